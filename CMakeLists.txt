@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.22)
+project(shapeline VERSION 0.1.0 LANGUAGES CXX)
+
+option(SHAPELINE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(SHAPELINE_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(SHAPELINE_BUILD_CLI "Build the shapeline command" ${PROJECT_IS_TOP_LEVEL})
+option(SHAPELINE_WERROR "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_CXX_EXTENSIONS OFF)
+  set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+add_subdirectory(pipeline)
+add_subdirectory(ops)
+add_subdirectory(io)
+add_subdirectory(train)
+add_subdirectory(recipes)
+
+add_library(shapeline_all INTERFACE)
+target_link_libraries(shapeline_all INTERFACE
+  shapeline::pipeline shapeline::ops shapeline::io shapeline::train)
+shapeline_export(shapeline_all shapeline)
+shapeline_link_into_include_dir(shapeline.h)
+
+if(SHAPELINE_BUILD_CLI)
+  add_subdirectory(cli)
+endif()
+if(SHAPELINE_BUILD_TESTS)
+  find_package(GTest REQUIRED CONFIG)
+  enable_testing()
+  add_subdirectory(testing)
+  add_subdirectory(tests)
+endif()
+if(SHAPELINE_BUILD_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()
+
+include(cmake/install.cmake)

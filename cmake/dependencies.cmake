@@ -1,0 +1,8 @@
+find_package(Threads REQUIRED)
+find_package(absl REQUIRED CONFIG)
+find_package(Eigen3 REQUIRED CONFIG)
+include("${CMAKE_CURRENT_LIST_DIR}/audio_libraries.cmake")
+
+# Headers that are compiled in, and that users never see.
+find_path(SHAPELINE_XXHASH_DIR xxhash.h REQUIRED)
+find_path(SHAPELINE_RANDOM123_DIR Random123/philox.h REQUIRED)

@@ -1,0 +1,6 @@
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+find_dependency(absl CONFIG)
+find_dependency(Eigen3 CONFIG)
+include("${CMAKE_CURRENT_LIST_DIR}/audio_libraries.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/shapeline-targets.cmake")

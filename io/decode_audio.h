@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "shapeline/pipeline/op.h"
+
+namespace shapeline {
+
+// What becomes of a file's channels.
+enum class ChannelPolicy : uint8_t {
+  kMono,  // f32[samples]. A file with more channels is a bad record.
+  kMix,   // f32[samples], the mean of the channels.
+  kPick,  // f32[samples], from the channel that the options name.
+  kKeep,  // f32[samples, channels].
+};
+
+struct DecodeAudioOptions {
+  // Required: the rate is part of the spec.
+  int rate = 0;
+  // Resample files of another rate. By default they are bad records.
+  bool resample = false;
+  ChannelPolicy channels = ChannelPolicy::kMono;
+  // With kPick, counted from 0.
+  int channel = 0;
+};
+
+// path: string[] -> f32[samples], with full scale at -1 and 1. It reads what
+// libsndfile reads, and tells the format by content. A truncated file, or one
+// with samples that are not finite, is a bad record.
+OpPtr DecodeAudio(const DecodeAudioOptions& options);
+
+struct AudioInfo {
+  int rate = 0;
+  int channels = 0;
+  int64_t samples = 0;  // In each channel.
+};
+
+// What DecodeAudio would find in one file.
+absl::StatusOr<AudioInfo> ReadAudioInfo(const std::string& path);
+
+}  // namespace shapeline

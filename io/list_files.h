@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "shapeline/pipeline/dataset.h"
+
+namespace shapeline {
+
+struct ListOptions {
+  // The string field that holds each file's path.
+  std::string field = "path";
+  // If given, only files with one of these endings, as {"wav", "flac"}.
+  std::vector<std::string> endings = {};
+  // Makes a record's key from the default one.
+  KeyFunction key = {};
+};
+
+// One record for each file that matches `pattern`: a file, a folder (all files
+// below it), or a glob with *, ?, [...] and, for any depth of folders, **.
+// Leading parts that name a folder which exists are taken literally, so its
+// name needs no escaping. Endings match in any letter case.
+//
+// A key is the path below those leading folders, without its ending. Records
+// come in the byte order of these, whatever the file system or locale. Hidden
+// files and folders are left out, and counted. Symbolic links are followed, but
+// not round a loop. No match at all is an error.
+Dataset ListFiles(const std::string& pattern, const ListOptions& options = {},
+                  Where where = Where::current());
+
+}  // namespace shapeline

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+
+namespace shapeline {
+
+// A position in a loader's batches. It is the same on every rank, and resumes
+// with any number of threads and ranks.
+struct LoaderState {
+  uint64_t seed = 0;
+  int64_t epoch = 0;
+  // The batches of that epoch that all ranks together have consumed.
+  int64_t consumed = 0;
+  uint64_t graph_fingerprint = 0;
+  uint64_t data_fingerprint = 0;
+
+  // One line of ASCII, with a format version and a checksum.
+  std::string Serialize() const;
+  static absl::StatusOr<LoaderState> Parse(std::string_view text);
+
+  bool operator==(const LoaderState&) const = default;
+};
+
+}  // namespace shapeline

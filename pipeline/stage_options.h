@@ -1,0 +1,137 @@
+// The options of a Dataset's stages.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shapeline/pipeline/fields.h"
+
+namespace shapeline {
+
+// Makes a key, or a group's name, from a key. Called from many threads.
+using KeyFunction = std::function<std::string(std::string_view key)>;
+
+struct MapOptions {
+  // Names for the outputs; a field that has such a name is replaced. By default
+  // the outputs replace the first inputs. Other fields stay.
+  Fields into = {};
+};
+
+struct UnbatchOptions {
+  // The fields to split along their first axis; by default all but scalars.
+  // The others are repeated for each part.
+  Fields fields = {};
+};
+
+struct ShuffleOptions {
+  // Shuffles with different names give different orders for one seed.
+  std::string name = {};
+};
+
+// What becomes of an epoch's last rows when they do not fill a batch.
+enum class Remainder : uint8_t {
+  kFill,   // With filler rows of weight 0, so that the size is fixed.
+  kShort,  // A smaller batch.
+  kDrop,   // Dropped, and counted.
+};
+
+struct BatchOptions {
+  Remainder remainder = Remainder::kFill;
+};
+
+// What becomes of a record beyond the budget or the last boundary.
+enum class Overlong : uint8_t {
+  kError,  // A bad record.
+  kDrop,   // Dropped, and counted.
+  kAlone,  // A batch of its own, and counted.
+};
+
+// Give either `budget`, or `boundaries` and `batch_sizes`.
+struct BucketOptions {
+  // Records are grouped by the first axis of this field that has lengths.
+  std::string field = {};
+
+  // Rows times padded length never exceeds this.
+  int64_t budget = 0;
+  // With a budget: the most rows in a batch, or 0 for no limit.
+  int64_t max_rows = 0;
+  // With a budget: a second field to group by, with a budget of its own.
+  std::string second_field = {};
+  int64_t second_budget = 0;
+  // With a budget: pad each grouped axis to one of at most this many lengths,
+  // chosen from the data, and fill short batches, so that few shapes occur.
+  int padded_lengths = 0;
+
+  // Bucket i takes the lengths above boundary i - 1, up to and including
+  // boundary i, in batches of batch_sizes[i].
+  std::vector<int64_t> boundaries = {};
+  std::vector<int64_t> batch_sizes = {};
+  // With boundaries: pad to the boundary, and fill short batches.
+  bool pad_to_boundary = false;
+
+  // Cut the ends of a batch's rows to its shortest instead of padding, in every
+  // field that shares the axis.
+  bool trim = false;
+  Overlong overlong = Overlong::kError;
+};
+
+struct LanesOptions {
+  // Counted over all ranks.
+  int64_t rows = 0;
+  // The steps that a row takes from its sequence in each batch.
+  int64_t length = 0;
+  // The fields that run along the sequence; by default all but scalars.
+  Fields fields = {};
+  // Keep each sequence's last, short window, padded and with its true length,
+  // and fill lanes that end early. By default both tails are dropped and
+  // counted.
+  bool keep_tails = false;
+};
+
+struct SplitOptions {
+  // The share of groups to hold out.
+  double fraction = 0.1;
+  // Names a record's group, such as its speaker, from its key without
+  // positions. By default each file is a group, with all its frames.
+  KeyFunction group = {};
+  // Splits with different names are independent.
+  std::string name = {};
+};
+
+// States that one axis is `multiple` times another in every record.
+struct EqualAxes {
+  std::string field = {};
+  int axis = 0;
+  std::string other_field = {};
+  int other_axis = 0;
+  int64_t multiple = 1;
+};
+
+struct CacheOptions {
+  // Records that no longer fit are loaded each time, and counted.
+  int64_t max_bytes = int64_t{1} << 30;
+  // Accept random fields, and give their first draw in every epoch.
+  bool freeze_random = false;
+};
+
+struct JoinOptions {
+  // Taken off each key's last part before matching, where present.
+  std::vector<std::string> strip_prefixes = {};
+  std::vector<std::string> strip_suffixes = {};
+  // Applied after that.
+  KeyFunction key = {};
+  // Drop and count records without a partner. By default they are bad records.
+  bool drop_unmatched = false;
+};
+
+struct MixOptions {
+  // One for each dataset. They need not sum to 1.
+  std::vector<double> weights = {};
+  // The records in an epoch.
+  int64_t size = 0;
+};
+
+}  // namespace shapeline

@@ -1,0 +1,80 @@
+#include "shapeline/pipeline/tensor.h"
+
+#include <new>
+#include <stdexcept>
+
+#include "shapeline/pipeline/internal/errors.h"
+#include "shapeline/pipeline/internal/window.h"
+
+namespace shapeline {
+namespace {
+
+constexpr std::align_val_t kAlignment{64};
+
+int64_t CheckedBytes(DType dtype, const Shape& shape) {
+  int64_t bytes = ElementBytes(dtype);
+  for (int64_t extent : shape) {
+    if (extent < 0 || __builtin_mul_overflow(bytes, extent, &bytes)) {
+      throw std::length_error(internal::Cat("no tensor can be ", dtype, shape));
+    }
+  }
+  return bytes;
+}
+
+}  // namespace
+
+void detail::RequireType(DType dtype, const Shape& shape, DType wanted_dtype,
+                         const Shape& wanted_shape) {
+  bool fits = dtype == wanted_dtype && shape.rank() == wanted_shape.rank();
+  for (int axis = 0; fits && axis < shape.rank(); ++axis) {
+    fits = wanted_shape[axis] == kAny || wanted_shape[axis] == shape[axis];
+  }
+  if (!fits) {
+    throw std::invalid_argument(internal::Cat("a tensor of ", dtype, shape,
+                                              " was used as ", wanted_dtype,
+                                              wanted_shape));
+  }
+}
+
+Tensor::Tensor(DType dtype, const Shape& shape) {
+  Reset(dtype, shape);
+  internal::Clear(ref());
+}
+
+Tensor::Tensor(const TensorRef& values) {
+  Reset(values.dtype, values.shape);
+  internal::Copy(values, ref());
+}
+
+void Tensor::Reset(DType dtype, const Shape& shape) {
+  const int64_t bytes = CheckedBytes(dtype, shape);
+  if (dtype == DType::kString) {
+    if (std::ssize(strings_) < shape.elements()) {
+      strings_.resize(shape.elements());
+    }
+    data_ = reinterpret_cast<std::byte*>(strings_.data());
+  } else {
+    if (capacity_ < bytes) {
+      numbers_.reset(static_cast<std::byte*>(operator new(bytes, kAlignment)));
+      capacity_ = bytes;
+    }
+    data_ = numbers_.get();
+  }
+  dtype_ = dtype;
+  shape_ = shape;
+}
+
+void Tensor::Free::operator()(std::byte* memory) const {
+  operator delete(memory, kAlignment);
+}
+
+void Tensor::Swap(Tensor& other) noexcept {
+  std::swap(dtype_, other.dtype_);
+  std::swap(shape_, other.shape_);
+  std::swap(data_, other.data_);
+  std::swap(numbers_, other.numbers_);
+  std::swap(capacity_, other.capacity_);
+  std::swap(strings_, other.strings_);
+}
+
+}  // namespace shapeline

@@ -1,0 +1,26 @@
+include(GoogleTest)
+
+# shapeline_test(NAME SOURCES ... [LIBRARIES ...]) defines the binary NAME_test.
+function(shapeline_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name}_test ${arg_SOURCES})
+  shapeline_configure(${name}_test)
+  # Optimising test bodies costs more time than it saves.
+  target_compile_options(${name}_test PRIVATE -O0)
+  target_link_libraries(${name}_test PRIVATE
+    ${arg_LIBRARIES} shapeline::testing GTest::gmock_main)
+  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST PROPERTIES
+    LABELS ${name}
+    TIMEOUT 300
+    ENVIRONMENT "SHAPELINE_CACHE=")
+endfunction()
+
+add_subdirectory(pipeline)
+add_subdirectory(ops)
+add_subdirectory(io)
+add_subdirectory(train)
+add_subdirectory(recipes)
+if(SHAPELINE_BUILD_CLI)
+  add_subdirectory(cli)
+  add_subdirectory(package)
+endif()
