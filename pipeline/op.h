@@ -118,6 +118,23 @@ struct OpTraits {
   std::string version = {};
 };
 
+// One record, as Op::Check sees it.
+struct CheckCall {
+  absl::Span<const FieldSpec> specs;  // Of the inputs.
+  absl::Span<const Shape> extents;    // Of the inputs.
+  Counts& counts;
+};
+
+// One record, as Op::Extents sees it.
+struct ExtentsCall {
+  absl::Span<const FieldSpec> specs;  // Of the inputs.
+  absl::Span<const Shape> extents;    // Of the inputs.
+  // Gives the same draws as the kernel gets.
+  Random& random;
+  // To complete: what the spec rule does not settle is kAny.
+  absl::Span<Shape> outputs;
+};
+
 // Immutable, and called from many threads at once.
 class Op {
  public:
@@ -135,17 +152,13 @@ class Op {
       absl::Span<const FieldSpec> inputs) const = 0;
 
   // Called in Open for each record. An error marks the record as bad.
-  virtual absl::Status Check(absl::Span<const Shape> /*inputs*/,
-                             Counts& /*counts*/) const {
+  virtual absl::Status Check(const CheckCall& /*call*/) const {
     return absl::OkStatus();
   }
 
   // The extents rule, needed only for output axes that are not numbers, inputs'
-  // axes or Axis::Derive of them: those are kAny in `outputs`. `random` gives
-  // the same draws as the kernel gets.
-  virtual absl::Status Extents(absl::Span<const Shape> /*inputs*/,
-                               Random& /*random*/,
-                               absl::Span<Shape> /*outputs*/) const {
+  // axes or Axis::Derive of them.
+  virtual absl::Status Extents(const ExtentsCall& /*call*/) const {
     return absl::OkStatus();
   }
 

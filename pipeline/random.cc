@@ -15,7 +15,8 @@ uint64_t Random::Bits() {
   if (word == 0) {
     const philox4x64_ctr_t counter = {
         {drawn_ / block_.size(), stream_[1], stream_[2], stream_[3]}};
-    const philox4x64_ctr_t bits = philox4x64(counter, {{seed_, stream_[0]}});
+    const philox4x64_key_t key = {{seed_, stream_[0]}};
+    const philox4x64_ctr_t bits = philox4x64(counter, key);
     std::copy(bits.begin(), bits.end(), block_.begin());
   }
   ++drawn_;

@@ -111,9 +111,10 @@ struct EqualAxes {
 };
 
 struct CacheOptions {
-  // Records that no longer fit are loaded each time, and counted.
+  // What does not fit is loaded each time, and counted.
   int64_t max_bytes = int64_t{1} << 30;
-  // Accept random fields, and give their first draw in every epoch.
+  // Accept random fields, and give one draw of them in every epoch and for
+  // every seed.
   bool freeze_random = false;
 };
 

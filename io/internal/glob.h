@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace shapeline::internal {
+
+// The leading folders of a pattern that ListFiles takes literally: empty, or
+// with a closing slash.
+std::string FixedPrefix(const std::string& pattern);
+
+// The path without the ending of its last part.
+std::string_view WithoutEnding(std::string_view path);
+
+struct Listing {
+  // Below the fixed prefix, sorted as ListFiles says.
+  std::vector<std::string> paths;
+  // Of the files' sizes, inodes and times.
+  uint64_t freshness = 0;
+  int64_t hidden = 0;
+  int64_t other_endings = 0;
+};
+
+absl::StatusOr<Listing> Glob(const std::string& pattern,
+                             const std::vector<std::string>& endings);
+
+}  // namespace shapeline::internal

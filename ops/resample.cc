@@ -1,0 +1,51 @@
+#include "shapeline/ops/resample.h"
+
+#include "shapeline/ops/internal/resampler.h"
+#include "shapeline/pipeline/internal/errors.h"
+
+namespace shapeline {
+namespace internal {
+namespace {
+
+class ResampleOp final : public Op {
+ public:
+  explicit ResampleOp(int rate) : rate_(rate) {}
+
+  std::string Describe() const override {
+    return Cat("Resample(rate=", rate_, ')');
+  }
+
+  OpTraits traits() const override { return {.version = "1"}; }
+
+  absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
+      absl::Span<const FieldSpec> inputs) const override {
+    if (rate_ < 1) return Invalid("`rate` must be positive");
+    FieldSpec audio = inputs[0];
+    SL_RETURN_IF_ERROR(audio.Expect(
+        DType::kF32, audio.rank() == 2 ? Shape{kAny, kAny} : Shape{kAny}));
+    SL_RETURN_IF_ERROR(RequireRate(audio));
+    audio.axes[0] =
+        audio.axes[0].Derive("samples", ResampledLength(audio.rate, rate_));
+    audio.rate = rate_;
+    return std::vector{audio};
+  }
+
+  std::unique_ptr<Kernel> MakeKernel(
+      absl::Span<const FieldSpec> inputs) const override {
+    return Kernel::From([from = inputs[0].rate, to = rate_](KernelCall& call) {
+      return ResampleInto(call.input(0), from, call.output(0), to);
+    });
+  }
+
+ private:
+  int rate_;
+};
+
+}  // namespace
+}  // namespace internal
+
+OpPtr Resample(const ResampleOptions& options) {
+  return std::make_shared<internal::ResampleOp>(options.rate);
+}
+
+}  // namespace shapeline

@@ -1,0 +1,73 @@
+#include "shapeline/pipeline/internal/column.h"
+
+#include <optional>
+
+#include "shapeline/pipeline/internal/errors.h"
+
+namespace shapeline::internal {
+
+absl::StatusOr<TensorRef> Column::Get(Scratch& scratch,
+                                      const Visit& visit) const {
+  struct Last {
+    std::optional<Visit> visit;
+    Tensor values;
+  };
+  Last& last = scratch.State<Last>(&dtype_);  // `this` is the subclass's key.
+  if (last.visit != visit) {
+    last.visit.reset();
+    SL_ASSIGN_OR_RETURN(const Shape extents, Extents(scratch, visit));
+    last.values.Reset(dtype_, extents);
+    SL_RETURN_IF_ERROR(
+        Fill(scratch, visit, Window::Corner(extents), last.values.ref()));
+    last.visit = visit;
+  }
+  return std::as_const(last.values).ref();
+}
+
+absl::StatusOr<Shape> StoredColumn::Extents(Scratch& scratch,
+                                            const Visit& visit) const {
+  SL_ASSIGN_OR_RETURN(const TensorRef values, Get(scratch, visit));
+  return values.shape;
+}
+
+absl::Status StoredColumn::Fill(Scratch& scratch, const Visit& visit,
+                                const Window& window,
+                                const MutableTensorRef& out) const {
+  SL_ASSIGN_OR_RETURN(const TensorRef values, Get(scratch, visit));
+  CopyWindow(values, window, out);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Shape> RoutedColumn::Extents(Scratch& scratch,
+                                            const Visit& visit) const {
+  const Target to = Route(scratch, visit);
+  return to.column.Extents(to.scratch, to.visit);
+}
+
+absl::Status RoutedColumn::Fill(Scratch& scratch, const Visit& visit,
+                                const Window& window,
+                                const MutableTensorRef& out) const {
+  const Target to = Route(scratch, visit);
+  return to.column.Fill(to.scratch, to.visit, window, out);
+}
+
+absl::StatusOr<TensorRef> RoutedColumn::Get(Scratch& scratch,
+                                            const Visit& visit) const {
+  const Target to = Route(scratch, visit);
+  return to.column.Get(to.scratch, to.visit);
+}
+
+int64_t RoutedColumn::PartLength(Scratch& scratch, const Visit& visit,
+                                 int64_t part) const {
+  const Target to = Route(scratch, visit);
+  return to.column.PartLength(to.scratch, to.visit, part);
+}
+
+void RoutedColumn::Trace(Scratch& scratch, const Visit& visit,
+                         Interval interval,
+                         std::vector<std::string>& files) const {
+  const Target to = Route(scratch, visit);
+  to.column.Trace(to.scratch, to.visit, interval, files);
+}
+
+}  // namespace shapeline::internal

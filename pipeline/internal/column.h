@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "shapeline/pipeline/axis.h"
+#include "shapeline/pipeline/internal/scratch.h"
+#include "shapeline/pipeline/internal/window.h"
+
+namespace shapeline::internal {
+
+// One occurrence of a record. Each epoch, and each repetition within it, is
+// another pass, with other orders and draws.
+struct Visit {
+  int64_t id = 0;
+  uint64_t pass = 0;
+  uint64_t salt = 0;  // Tells apart the draws of visits within a pass.
+
+  bool operator==(const Visit&) const = default;
+};
+
+// A part of the first axis.
+struct Interval {
+  int64_t begin = 0;
+  int64_t end = kUnbounded;
+};
+
+// The values of one field, for every record. Loading pulls: a column asks the
+// columns that it is made from for just the part that it needs. It is immutable
+// and shared by all threads.
+class Column {
+ public:
+  explicit Column(DType dtype) : dtype_(dtype) {}
+  virtual ~Column() = default;
+
+  DType dtype() const { return dtype_; }
+
+  // Loads nothing, except where a bounded stage is asked with Purpose::kLoad.
+  virtual absl::StatusOr<Shape> Extents(Scratch& scratch,
+                                        const Visit& visit) const = 0;
+
+  // Writes a window of the record into the corner of `out`.
+  virtual absl::Status Fill(Scratch& scratch, const Visit& visit,
+                            const Window& window,
+                            const MutableTensorRef& out) const = 0;
+
+  // The whole record. It lives until `scratch` turns to another.
+  virtual absl::StatusOr<TensorRef> Get(Scratch& scratch,
+                                        const Visit& visit) const;
+
+  // The true length, along axis 1, of element `part` of the first axis; kAny if
+  // it is whole.
+  virtual int64_t PartLength(Scratch& /*scratch*/, const Visit& /*visit*/,
+                             int64_t /*part*/) const {
+    return kAny;
+  }
+
+  // Appends the files that an interval of the record comes from.
+  virtual void Trace(Scratch& /*scratch*/, const Visit& /*visit*/,
+                     Interval /*interval*/,
+                     std::vector<std::string>& /*files*/) const {}
+
+ private:
+  DType dtype_;
+};
+
+using ColumnPtr = std::shared_ptr<const Column>;
+
+// A column that can hand out each record whole at no cost.
+class StoredColumn : public Column {
+ public:
+  using Column::Column;
+
+  absl::StatusOr<Shape> Extents(Scratch& scratch,
+                                const Visit& visit) const override;
+  absl::Status Fill(Scratch& scratch, const Visit& visit, const Window& window,
+                    const MutableTensorRef& out) const override;
+  absl::StatusOr<TensorRef> Get(Scratch& scratch,
+                                const Visit& visit) const override = 0;
+};
+
+// A column whose records are records of other columns.
+class RoutedColumn : public Column {
+ public:
+  using Column::Column;
+
+  absl::StatusOr<Shape> Extents(Scratch& scratch,
+                                const Visit& visit) const override;
+  absl::Status Fill(Scratch& scratch, const Visit& visit, const Window& window,
+                    const MutableTensorRef& out) const override;
+  absl::StatusOr<TensorRef> Get(Scratch& scratch,
+                                const Visit& visit) const override;
+  int64_t PartLength(Scratch& scratch, const Visit& visit,
+                     int64_t part) const override;
+  void Trace(Scratch& scratch, const Visit& visit, Interval interval,
+             std::vector<std::string>& files) const override;
+
+ protected:
+  struct Target {
+    const Column& column;
+    Scratch& scratch;
+    Visit visit;
+  };
+
+  virtual Target Route(Scratch& scratch, const Visit& visit) const = 0;
+};
+
+}  // namespace shapeline::internal

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "shapeline/pipeline/shape.h"
+
+namespace shapeline::internal {
+
+// A record's name. It borrows from its source, and never allocates.
+struct Key {
+  std::string_view name = {};
+  int64_t index = -1;    // Stands for the name, in decimal, unless negative.
+  Shape positions = {};  // Within the named record, such as the frame.
+
+  std::string Name() const;
+  std::string ToString() const;
+
+  // Of the name and the first `depth` positions.
+  uint64_t Hash(int depth) const;
+  uint64_t Hash() const { return Hash(positions.rank()); }
+};
+
+// Gives the key of the record with an id.
+using Keys = std::function<Key(int64_t id)>;
+
+inline Key IndexKey(int64_t id) { return {.index = id}; }
+
+}  // namespace shapeline::internal

@@ -1,0 +1,301 @@
+#include "shapeline/pipeline/internal/map_columns.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "shapeline/pipeline/internal/axis_access.h"
+#include "shapeline/pipeline/internal/hash.h"
+#include "shapeline/pipeline/internal/kernel_runner.h"
+#include "shapeline/pipeline/internal/measure.h"
+#include "shapeline/pipeline/internal/node.h"
+
+namespace shapeline::internal {
+namespace {
+
+// An op over columns. The columns of its outputs share it, and so one run.
+class Mapping {
+ public:
+  Mapping(Opening& opening, std::shared_ptr<const BoundOp> op)
+      : op_(std::move(op)),
+        keys_(opening.input().keys),
+        label_(opening.node().label),
+        stage_id_(opening.node().id),
+        timer_(opening.AddTimer()) {
+    for (const int field : op_->input_fields()) {
+      inputs_.push_back(opening.input().columns[field]);
+    }
+  }
+
+  const BoundOp& op() const { return *op_; }
+  void set_measured(Blob table) { measured_ = std::move(table); }
+
+  // What Open asks of each record that is not measured.
+  absl::Status Check(Inspector& inspector, const Visit& visit,
+                     bool drawn) const {
+    Shapes shapes;
+    if (drawn) {
+      Counts uncounted;
+      SL_RETURN_IF_ERROR(InputExtents(inspector.shortest, visit, shapes));
+      SL_RETURN_IF_ERROR(op_->op().Check({op_->inputs(), shapes, uncounted}));
+    }
+    SL_RETURN_IF_ERROR(InputExtents(inspector.longest, visit, shapes));
+    SL_RETURN_IF_ERROR(
+        op_->op().Check({op_->inputs(), shapes, inspector.counts}));
+    return op_->has_rule() ? Extents(inspector.longest, visit, 0).status()
+                           : absl::OkStatus();
+  }
+
+  absl::Status Measure(Inspector& inspector, const Visit& visit,
+                       absl::Span<int64_t> words) const {
+    SL_RETURN_IF_ERROR(Check(inspector, visit, false));
+    State& state = StateIn(inspector.load);
+    SL_RETURN_IF_ERROR(Prepare(inspector.load, visit, state));
+    SL_RETURN_IF_ERROR(state.runner.Measure(inspector.counts));
+    op_->ListFree(state.runner.extents, words);
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Shape> Extents(Scratch& scratch, const Visit& visit,
+                                int output) const {
+    State& state = StateIn(scratch);
+    if (op_->traits().sizing == Sizing::kBounded &&
+        scratch.purpose() == Purpose::kLoad) {
+      SL_RETURN_IF_ERROR(Run(scratch, visit, state, nullptr));
+      return state.runner.extents[output];
+    }
+    SL_RETURN_IF_ERROR(Size(scratch, visit, state));
+    return state.extents[output];
+  }
+
+  absl::StatusOr<TensorRef> Get(Scratch& scratch, const Visit& visit,
+                                int output) const {
+    State& state = StateIn(scratch);
+    state.borrowed = true;
+    SL_RETURN_IF_ERROR(Run(scratch, visit, state, nullptr));
+    return std::as_const(state.runner.result(output)).ref();
+  }
+
+  absl::Status Fill(Scratch& scratch, const Visit& visit, int output,
+                    const Window& window, const MutableTensorRef& out) const {
+    State& state = StateIn(scratch);
+    if (state.ran != visit && op_->outputs().size() == 1 &&
+        op_->traits().sizing != Sizing::kBounded) {
+      SL_RETURN_IF_ERROR(Size(scratch, visit, state));
+      if (window.extents == state.extents[0]) {
+        if (!state.borrowed && IsDenseCorner(window.extents, out.shape)) {
+          return Run(scratch, visit, state, &out);
+        }
+      } else if (WindowKernel* kernel = state.runner.window_kernel()) {
+        const StageClock::Scope timing(scratch.clock(), timer_);
+        const absl::StatusOr<bool> filled = kernel->FillWindow(
+            {*inputs_[0], scratch, visit, state.extents[0]}, window, out);
+        if (!filled.ok()) return Blame(filled.status(), scratch, visit);
+        if (*filled) return absl::OkStatus();
+      }
+    }
+    SL_RETURN_IF_ERROR(Run(scratch, visit, state, nullptr));
+    CopyWindow(state.runner.result(output).ref(), window, out);
+    return absl::OkStatus();
+  }
+
+  int64_t PartLength(Scratch& scratch, const Visit& visit, int64_t part) const {
+    const WindowKernel* kernel = StateIn(scratch).runner.window_kernel();
+    if (kernel == nullptr) return kAny;
+    const absl::StatusOr<Shape> input = inputs_[0]->Extents(scratch, visit);
+    return input.ok() ? kernel->PartLength(*input, part) : kAny;
+  }
+
+  void Trace(Scratch& scratch, const Visit& visit, Interval interval,
+             std::vector<std::string>& files) const {
+    const WindowKernel* kernel = StateIn(scratch).runner.window_kernel();
+    interval = kernel != nullptr ? kernel->InputInterval(interval) : Interval();
+    for (const ColumnPtr& input : inputs_) {
+      input->Trace(scratch, visit, interval, files);
+    }
+  }
+
+ private:
+  struct State {
+    explicit State(const BoundOp& op) : runner(op) {}
+
+    KernelRunner runner;
+    std::optional<Visit> ran;    // Whose results the runner holds.
+    std::optional<Visit> sized;  // Whose `extents` these are.
+    Shapes input_extents;
+    Shapes extents;
+    // Another stage reads the result, so writing it straight into a batch would
+    // mean running twice.
+    bool borrowed = false;
+  };
+
+  State& StateIn(Scratch& scratch) const {
+    return scratch.State<State>(this, *op_);
+  }
+
+  Random DrawsFor(const Scratch& scratch, const Visit& visit) const {
+    if (!op_->traits().random) return Random(0);
+    return Random(scratch.seed(),
+                  {stage_id_, keys_(visit.id).Hash(), visit.pass, visit.salt});
+  }
+
+  absl::Status InputExtents(Scratch& scratch, const Visit& visit,
+                            Shapes& shapes) const {
+    shapes.resize(inputs_.size());
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      SL_ASSIGN_OR_RETURN(shapes[i], inputs_[i]->Extents(scratch, visit));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Size(Scratch& scratch, const Visit& visit, State& state) const {
+    const bool constant = !op_->reads_extents() && op_->free_axes() == 0;
+    if (state.sized && (constant || *state.sized == visit)) {
+      return absl::OkStatus();
+    }
+    state.sized.reset();
+    if (op_->reads_extents()) {
+      SL_RETURN_IF_ERROR(InputExtents(scratch, visit, state.input_extents));
+    }
+    const int64_t* measured =
+        measured_.bytes.empty()
+            ? nullptr
+            : &measured_.words()[visit.id * op_->free_axes()];
+    const absl::Status status = op_->Extents(
+        scratch.purpose(), state.input_extents, measured,
+        op_->has_rule() ? DrawsFor(scratch, visit) : Random(0), state.extents);
+    if (!status.ok()) return Blame(status, scratch, visit);
+    state.sized = visit;
+    return absl::OkStatus();
+  }
+
+  absl::Status Prepare(Scratch& scratch, const Visit& visit,
+                       State& state) const {
+    state.ran.reset();
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      SL_ASSIGN_OR_RETURN(state.runner.inputs[i],
+                          inputs_[i]->Get(scratch, visit));
+    }
+    SL_RETURN_IF_ERROR(Size(scratch, visit, state));
+    state.runner.extents = state.extents;
+    if (op_->traits().random) state.runner.draws = DrawsFor(scratch, visit);
+    return absl::OkStatus();
+  }
+
+  absl::Status Run(Scratch& scratch, const Visit& visit, State& state,
+                   const MutableTensorRef* destination) const {
+    if (state.ran == visit) return absl::OkStatus();
+    const StageClock::Scope timing(scratch.clock(), timer_);
+    SL_RETURN_IF_ERROR(Prepare(scratch, visit, state));
+    const absl::Status status = state.runner.Run(destination);
+    if (!status.ok()) return Blame(status, scratch, visit);
+    if (destination == nullptr) state.ran = visit;
+    return absl::OkStatus();
+  }
+
+  absl::Status Blame(const absl::Status& error, Scratch& scratch,
+                     const Visit& visit) const {
+    return Place(error, [&] {
+      return Cat(label_, ": ", NameRecord(keys_, inputs_, scratch, visit));
+    });
+  }
+
+  std::shared_ptr<const BoundOp> op_;
+  std::vector<ColumnPtr> inputs_;
+  Keys keys_;
+  std::string label_;
+  uint64_t stage_id_;
+  int timer_;
+  Blob measured_;
+};
+
+class MappedColumn final : public Column {
+ public:
+  MappedColumn(std::shared_ptr<const Mapping> mapping, int output)
+      : Column(mapping->op().outputs()[output].dtype),
+        mapping_(std::move(mapping)),
+        output_(output) {}
+
+  absl::StatusOr<Shape> Extents(Scratch& scratch,
+                                const Visit& visit) const override {
+    return mapping_->Extents(scratch, visit, output_);
+  }
+  absl::Status Fill(Scratch& scratch, const Visit& visit, const Window& window,
+                    const MutableTensorRef& out) const override {
+    return mapping_->Fill(scratch, visit, output_, window, out);
+  }
+  absl::StatusOr<TensorRef> Get(Scratch& scratch,
+                                const Visit& visit) const override {
+    return mapping_->Get(scratch, visit, output_);
+  }
+  int64_t PartLength(Scratch& scratch, const Visit& visit,
+                     int64_t part) const override {
+    return mapping_->PartLength(scratch, visit, part);
+  }
+  void Trace(Scratch& scratch, const Visit& visit, Interval interval,
+             std::vector<std::string>& files) const override {
+    mapping_->Trace(scratch, visit, interval, files);
+  }
+
+ private:
+  std::shared_ptr<const Mapping> mapping_;
+  int output_;
+};
+
+Faults CheckAll(Opening& opening, const Mapping& mapping) {
+  bool varies = false;
+  bool drawn = false;
+  for (const FieldSpec& input : mapping.op().inputs()) {
+    for (const Axis& axis : input.axes) {
+      varies |= axis.has_lengths();
+      drawn |= AxisAccess::Drawn(axis) || AxisAccess::Late(axis);
+    }
+  }
+  const int64_t count = opening.input().count;
+  const auto check = [&](Inspector& inspector, int64_t id) {
+    return mapping.Check(inspector, {id}, drawn);
+  };
+  // Where all records have the same extents, the first speaks for all.
+  if (Counts counts;
+      !varies &&
+      opening.ForEach(std::min<int64_t>(count, 1), check, counts).empty()) {
+    for (const auto& [what, each] : counts.totals()) {
+      opening.Count(what, each * count);
+    }
+    return {};
+  }
+  return opening.ForEach(count, check);
+}
+
+}  // namespace
+
+Records OpenMap(Opening& opening, std::shared_ptr<const BoundOp> op) {
+  const auto mapping = std::make_shared<Mapping>(opening, op);
+  Records records = opening.input();
+  Faults faults;
+  if (op->traits().sizing == Sizing::kMeasured) {
+    Measurements measured = Measure(
+        opening, op->free_axes(),
+        [&](Inspector& inspector, int64_t id, absl::Span<int64_t> words) {
+          return mapping->Measure(inspector, {id}, words);
+        });
+    records.fingerprint = HashOf(records.fingerprint, measured.table.bytes);
+    mapping->set_measured(std::move(measured.table));
+    faults = std::move(measured.faults);
+  } else {
+    faults = CheckAll(opening, *mapping);
+  }
+  for (int output = 0; output < std::ssize(op->outputs()); ++output) {
+    const size_t field = op->output_fields()[output];
+    records.columns.resize(std::max(records.columns.size(), field + 1));
+    records.columns[field] = std::make_shared<MappedColumn>(mapping, output);
+  }
+  return opening.Reject(std::move(records), faults);
+}
+
+ColumnPtr MapColumn(Opening& opening, std::shared_ptr<const BoundOp> op) {
+  return std::make_shared<MappedColumn>(
+      std::make_shared<Mapping>(opening, std::move(op)), 0);
+}
+
+}  // namespace shapeline::internal

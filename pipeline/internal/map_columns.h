@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+
+#include "shapeline/pipeline/internal/bound_op.h"
+#include "shapeline/pipeline/internal/open_context.h"
+
+namespace shapeline::internal {
+
+// Checks and measures the stage's input for `op`, and returns it with the op's
+// outputs among its columns and without the records that are bad.
+Records OpenMap(Opening& opening, std::shared_ptr<const BoundOp> op);
+
+// The first output of an op that is not measured, over the stage's input.
+ColumnPtr MapColumn(Opening& opening, std::shared_ptr<const BoundOp> op);
+
+}  // namespace shapeline::internal

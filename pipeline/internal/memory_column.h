@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "shapeline/pipeline/internal/column.h"
+#include "shapeline/pipeline/spec.h"
+
+namespace shapeline::internal {
+
+// A column over tensors that `record` keeps alive.
+class MemoryColumn final : public StoredColumn {
+ public:
+  MemoryColumn(DType dtype, std::function<TensorRef(int64_t id)> record)
+      : StoredColumn(dtype), record_(std::move(record)) {}
+
+  absl::StatusOr<TensorRef> Get(Scratch&, const Visit& visit) const override {
+    return record_(visit.id);
+  }
+
+ private:
+  std::function<TensorRef(int64_t)> record_;
+};
+
+// The least range that holds all values; none unless there are some, and they
+// are integers that a ValueRange can hold.
+std::optional<ValueRange> RangeOf(const TensorRef& values);
+
+}  // namespace shapeline::internal

@@ -1,0 +1,169 @@
+#include "shapeline/pipeline/loader.h"
+
+#include <chrono>
+#include <utility>
+
+#include "shapeline/pipeline/internal/collate.h"
+#include "shapeline/pipeline/internal/errors.h"
+#include "shapeline/pipeline/internal/loader_core.h"
+
+namespace shapeline {
+namespace {
+
+using internal::EpochPlan;
+using internal::LoadedStep;
+using internal::LoaderCore;
+using internal::Prefetcher;
+
+// The consumer's side of one range of batches.
+class Delivery {
+ public:
+  explicit Delivery(std::shared_ptr<LoaderCore> core)
+      : core_(std::move(core)),
+        generation_(++core_->generation),
+        started_(internal::Guard([this] { return Start(); })) {}
+
+  Epoch::Item Next() {
+    if (!started_.ok()) return started_;
+    if (steps_left_ == 0) return std::nullopt;
+    if (generation_ != core_->generation) {
+      return absl::FailedPreconditionError(
+          "this range was ended by a later NextEpoch or Resume");
+    }
+    --steps_left_;
+    return Deliver();
+  }
+
+ private:
+  absl::Status Start() {
+    LoaderState& state = core_->state;
+    SL_ASSIGN_OR_RETURN(plan_, core_->PlanOf(state.epoch));
+    steps_left_ = plan_->StepsFrom(state.consumed);
+    if (steps_left_ == 0) {
+      ++state.epoch;
+      state.consumed = 0;
+    } else {
+      prefetcher_.emplace(plan_, state.consumed, core_->options, core_->pool,
+                          static_cast<int>(core_->stage_seconds.size()));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Batch> Deliver() {
+    Report& report = core_->report;
+    const auto asked = std::chrono::steady_clock::now();
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): steps are left.
+    LoadedStep step = prefetcher_->Next(core_->stage_seconds);
+    report.waited_seconds +=
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - asked)
+            .count();
+    for (const auto& [id, error] : step.bad_records) {
+      if (core_->skipped_ids.contains(id)) continue;
+      if (std::ssize(report.skipped) >= core_->options.skip_bad) {
+        return internal::OverSkipLimit(error, core_->options.skip_bad);
+      }
+      core_->skipped_ids.insert(id);
+      report.skipped.emplace_back(error.message());
+    }
+    SL_RETURN_IF_ERROR(step.status);
+    if (core_->state.consumed == 0) {
+      const Counts dropped = plan_->schedule().dropped();
+      for (const auto& [what, count] : dropped.totals()) {
+        internal::AddCount(report, plan_->stage(), what, count);
+      }
+    }
+    internal::Tally(*step.batch, report);
+    core_->state = step.batch->state;
+    return Batch(std::move(step.batch));
+  }
+
+  std::shared_ptr<LoaderCore> core_;
+  std::shared_ptr<const EpochPlan> plan_;
+  std::optional<Prefetcher> prefetcher_;
+  int64_t steps_left_ = 0;
+  int64_t generation_;
+  absl::Status started_;
+};
+
+}  // namespace
+
+Loader::Loader(std::shared_ptr<LoaderCore> core) : core_(std::move(core)) {}
+
+const Spec& Loader::spec() const { return *core_->spec; }
+
+Epoch Loader::NextEpoch() {
+  return Epoch([delivery = std::make_shared<Delivery>(core_)] {
+    return delivery->Next();
+  });
+}
+
+Report Loader::report() const {
+  Report report = core_->report;
+  for (size_t i = 0; i < report.stage_times.size(); ++i) {
+    report.stage_times[i].seconds = core_->stage_seconds[i];
+  }
+  return report;
+}
+
+int64_t Loader::steps(int64_t epoch) const {
+  // Planning fails only for want of memory, which NextEpoch then reports.
+  const auto plan = core_->PlanOf(epoch);
+  return plan.ok() ? (*plan)->StepsFrom(0) : 0;
+}
+
+int64_t Loader::steps_left() const {
+  const auto plan = core_->PlanOf(core_->state.epoch);
+  return plan.ok() ? (*plan)->StepsFrom(core_->state.consumed) : 0;
+}
+
+absl::StatusOr<BatchLayout> Loader::Plan(int64_t epoch, int64_t step) const {
+  SL_ASSIGN_OR_RETURN(const auto plan, core_->PlanOf(epoch));
+  if (epoch < 0 || step < 0 || step >= plan->StepsFrom(0)) {
+    return absl::OutOfRangeError(
+        internal::Cat("epoch ", epoch, " has no step ", step));
+  }
+  internal::Scratch planning(internal::Purpose::kPlan, plan->context());
+  auto batch = std::make_shared<internal::BatchData>();
+  internal::BatchData other_rank;
+  plan->LayOutStep(planning, step * plan->stride(), *batch, other_rank);
+  if (!batch->faults.empty()) return batch->faults.begin()->second;
+  internal::AddFiller(*batch, /*with_values=*/false);
+  batch->AddTotalsTo(*batch);
+  return BatchLayout(std::move(batch));
+}
+
+LoaderState Loader::state() const { return core_->state; }
+
+absl::Status Loader::Resume(const LoaderState& state,
+                            const ResumeOptions& options) {
+  if (state.epoch < 0 || state.consumed < 0) {
+    return internal::Invalid("the state has a negative position");
+  }
+  if (state.graph_fingerprint != core_->state.graph_fingerprint) {
+    return absl::FailedPreconditionError(
+        "cannot resume: the graph has changed since the state was saved (a "
+        "stage, an option or a function's version)");
+  }
+  if (state.data_fingerprint != core_->state.data_fingerprint &&
+      !options.allow_changed_data) {
+    return absl::FailedPreconditionError(
+        "cannot resume: the data has changed since the state was saved "
+        "(records were added, removed, renamed or resized); set "
+        "allow_changed_data to go on all the same");
+  }
+  ++core_->generation;
+  core_->state.seed = state.seed;
+  core_->state.epoch = state.epoch;
+  core_->state.consumed = state.consumed;
+  if (state.consumed > 0 && steps_left() == 0) {  // The data has shrunk.
+    ++core_->state.epoch;
+    core_->state.consumed = 0;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Loader::SaveIndex(const std::string& path) const {
+  return internal::WriteIndex(path, core_->index);
+}
+
+}  // namespace shapeline

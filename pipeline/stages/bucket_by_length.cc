@@ -1,0 +1,111 @@
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "shapeline/pipeline/internal/bounds.h"
+#include "shapeline/pipeline/internal/buckets.h"
+#include "shapeline/pipeline/internal/node.h"
+
+namespace shapeline {
+namespace internal {
+namespace {
+
+// At most `count` of the records' lengths, the longest among them, such that
+// about equally many values lie between each two.
+std::vector<int64_t> ChooseBoundaries(Opening& opening, const Records& records,
+                                      const BucketAxis& axis, int count) {
+  std::map<int64_t, double> values;
+  double total = 0;
+  for (int64_t id = 0; id < records.count; ++id) {
+    const auto extents =
+        records.columns[axis.field]->Extents(opening.inspector().longest, {id});
+    if (!extents.ok() || (*extents)[axis.axis] > axis.limit) continue;
+    const int64_t length = std::max((*extents)[axis.axis], int64_t{1});
+    values[length] += static_cast<double>(length);
+    total += static_cast<double>(length);
+  }
+  std::vector<int64_t> boundaries;
+  double so_far = 0;
+  for (const auto& [length, sum] : values) {
+    so_far += sum;
+    if (so_far * count >= total * static_cast<double>(boundaries.size() + 1) ||
+        length == values.rbegin()->first) {
+      boundaries.push_back(length);
+    }
+  }
+  return boundaries;
+}
+
+absl::StatusOr<Records> ApplyOverlong(Opening& opening,
+                                      const Bucketing& bucketing) {
+  const Records& input = opening.input();
+  const Faults overlong =
+      opening.ForEach(input.count, [&](Inspector& inspector, int64_t id) {
+        for (const BucketAxis& axis : bucketing.axes) {
+          SL_ASSIGN_OR_RETURN(
+              const Shape extents,
+              input.columns[axis.field]->Extents(inspector.longest, {id}));
+          SL_RETURN_IF_ERROR(bucketing.CheckLength(axis, extents[axis.axis]));
+        }
+        return absl::OkStatus();
+      });
+  switch (bucketing.options.overlong) {
+    case Overlong::kError:
+      return opening.Reject(input, overlong);
+    case Overlong::kDrop:
+      return opening.KeepIf(
+          input, kOverlongDropped,
+          [&](Inspector&, int64_t id) { return !overlong.contains(id); });
+    case Overlong::kAlone:
+      break;
+  }
+  opening.Count(kOverlongAlone, std::ssize(overlong));
+  return input;
+}
+
+absl::StatusOr<Records> OpenBuckets(Opening& opening, Bucketing bucketing) {
+  SL_ASSIGN_OR_RETURN(Records records, ApplyOverlong(opening, bucketing));
+  const BucketOptions& options = bucketing.options;
+  Batching batching = {.schedule = {}, .stage = opening.node().label};
+  for (BucketAxis& axis : bucketing.axes) {
+    if (options.padded_lengths > 0) {
+      axis.boundaries =
+          ChooseBoundaries(opening, records, axis, options.padded_lengths);
+    }
+    if (options.pad_to_boundary) {
+      batching.longest.push_back({axis.variable, axis.limit / axis.multiple});
+    }
+    if (options.budget > 0) {
+      const Bounds bounds =
+          FindBounds(opening, *records.columns[axis.field], records.count);
+      const int64_t shortest = std::max(bounds.shortest[axis.axis], int64_t{1});
+      batching.max_rows =
+          std::clamp(axis.limit / shortest, int64_t{1}, batching.max_rows);
+    }
+  }
+  batching.schedule = [bucketing, records, id = opening.node().id](
+                          Scratch& scratch, uint64_t epoch) {
+    return ScheduleBuckets(bucketing, records, scratch, id, epoch);
+  };
+  records.batching = std::move(batching);
+  return records;
+}
+
+}  // namespace
+}  // namespace internal
+
+Dataset Dataset::BucketByLength(const BucketOptions& options,
+                                Where where) const {
+  return internal::AddStage(
+      {internal::Describe(options)}, where, {*this}, [&](internal::Node& node) {
+        SL_ASSIGN_OR_RETURN(const internal::Bucketing bucketing,
+                            internal::BucketSpec(node.spec, options));
+        node.DrawOrder();
+        node.open = [bucketing](internal::Opening& opening) {
+          return internal::OpenBuckets(opening, bucketing);
+        };
+        return absl::OkStatus();
+      });
+}
+
+}  // namespace shapeline

@@ -1,0 +1,154 @@
+#include <algorithm>
+#include <atomic>
+#include <utility>
+
+#include "shapeline/pipeline/internal/node.h"
+
+namespace shapeline {
+namespace internal {
+namespace {
+
+// The bytes that the columns of one stage may still take.
+using Allowance = std::shared_ptr<std::atomic<int64_t>>;
+
+int64_t BytesFor(DType dtype, const Shape& extents) {
+  return extents.elements() * ElementBytes(dtype) +
+         static_cast<int64_t>(sizeof(Tensor));
+}
+
+class CachedColumn final : public RoutedColumn {
+ public:
+  CachedColumn(ColumnPtr input, int64_t count, Allowance allowance)
+      : RoutedColumn(input->dtype()),
+        input_(std::move(input)),
+        allowance_(std::move(allowance)),
+        entries_(count) {}
+
+  ~CachedColumn() override {
+    for (const std::atomic<const Tensor*>& entry : entries_)
+      delete entry.load();
+  }
+
+  absl::Status Fill(Scratch& scratch, const Visit& visit, const Window& window,
+                    const MutableTensorRef& out) const override {
+    SL_ASSIGN_OR_RETURN(const Tensor* kept, Keep(scratch, visit));
+    if (kept == nullptr) return RoutedColumn::Fill(scratch, visit, window, out);
+    CopyWindow(kept->ref(), window, out);
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<TensorRef> Get(Scratch& scratch,
+                                const Visit& visit) const override {
+    SL_ASSIGN_OR_RETURN(const Tensor* kept, Keep(scratch, visit));
+    return kept != nullptr ? kept->ref() : RoutedColumn::Get(scratch, visit);
+  }
+
+ private:
+  Target Route(Scratch& scratch, const Visit& visit) const override {
+    return {*input_, scratch, visit};
+  }
+
+  // The record, loaded if need be; null if there is no room for it.
+  absl::StatusOr<const Tensor*> Keep(Scratch& scratch,
+                                     const Visit& visit) const {
+    std::atomic<const Tensor*>& entry = entries_[visit.id];
+    const Tensor* kept = entry.load(std::memory_order_acquire);
+    if (kept != nullptr) return kept;
+    SL_ASSIGN_OR_RETURN(const Shape extents, Extents(scratch, visit));
+    int64_t bytes = BytesFor(dtype(), extents);
+    if (bytes > *allowance_) return nullptr;
+
+    SL_ASSIGN_OR_RETURN(const TensorRef values, input_->Get(scratch, visit));
+    if (dtype() == DType::kString) {
+      for (const std::string& text :
+           absl::MakeSpan(reinterpret_cast<const std::string*>(values.data),
+                          extents.elements())) {
+        bytes += std::ssize(text);
+      }
+    }
+    if (allowance_->fetch_sub(bytes) >= bytes) {
+      auto copy = std::make_unique<const Tensor>(values);
+      if (entry.compare_exchange_strong(kept, copy.get()))
+        return copy.release();
+    }
+    *allowance_ += bytes;  // Another thread took the room, or the record.
+    return kept;
+  }
+
+  ColumnPtr input_;
+  Allowance allowance_;
+  mutable std::vector<std::atomic<const Tensor*>> entries_;
+};
+
+// Gives every visit the draws of one pass under one seed.
+class FrozenColumn final : public RoutedColumn {
+ public:
+  FrozenColumn(ColumnPtr input, std::shared_ptr<EpochContext> epoch)
+      : RoutedColumn(input->dtype()),
+        input_(std::move(input)),
+        epoch_(std::move(epoch)) {}
+
+ private:
+  Target Route(Scratch& scratch, const Visit& visit) const override {
+    return {*input_,
+            scratch.State<Scratch>(epoch_.get(),
+                                   std::max(scratch.purpose(), Purpose::kPlan),
+                                   epoch_, scratch.clock()),
+            {visit.id}};
+  }
+
+  ColumnPtr input_;
+  std::shared_ptr<EpochContext> epoch_;
+};
+
+Records OpenCache(Opening& opening, int64_t max_bytes) {
+  Records records = opening.input();
+  const auto allowance = std::make_shared<std::atomic<int64_t>>(max_bytes);
+  const auto frozen = std::make_shared<EpochContext>(0);
+  int64_t bytes = 0;
+  for (size_t field = 0; field < records.columns.size(); ++field) {
+    ColumnPtr& column = records.columns[field];
+    if (opening.node().inputs.front()->spec.fields[field].random) {
+      column = std::make_shared<FrozenColumn>(column, frozen);
+    }
+    for (int64_t id = 0; id < records.count; ++id) {
+      const auto extents = column->Extents(opening.inspector().longest, {id});
+      if (extents.ok()) bytes += BytesFor(column->dtype(), *extents);
+    }
+    column = std::make_shared<CachedColumn>(column, records.count, allowance);
+  }
+  opening.Count("bytes beyond the cache",
+                std::max<int64_t>(bytes - max_bytes, 0));
+  return records;
+}
+
+}  // namespace
+}  // namespace internal
+
+Dataset Dataset::Cache(const CacheOptions& options, Where where) const {
+  const char* description =
+      options.freeze_random ? "Cache(freeze_random)" : "Cache()";
+  return internal::AddStage(
+      {description}, where, {*this}, [&](internal::Node& node) {
+        if (options.max_bytes < 0) {
+          return internal::Invalid("`max_bytes` cannot be negative");
+        }
+        for (FieldSpec& field : node.spec.fields) {
+          if (field.random && !options.freeze_random) {
+            return internal::Invalid(
+                internal::Quote(field.name),
+                " is random, so every epoch would repeat one draw; Cache "
+                "before "
+                "the random stage, or set `freeze_random`");
+          }
+          field.random = false;
+        }
+        node.open = [max_bytes =
+                         options.max_bytes](internal::Opening& opening) {
+          return internal::OpenCache(opening, max_bytes);
+        };
+        return absl::OkStatus();
+      });
+}
+
+}  // namespace shapeline

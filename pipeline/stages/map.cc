@@ -1,0 +1,29 @@
+#include <utility>
+
+#include "shapeline/pipeline/internal/hash.h"
+#include "shapeline/pipeline/internal/map_columns.h"
+#include "shapeline/pipeline/internal/node.h"
+
+namespace shapeline {
+
+using internal::BoundOp;
+
+Dataset Dataset::Map(const Fields& fields, OpPtr op, const MapOptions& options,
+                     Where where) const {
+  const std::string description =
+      internal::Cat("Map(", BoundOp::Describe(op, fields, options.into), ')');
+  return internal::AddStage(
+      {description}, where, {*this}, [&](internal::Node& node) {
+        SL_ASSIGN_OR_RETURN(
+            const auto bound,
+            BoundOp::Bind(std::move(op), fields, options.into, node.spec));
+        node.id = internal::HashOf(node.id, bound->traits().version);
+        node.lineage.unversioned |= bound->traits().version.empty();
+        node.open = [bound](internal::Opening& opening) {
+          return OpenMap(opening, bound);
+        };
+        return absl::OkStatus();
+      });
+}
+
+}  // namespace shapeline

@@ -1,0 +1,13 @@
+#include "shapeline/pipeline/internal/parts.h"
+
+namespace shapeline {
+
+Dataset Dataset::Unbatch(const UnbatchOptions& options, Where where) const {
+  const std::string description = internal::Cat(
+      "Unbatch(", internal::Join(options.fields.names(), ", "), ')');
+  return internal::AddStage(
+      {description}, where, {*this},
+      [&](internal::Node& node) { return AddCut(node, options.fields); });
+}
+
+}  // namespace shapeline
