@@ -1,0 +1,21 @@
+include(CMakeDependentOption)
+cmake_dependent_option(SHAPELINE_AVX2 "Use AVX2 and FMA for training on the CPU"
+  ON [[CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64"]] OFF)
+find_package(nlohmann_json REQUIRED CONFIG)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+shapeline_library(train ${sources})
+target_link_libraries(shapeline_train
+  PUBLIC shapeline::pipeline
+  PRIVATE absl::function_ref absl::strings
+          $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+
+# Under its own name, Eigen's inline functions would be merged with a user's,
+# which may have been built for another processor. Threads are ours to start.
+set_source_files_properties(internal/cpu/arithmetic.cc PROPERTIES
+  COMPILE_DEFINITIONS "Eigen=shapeline_train_eigen;EIGEN_DONT_PARALLELIZE")
+if(SHAPELINE_AVX2)
+  set_source_files_properties(internal/cpu/arithmetic.cc PROPERTIES
+    COMPILE_OPTIONS "-mavx2;-mfma")
+  target_compile_definitions(shapeline_train PRIVATE SHAPELINE_AVX2)
+endif()

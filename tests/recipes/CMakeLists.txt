@@ -1,0 +1,1 @@
+shapeline_test(recipes SOURCES classify_test.cc LIBRARIES shapeline::recipes)

@@ -1,0 +1,32 @@
+// The subcommands. Each prints its results, and returns what --json prints.
+#pragma once
+
+#include <cstdint>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "shapeline/recipes/recipe.h"
+
+namespace shapeline::cli {
+
+using Json = nlohmann::ordered_json;
+
+struct Flags {
+  std::string recipe = {};
+  recipes::DataOptions data = {};
+  std::string device = "auto";
+  bool json = false;
+
+  // As in nn::FitOptions.
+  int64_t steps = 0;
+  int64_t epochs = 0;
+  double minutes = 0;
+  std::string out = {};
+  int64_t save_every = 0;
+};
+
+absl::StatusOr<Json> Train(const Flags& flags);
+absl::StatusOr<Json> Explain(const Flags& flags);
+
+}  // namespace shapeline::cli

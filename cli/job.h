@@ -1,0 +1,32 @@
+#pragma once
+
+#include <ostream>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "shapeline/cli/commands.h"
+#include "shapeline/recipes/recipe.h"
+
+namespace shapeline::cli {
+
+// A recipe on a user's data: opened, checked, and ready for step 1.
+struct Job {
+  recipes::Recipe recipe;
+  recipes::Data data;
+  Loader train;
+  Loader test;
+  nn::Model model;
+  nn::Device device;
+  nn::Trainer trainer;
+};
+
+// Requires that the flags name a recipe.
+absl::StatusOr<Job> OpenJob(const Flags& flags);
+
+// Every stage of the training data, and every layer, with its spec.
+void PrintGraphs(const Job& job, std::ostream& out);
+
+// What the two loaders have dropped, converted or skipped so far.
+void PrintReports(const Job& job, std::ostream& out);
+
+}  // namespace shapeline::cli

@@ -1,0 +1,145 @@
+#include <CLI/CLI.hpp>
+#include <exception>
+#include <iostream>
+#include <limits>
+#include <nlohmann/json.hpp>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "shapeline/cli/commands.h"
+
+namespace shapeline::cli {
+namespace {
+
+constexpr int kBadData = 1;
+constexpr int kBadUsage = 2;
+
+// CLI11's own checks print the limits of a double, and let NaN pass.
+template <typename Number>
+CLI::Validator AtLeast(Number least, const std::string& wanted) {
+  const auto check = [=](const std::string& text) {
+    std::istringstream in(text);
+    Number number = 0;
+    const bool sound = (in >> number) && in.eof() && number >= least;
+    return sound ? "" : "expected " + wanted + ", but found " + text;
+  };
+  return {check, ""};
+}
+
+CLI::Validator Count() { return AtLeast<int64_t>(0, "a whole number"); }
+
+CLI::Validator PositiveCount() {
+  return AtLeast<int64_t>(1, "a whole number above 0");
+}
+
+std::string CheckDevice(const std::string& name) {
+  if (name == "auto" || name == "cpu") return "";
+  if (name == "cuda" || name.starts_with("cuda:")) {
+    return "this program was built without CUDA; use --device cpu";
+  }
+  return "expected auto, cpu or cuda:N, but found " + name;
+}
+
+// A subcommand that works on a recipe and its data.
+CLI::App& AddCommand(CLI::App& app, const std::string& name,
+                     const std::string& description, Flags& flags) {
+  CLI::App& command = *app.add_subcommand(name, description);
+  std::vector<std::string> names;
+  std::string footer = "Recipes:";
+  for (const recipes::Recipe& recipe : recipes::AllRecipes()) {
+    names.push_back(recipe.name);
+    footer += "\n  " + recipe.name + ": " + recipe.summary;
+  }
+  command.footer(footer);
+
+  LoaderOptions& loader = flags.data.loader;
+  command.add_option("recipe", flags.recipe, "What to learn")
+      ->required()
+      ->check(CLI::IsMember(names));
+  command.add_option("--data", flags.data.data, "The training data")
+      ->type_name("DIR")
+      ->required();
+  command
+      .add_option("--test", flags.data.test,
+                  "The test data; by default a stable tenth of --data")
+      ->type_name("DIR");
+  command.add_option("--seed", loader.seed, "For the weights and the order")
+      ->check(Count());
+  command
+      .add_option("--threads", loader.threads, "By default, one for each CPU")
+      ->check(CLI::Range(1, 1024));
+  command
+      .add_option("--skip-bad", loader.skip_bad, "Bad records to go without")
+      ->check(Count());
+  command.add_option("--device", flags.device, "auto, cpu or cuda:N")
+      ->check(CheckDevice);
+  command.add_flag("--json", flags.json, "End the output with a JSON object");
+  return command;
+}
+
+void AddTrainingOptions(CLI::App& command, Flags& flags) {
+  command.add_option("--steps", flags.steps, "Stop after this many steps")
+      ->check(PositiveCount());
+  command.add_option("--epochs", flags.epochs, "Stop after this many epochs")
+      ->check(PositiveCount());
+  command.add_option("--minutes", flags.minutes, "Stop after this long")
+      ->check(AtLeast(std::numeric_limits<double>::min(), "a number above 0"));
+  CLI::Option* const out =
+      command
+          .add_option(
+              "--out", flags.out,
+              "Save the model and a checkpoint here, and resume from it")
+          ->type_name("DIR");
+  command
+      .add_option("--save-every", flags.save_every, "Steps between checkpoints")
+      ->check(PositiveCount())
+      ->needs(out);
+}
+
+void PrintJson(const Json& json) {
+  // File names need not be UTF-8.
+  std::cout << json.dump(-1, ' ', false, Json::error_handler_t::replace)
+            << '\n';
+}
+
+int Main(int argc, char** argv) {
+  CLI::App app("Turns folders of data into trained models.", "shapeline");
+  app.set_version_flag("--version", "shapeline " SHAPELINE_VERSION);
+  app.require_subcommand(1);
+  Flags flags;
+  CLI::App& train =
+      AddCommand(app, "train", "Train a recipe, then evaluate it", flags);
+  AddTrainingOptions(train, flags);
+  AddCommand(app, "explain",
+             "Show a recipe's stages, layers and plan, without training",
+             flags);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kBadUsage;
+  }
+
+  const absl::StatusOr<Json> result =
+      train.parsed() ? Train(flags) : Explain(flags);
+  if (!result.ok()) {
+    const std::string message(result.status().message());
+    std::cerr << "shapeline: " << message << '\n';
+    if (flags.json) PrintJson({{"error", message}});
+    return kBadData;
+  }
+  if (flags.json) PrintJson(*result);
+  return 0;
+}
+
+}  // namespace
+}  // namespace shapeline::cli
+
+int main(int argc, char** argv) {
+  try {
+    return shapeline::cli::Main(argc, argv);
+  } catch (const std::exception& exception) {  // Such as no memory.
+    std::cerr << "shapeline: " << exception.what() << '\n';
+    return shapeline::cli::kBadData;
+  }
+}

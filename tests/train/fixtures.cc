@@ -1,0 +1,121 @@
+#include "fixtures.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "shapeline/pipeline/sources.h"
+#include "shapeline/testing/status_matchers.h"
+
+namespace shapeline::nn::fixtures {
+
+using shapeline::testing::Unwrap;
+
+Tensor FloatTensor(const Shape& shape, const std::vector<float>& values) {
+  return Tensor(
+      TensorRef{.data = reinterpret_cast<const std::byte*>(values.data()),
+                .shape = shape});
+}
+
+std::vector<float> ValuesOf(const Tensor& tensor) {
+  const auto* values = reinterpret_cast<const float*>(tensor.ref().data);
+  return {values, values + tensor.shape().elements()};
+}
+
+Spec SequenceSpec() {
+  const Axis batch = Axis::Variable("batch", 1, 2);
+  const Axis steps = Axis::Variable("steps", 0, 8);
+  const ValueRange classes = {0, kClasses};
+  return {.fields = {{"x", DType::kF32, {batch, steps, kWidth}},
+                     {"label", DType::kI32, {batch}, classes},
+                     {"tags", DType::kI32, {batch, steps}, classes}},
+          .batched = true};
+}
+
+Batch MakeBatch(const std::vector<Row>& rows) {
+  const int64_t count = std::ssize(rows);
+  const int64_t steps = std::ranges::max(rows, {}, &Row::length).length;
+  Array<float, kAny, kAny, kWidth> x({count, steps, kWidth});
+  Array<int32_t, kAny> label({count});
+  Array<int32_t, kAny, kAny> tags({count, steps});
+  std::vector<int64_t> lengths;
+  std::vector<float> weights;
+  for (int64_t index = 0; index < count; ++index) {
+    const Row& row = rows[index];
+    Random random(row.seed);
+    label(index) = static_cast<int32_t>(row.seed % kClasses);
+    for (int64_t step = 0; step < row.length; ++step) {
+      tags(index, step) = static_cast<int32_t>(random.Below(kClasses));
+      for (float& value : x.view().row(index).row(step)) {
+        value = row.scale * static_cast<float>(random.Normal());
+      }
+    }
+    lengths.push_back(row.length);
+    weights.push_back(row.weight);
+  }
+  return Unwrap(
+      Batch::FromTensors({.fields = {{"x", x.tensor(), lengths},
+                                     {"label", label.tensor()},
+                                     {"tags", tags.tensor(), lengths}},
+                          .weights = weights}));
+}
+
+Model Chain(const std::vector<LayerPtr>& layers, const std::string& target,
+            const Spec& spec) {
+  Model model(spec);
+  Value value = model.Input("x");
+  for (const LayerPtr& layer : layers) value = model.Apply(layer, value);
+  model.Minimize(CrossEntropy(), value, model.Input(target));
+  return model;
+}
+
+Model Classifier(const Spec& spec) {
+  return Chain({Conv1D({.filters = 8, .kernel = 3, .stride = 2}), ReLU(),
+                Gru({.units = 20, .layers = 2}), MeanOverTime(),
+                Dense({.units = kClasses})},
+               "label", spec);
+}
+
+Dataset Records(int64_t count) {
+  std::vector<Array<float, kAny, kWidth>> xs;
+  std::vector<int32_t> labels;
+  for (int64_t index = 0; index < count; ++index) {
+    Random random(index);
+    labels.push_back(static_cast<int32_t>(index % kClasses));
+    auto& x = xs.emplace_back(Shape{3 + random.Below(12), kWidth});
+    for (float& value : x.view()) value = static_cast<float>(random.Uniform());
+    for (int64_t step = 0; step < x.shape()[0]; ++step) {
+      x(step, labels.back()) += 1;
+    }
+  }
+  return Zip(
+      {FromVector(xs, {.field = "x"}), FromVector(labels, {.field = "label"})});
+}
+
+Trainer MakeTrainer(const Model& model, const TrainerOptions& options,
+                    int threads) {
+  return Unwrap(
+      Trainer::Create(model, Unwrap(CpuDevice({.threads = threads})), options));
+}
+
+WeightValues WeightsOf(Trainer& trainer) {
+  WeightValues values;
+  for (const auto& [name, tensor] : Unwrap(trainer.Weights())) {
+    values[name] = ValuesOf(tensor);
+  }
+  return values;
+}
+
+WeightValues GradientsOf(const Model& model, const Batch& batch, double clip) {
+  // Adam's first step is rate * g / (|g| + epsilon), which here is g.
+  Trainer trainer = MakeTrainer(
+      model, {.optimizer = Adam({.rate = 1e8, .epsilon = 1e8}), .clip = clip});
+  WeightValues change = WeightsOf(trainer);
+  Unwrap(trainer.Step(batch));
+  for (const auto& [name, after] : WeightsOf(trainer)) {
+    std::ranges::transform(change[name], after, change[name].begin(),
+                           std::minus());
+  }
+  return change;
+}
+
+}  // namespace shapeline::nn::fixtures

@@ -1,0 +1,16 @@
+#include "shapeline/train/device.h"
+
+#include "shapeline/train/internal/backend.h"
+#include "shapeline/train/internal/cpu/cpu_backend.h"
+#include "shapeline/train/internal/errors.h"
+
+namespace shapeline::nn {
+
+std::string Device::name() const { return backend_->name(); }
+
+absl::StatusOr<Device> CpuDevice(const CpuOptions& options) {
+  SL_ASSIGN_OR_RETURN(auto backend, internal::MakeCpuBackend(options.threads));
+  return Device(std::move(backend));
+}
+
+}  // namespace shapeline::nn

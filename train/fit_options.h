@@ -1,0 +1,48 @@
+// What Trainer::Fit takes and gives.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+namespace shapeline::nn {
+
+// How far a run has come, counting what a checkpoint restored.
+struct Progress {
+  int64_t steps = 0;
+  int64_t epochs = 0;  // Whole ones.
+  double seconds = 0;
+  // From 0 to 1, towards the nearest limit.
+  double fraction = 0;
+  // A moving average over about the last 50 steps.
+  double loss = 0;
+  // What the schedule made of the optimizer's rate in the last step.
+  double rate_scale = 0;
+  // The steps that a checkpoint restored.
+  int64_t resumed_steps = 0;
+};
+
+struct FitOptions {
+  // The run ends at the first of these that it reaches. Give at least one.
+  // Without `minutes` it is repeatable, bit for bit.
+  int64_t steps = 0;
+  int64_t epochs = 0;
+  double minutes = 0;
+
+  // The share of the run over which the rate rises from zero.
+  double warm_up = 0;
+  // After that, lower the rate to zero along half a cosine.
+  bool cosine_decay = false;
+
+  // Called after each step.
+  std::function<void(const Progress&)> progress = {};
+
+  // A folder, made if need be, for checkpoint.safetensors and, once the run has
+  // ended, model.safetensors. A run that finds a checkpoint there goes on from
+  // it, exactly as if unbroken. It needs a Loader.
+  std::string out = {};
+  // The steps between checkpoints; 0 for one at the end alone.
+  int64_t save_every = 0;
+};
+
+}  // namespace shapeline::nn

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+namespace shapeline::nn::internal {
+
+// An address in a back end's memory. Only that back end may follow it, so it
+// neither converts to nor from a pointer unasked.
+template <typename T>
+class DevicePtr {
+ public:
+  DevicePtr() = default;
+  explicit DevicePtr(T* address) : address_(address) {}
+
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  operator DevicePtr<const T>() const
+    requires(!std::is_const_v<T>)
+  {
+    return DevicePtr<const T>(address_);
+  }
+
+  template <typename U>
+  DevicePtr<U> As() const {
+    return DevicePtr<U>(reinterpret_cast<U*>(address_));
+  }
+
+  T* address() const { return address_; }
+  explicit operator bool() const { return address_ != nullptr; }
+  DevicePtr operator+(int64_t count) const {
+    return DevicePtr(address_ + count);
+  }
+
+ private:
+  T* address_ = nullptr;
+};
+
+using Floats = DevicePtr<float>;
+using ConstFloats = DevicePtr<const float>;
+
+}  // namespace shapeline::nn::internal

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <source_location>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "shapeline/pipeline/spec.h"
+#include "shapeline/train/layers.h"
+#include "shapeline/train/losses.h"
+
+namespace shapeline::nn {
+namespace internal {
+struct Graph;
+}
+
+// An input of a Model, or the output of one of its layers.
+class Value {
+ public:
+  // A value of no model.
+  Value() = default;
+
+  // Its first axis counts rows. It has no axes if the model has an error.
+  const FieldSpec& spec() const { return spec_; }
+
+ private:
+  friend struct internal::Graph;
+
+  uint64_t graph_ = 0;
+  int node_ = 0;
+  FieldSpec spec_;
+};
+
+// A static graph of layers that ends in a loss:
+//
+//   Model model(loader.spec());
+//   Value hidden = model.Apply(Gru({.units = 128}), model.Input("features"));
+//   Value logits = model.Apply(Dense({.units = 19}), hidden);
+//   model.Minimize(CrossEntropy(), logits, model.Input("labels"));
+//
+// It holds no weights; a Trainer does. It carries its first error, which later
+// calls and Trainer::Create pass on.
+//
+// Of the spec it keeps types, ranks, widths, ranges and vocabularies. It runs
+// on any batch that agrees in those, whatever its rows and lengths, and a row's
+// result never depends on padding or on other rows.
+class Model {
+ public:
+  // `spec` must be batched.
+  explicit Model(const Spec& spec,
+                 std::source_location where = std::source_location::current());
+  Model(Model&&) noexcept;
+  Model& operator=(Model&&) noexcept;
+  ~Model();
+
+  const absl::Status& status() const { return status_; }
+
+  // A field of the batch: f32[rows, width] or f32[rows, steps, width] with a
+  // fixed width, or integer ids [rows] or [rows, steps] with a range.
+  Value Input(std::string_view field,
+              std::source_location where = std::source_location::current());
+
+  Value Apply(const LayerPtr& layer, const Value& input,
+              std::source_location where = std::source_location::current());
+
+  // Call it once. Every layer must lead to `output`.
+  void Minimize(const LossPtr& loss, const Value& output, const Value& target,
+                std::source_location where = std::source_location::current());
+
+  // The value that Minimize was given.
+  Value output() const;
+
+  // How many numbers the layers learn.
+  int64_t parameters() const;
+
+  // Every input and layer with its spec and parameter count, as text.
+  std::string Explain() const;
+
+ private:
+  friend class Trainer;
+
+  absl::Status status_;
+  std::unique_ptr<internal::Graph> graph_;
+};
+
+}  // namespace shapeline::nn
