@@ -59,11 +59,8 @@ class Delivery {
             .count();
     for (const auto& [id, error] : step.bad_records) {
       if (core_->skipped_ids.contains(id)) continue;
-      if (std::ssize(report.skipped) >= core_->options.skip_bad) {
-        return internal::OverSkipLimit(error, core_->options.skip_bad);
-      }
+      SL_RETURN_IF_ERROR(internal::SkipBad(error, core_->options, report));
       core_->skipped_ids.insert(id);
-      report.skipped.emplace_back(error.message());
     }
     SL_RETURN_IF_ERROR(step.status);
     if (core_->state.consumed == 0) {

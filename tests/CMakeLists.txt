@@ -15,6 +15,12 @@ function(shapeline_test name)
     ENVIRONMENT "SHAPELINE_CACHE=")
 endfunction()
 
+# A test of the data side, on data_test_util.h.
+function(shapeline_data_test name)
+  shapeline_test(${name} SOURCES ${ARGN} LIBRARIES shapeline::io shapeline::ops)
+  target_include_directories(${name}_test PRIVATE "${PROJECT_SOURCE_DIR}")
+endfunction()
+
 add_subdirectory(pipeline)
 add_subdirectory(ops)
 add_subdirectory(io)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 
 #include "shapeline/pipeline/axis.h"
 
@@ -34,6 +35,14 @@ struct AxisAccess {
 
   // Gives the axis a variable that no other has.
   static void Renew(Axis& axis);
+
+  // The same, but axes that were the same stay so: `renewed` holds the new
+  // ones.
+  static void Renew(Axis& axis, std::map<uint64_t, Axis>& renewed) {
+    const auto [entry, first] = renewed.emplace(Identity(axis), axis);
+    if (first) Renew(entry->second);
+    axis = entry->second;
+  }
 
   // `multiple` times the length of `axis`.
   static Axis Times(const Axis& axis, int64_t multiple);

@@ -102,11 +102,8 @@ absl::Status BoundOp::SettleOutputs(bool planned) {
       if (planned && needs_bound && axis.max() == kUnbounded) {
         return Invalid("the axis ", axis, " needs an upper bound");
       }
-      const auto [entry, first] =
-          renewed.emplace(AxisAccess::Identity(axis), axis);
-      if (first) AxisAccess::Renew(entry->second);
-      axis = entry->second;
-      if (traits_.sizing == Sizing::kMeasured) continue;
+      AxisAccess::Renew(axis, renewed);
+      if (!planned || traits_.sizing == Sizing::kMeasured) continue;
       if (drawn) AxisAccess::MarkDrawn(axis);
       if (late) AxisAccess::MarkLate(axis);
     }

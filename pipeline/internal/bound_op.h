@@ -85,6 +85,13 @@ class BoundOp {
   bool draws_ = false;
 };
 
+// Whether the parts along the first axis have true lengths, as padded frames
+// do.
+inline bool HasPartLengths(const FieldSpec& field) {
+  return field.rank() > 1 && field.axes[1].fixed() &&
+         field.axes[1].has_lengths();
+}
+
 // Gives the axes beyond the first that are Axis::Padded their full extent: only
 // an Unbatch can hand out their true lengths.
 void ForgetPartLengths(FieldSpec& field);

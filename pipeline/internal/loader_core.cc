@@ -126,10 +126,15 @@ absl::StatusOr<LoaderOptions> Resolve(LoaderOptions options) {
   return options;
 }
 
-absl::Status OverSkipLimit(const absl::Status& error, int64_t skip_bad) {
-  return {error.code(), Cat(error.message(),
-                            "\nMend it, or raise skip_bad (--skip-bad) from ",
-                            skip_bad, " to go on without it.")};
+absl::Status SkipBad(const absl::Status& error, const LoaderOptions& options,
+                     Report& report) {
+  if (std::ssize(report.skipped) >= options.skip_bad) {
+    return {error.code(), Cat(error.message(),
+                              "\nMend it, or raise skip_bad (--skip-bad) from ",
+                              options.skip_bad, " to go on without it.")};
+  }
+  report.skipped.emplace_back(error.message());
+  return absl::OkStatus();
 }
 
 }  // namespace shapeline::internal

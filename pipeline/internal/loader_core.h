@@ -43,7 +43,9 @@ absl::StatusOr<std::shared_ptr<LoaderCore>> OpenGraph(const Node& root,
 // Checks the options, and fills in the number of threads.
 absl::StatusOr<LoaderOptions> Resolve(LoaderOptions options);
 
-// The error for a bad record that is one too many.
-absl::Status OverSkipLimit(const absl::Status& error, int64_t skip_bad);
+// Lists a record that failed to load as skipped; or, if that is one too many,
+// returns its error.
+absl::Status SkipBad(const absl::Status& error, const LoaderOptions& options,
+                     Report& report);
 
 }  // namespace shapeline::internal

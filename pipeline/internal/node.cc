@@ -31,9 +31,7 @@ Dataset AddStage(const StageInfo& info, const Where& where,
   for (const Dataset& dataset : inputs) {
     const NodePtr& input = node->inputs.emplace_back(Node::Of(dataset));
     if (input->spec.batched && !info.accepts_batches) {
-      return Dataset(Invalid(node->label,
-                             ": it works on records, but its input is batched; "
-                             "move it before the stage that batches"));
+      return Dataset(WithContext(node->label, RefuseBatches()));
     }
     if (node->inputs.size() == 1) {
       node->spec = input->spec;
@@ -46,6 +44,12 @@ Dataset AddStage(const StageInfo& info, const Where& where,
   const absl::Status built = Guard([&] { return build(*node); });
   if (!built.ok()) return Dataset(WithContext(node->label, built));
   return Dataset(std::move(node));
+}
+
+absl::Status RefuseBatches() {
+  return Invalid(
+      "it works on records, but its input is batched; move it before the stage "
+      "that batches");
 }
 
 absl::StatusOr<std::vector<int>> IndicesOf(const Spec& spec,

@@ -18,6 +18,8 @@ namespace shapeline::internal {
 
 using NodePtr = std::shared_ptr<const Node>;
 
+inline constexpr char kFilteredOut[] = "records filtered out";
+
 // What Build knows of a dataset beyond its spec.
 struct Lineage {
   // Equal for datasets whose records are drawn in one order; 0 if none is
@@ -62,6 +64,9 @@ struct StageInfo {
 Dataset AddStage(const StageInfo& info, const Where& where,
                  const std::vector<Dataset>& inputs,
                  absl::FunctionRef<absl::Status(Node&)> build);
+
+// The error of a stage that cannot follow one that batches.
+absl::Status RefuseBatches();
 
 // The positions of the named fields, of which none may appear twice.
 absl::StatusOr<std::vector<int>> IndicesOf(const Spec& spec,

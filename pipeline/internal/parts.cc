@@ -135,12 +135,9 @@ Records OpenCut(Opening& opening, const Cut& cut, bool drawn) {
       },
       /*isolated=*/false);
   for (const int field : cut.fields) {
-    const FieldSpec& whole = spec.fields[field];
-    const bool padded_parts = whole.rank() > 1 && whole.axes[1].fixed() &&
-                              whole.axes[1].has_lengths();
     records.columns[field] = std::make_shared<PartColumn>(
         parents[field], starts, cut.length,
-        cut.length > 0 ? cut.keep_tail : padded_parts);
+        cut.length > 0 ? cut.keep_tail : HasPartLengths(spec.fields[field]));
   }
   records.order = records.order->Expand(
       {.ids =

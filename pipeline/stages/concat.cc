@@ -1,0 +1,52 @@
+#include <utility>
+
+#include "shapeline/pipeline/internal/union.h"
+
+namespace shapeline {
+namespace internal {
+namespace {
+
+class Concatenated final : public Order {
+ public:
+  explicit Concatenated(Branches branches)
+      : Order(branches.variation()), branches_(std::move(branches)) {}
+
+  int64_t Size(Scratch& scratch, uint64_t pass) const override {
+    return Starts(scratch, pass).total();
+  }
+
+  Visit At(Scratch& scratch, uint64_t pass, int64_t position) const override {
+    const auto [branch, within] = Starts(scratch, pass).Find(position);
+    return branches_.At(scratch, branch, pass, within);
+  }
+
+ private:
+  const Offsets& Starts(Scratch& scratch, uint64_t pass) const {
+    if (variation() != Variation::kSize) pass = 0;
+    return scratch.Table<Offsets>(this, pass, [&](Scratch& planning) {
+      Offsets starts;
+      for (int64_t branch = 0; branch < branches_.size(); ++branch) {
+        starts.Add(branches_.Size(planning, branch, pass));
+      }
+      return starts;
+    });
+  }
+
+  Branches branches_;
+};
+
+}  // namespace
+}  // namespace internal
+
+Dataset Concat(const std::vector<Dataset>& datasets, Where where) {
+  return internal::AddStage(
+      {"Concat"}, where, datasets, [](internal::Node& node) {
+        node.open = [](internal::Opening& opening) {
+          return Unite(opening, std::make_shared<internal::Concatenated>(
+                                    internal::Branches(opening.inputs())));
+        };
+        return UniteSpecs(node);
+      });
+}
+
+}  // namespace shapeline

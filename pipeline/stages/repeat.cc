@@ -1,0 +1,74 @@
+#include <utility>
+
+#include "shapeline/pipeline/internal/node.h"
+
+namespace shapeline {
+namespace internal {
+namespace {
+
+class Repeated final : public Order {
+ public:
+  Repeated(OrderPtr input, int64_t count)
+      : Order(input->variation()), input_(std::move(input)), count_(count) {}
+
+  int64_t Size(Scratch& scratch, uint64_t pass) const override {
+    return variation() == Variation::kSize
+               ? Starts(scratch, pass).total()
+               : AxisRule{.multiply = count_}(input_->Size(scratch, 0));
+  }
+
+  Visit At(Scratch& scratch, uint64_t pass, int64_t position) const override {
+    Offsets::Place place;
+    if (variation() == Variation::kSize) {
+      place = Starts(scratch, pass).Find(position);
+    } else {
+      const int64_t size = input_->Size(scratch, 0);
+      place = {position / size, position % size};
+    }
+    return input_->At(scratch, pass * count_ + place.piece, place.within);
+  }
+
+  // Expanding first needs no table over all the repetitions.
+  OrderPtr Expand(const Expansion& expansion) const override {
+    return std::make_shared<Repeated>(input_->Expand(expansion), count_);
+  }
+
+ private:
+  const Offsets& Starts(Scratch& scratch, uint64_t pass) const {
+    return scratch.Table<Offsets>(this, pass, [&](Scratch& planning) {
+      Offsets starts;
+      for (int64_t i = 0; i < count_; ++i) {
+        starts.Add(input_->Size(planning, pass * count_ + i));
+      }
+      return starts;
+    });
+  }
+
+  OrderPtr input_;
+  int64_t count_;
+};
+
+}  // namespace
+}  // namespace internal
+
+Dataset Dataset::Repeat(int64_t count, Where where) const {
+  const std::string description = internal::Cat("Repeat(", count, ')');
+  return internal::AddStage(
+      {description}, where, {*this}, [&](internal::Node& node) {
+        if (count < 1) {
+          return internal::Invalid(
+              "the count must be at least 1; to go on for ever, call NextEpoch "
+              "again");
+        }
+        node.Reorder(description);
+        node.open = [count](internal::Opening& opening) {
+          internal::Records& records = opening.input();
+          records.order =
+              std::make_shared<internal::Repeated>(records.order, count);
+          return std::move(records);
+        };
+        return absl::OkStatus();
+      });
+}
+
+}  // namespace shapeline

@@ -1,0 +1,181 @@
+// Stream::Batch and Stream::BucketByLength.
+#include <utility>
+
+#include "shapeline/pipeline/internal/batching.h"
+#include "shapeline/pipeline/internal/buckets.h"
+#include "shapeline/pipeline/internal/collate.h"
+#include "shapeline/pipeline/internal/epoch_plan.h"
+#include "shapeline/pipeline/internal/errors.h"
+#include "shapeline/pipeline/internal/hash.h"
+#include "shapeline/pipeline/internal/memory_column.h"
+#include "shapeline/pipeline/internal/stream_graph.h"
+
+namespace shapeline {
+namespace internal {
+namespace {
+
+struct WindowBatching {
+  int64_t window = 1;
+  Remainder remainder = Remainder::kShort;
+  std::optional<Bucketing> bucketing = {};  // Or else one batch of each window.
+};
+
+// Batches each window of records as if it were a dataset's epoch.
+class BatchSink final : public Sink {
+ public:
+  BatchSink(const SinkSetup& setup, Spec spec, WindowBatching how)
+      : setup_(setup),
+        spec_(std::make_shared<const Spec>(std::move(spec))),
+        how_(std::move(how)) {}
+
+  bool Push(StreamItem item) override {
+    if (item.fault.ok() && how_.bucketing) {
+      const absl::Status fits = CheckLengths(*how_.bucketing, item);
+      const Overlong policy = how_.bucketing->options.overlong;
+      if (!fits.ok() && policy == Overlong::kError) {
+        item = item.Failed(setup_.label, fits);
+      } else if (!fits.ok()) {
+        setup_.Count(
+            policy == Overlong::kDrop ? kOverlongDropped : kOverlongAlone, 1);
+        if (policy == Overlong::kDrop) return true;
+      }
+    }
+    if (!item.fault.ok()) return setup_.next.Push(std::move(item));
+    held_.push_back(std::move(item));
+    return std::ssize(held_) < how_.window || Flush();
+  }
+
+  void Finish() override {
+    if (!held_.empty()) Flush();
+    setup_.next.Finish();
+  }
+
+ private:
+  static absl::Status CheckLengths(const Bucketing& bucketing,
+                                   const StreamItem& item) {
+    for (const BucketAxis& axis : bucketing.axes) {
+      SL_RETURN_IF_ERROR(bucketing.CheckLength(
+          axis, item.fields[axis.field].shape()[axis.axis]));
+    }
+    return absl::OkStatus();
+  }
+
+  std::shared_ptr<const Records> HeldRecords(
+      const std::shared_ptr<std::vector<StreamItem>>& items) const {
+    auto records = std::make_shared<Records>();
+    records->count = std::ssize(*items);
+    records->order = IdentityOrder(records->count);
+    records->keys = [items](int64_t id) { return (*items)[id].key; };
+    for (size_t field = 0; field < spec_->fields.size(); ++field) {
+      records->columns.push_back(std::make_shared<MemoryColumn>(
+          spec_->fields[field].dtype, [items, field](int64_t id) -> TensorRef {
+            return (*items)[id].fields[field].ref();
+          }));
+    }
+    records->batching = FixedBatching(setup_.label, records->order, how_.window,
+                                      how_.remainder);
+    if (how_.bucketing) {
+      records->batching->schedule = [bucketing = *how_.bucketing,
+                                     held = *records,
+                                     id = HashOf(setup_.stage_id, windows_)](
+                                        Scratch& scratch, uint64_t epoch) {
+        return ScheduleBuckets(bucketing, held, scratch, id, epoch);
+      };
+    }
+    return records;
+  }
+
+  bool Flush() {
+    const auto items =
+        std::make_shared<std::vector<StreamItem>>(std::exchange(held_, {}));
+    ++windows_;
+    bool wanted = true;
+    const absl::Status status = Guard([&] {
+      const EpochPlan plan(spec_, HeldRecords(items),
+                           {.seed = setup_.core.options.seed,
+                            .epoch = static_cast<int64_t>(setup_.epoch)},
+                           0, 1);
+      const Counts dropped = plan.schedule().dropped();
+      for (const auto& [what, count] : dropped.totals())
+        setup_.Count(what, count);
+      for (int64_t step = 0; wanted && step < plan.schedule().size(); ++step) {
+        wanted = setup_.next.Push({.batch = Collate(plan, step)});
+      }
+      return absl::OkStatus();
+    });
+    // The batches keep the items, but need only their keys.
+    for (StreamItem& item : *items) item.fields.clear();
+    return status.ok()
+               ? wanted
+               : setup_.next.Push(items->front().Failed(setup_.label, status));
+  }
+
+  static std::shared_ptr<BatchData> Collate(const EpochPlan& plan,
+                                            int64_t step) {
+    auto batch = std::make_shared<BatchData>();
+    Scratch scratch(Purpose::kLoad, plan.context());
+    BatchData no_other_rank;
+    plan.LayOutStep(scratch, step, *batch, no_other_rank);
+    Allocate(*batch);
+    for (int64_t row = 0; row < batch->plan.real_rows; ++row) {
+      LoadRow(scratch, *batch, row);
+    }
+    AddFiller(*batch, /*with_values=*/true);
+    batch->AddTotalsTo(*batch);
+    batch->state = {};
+    return batch;
+  }
+
+  SinkSetup setup_;
+  std::shared_ptr<const Spec> spec_;
+  WindowBatching how_;
+  std::vector<StreamItem> held_;
+  int64_t windows_ = 0;
+};
+
+auto BatchSinkMaker(const Spec& spec, const WindowBatching& how) {
+  return [spec, how](const SinkSetup& setup) {
+    return std::make_unique<BatchSink>(setup, spec, how);
+  };
+}
+
+}  // namespace
+
+StreamStage OneAtATime(const Spec& spec) {
+  return {"Open", 0, BatchSinkMaker(spec, {})};
+}
+
+}  // namespace internal
+
+Stream Stream::Batch(int64_t size, const BatchOptions& options,
+                     Where where) const {
+  return internal::AddStreamStage(
+      *this, internal::Cat("Batch(", size, ')'), where, false,
+      [&](Spec& spec, internal::StreamStage& stage) {
+        SL_RETURN_IF_ERROR(internal::BatchSpec(spec, size, options.remainder));
+        stage.make_sink =
+            internal::BatchSinkMaker(spec, {size, options.remainder});
+        return absl::OkStatus();
+      });
+}
+
+Stream Stream::BucketByLength(const BucketOptions& options,
+                              const StreamWindow& window, Where where) const {
+  return internal::AddStreamStage(
+      *this, internal::Describe(options), where, false,
+      [&](Spec& spec, internal::StreamStage& stage) {
+        if (window.records < 1) return internal::Invalid("the window is empty");
+        if (options.padded_lengths != 0) {
+          return internal::Invalid(
+              "a stream's lengths are not known, so none can be chosen; give "
+              "`boundaries` and `pad_to_boundary`");
+        }
+        SL_ASSIGN_OR_RETURN(const internal::Bucketing bucketing,
+                            internal::BucketSpec(spec, options));
+        stage.make_sink = internal::BatchSinkMaker(
+            spec, {.window = window.records, .bucketing = bucketing});
+        return absl::OkStatus();
+      });
+}
+
+}  // namespace shapeline

@@ -1,0 +1,150 @@
+#include "shapeline/pipeline/stream.h"
+
+#include <map>
+#include <utility>
+
+#include "shapeline/pipeline/internal/axis_access.h"
+#include "shapeline/pipeline/internal/bound_op.h"
+#include "shapeline/pipeline/internal/collate.h"
+#include "shapeline/pipeline/internal/hash.h"
+#include "shapeline/pipeline/internal/loader_core.h"
+#include "shapeline/pipeline/internal/node.h"
+#include "shapeline/pipeline/internal/stream_graph.h"
+
+namespace shapeline {
+namespace internal {
+namespace {
+
+absl::Status CheckRecord(const Spec& spec, const std::vector<Tensor>& record) {
+  if (record.size() != spec.fields.size()) {
+    return BadData("expected ", spec.fields.size(), " fields, but found ",
+                   record.size());
+  }
+  std::map<uint64_t, int64_t> lengths;
+  for (size_t i = 0; i < record.size(); ++i) {
+    const FieldSpec& field = spec.fields[i];
+    const Shape& shape = record[i].shape();
+    bool fits =
+        record[i].dtype() == field.dtype && shape.rank() == field.rank();
+    for (int index = 0; fits && index < shape.rank(); ++index) {
+      const Axis& axis = field.axes[index];
+      const int64_t extent = shape[index];
+      fits =
+          axis.min() <= extent && extent <= axis.max() &&
+          lengths.emplace(AxisAccess::Identity(axis), extent).first->second ==
+              extent;
+    }
+    if (!fits) {
+      return BadData("expected ", field, ", but found ", record[i].dtype(),
+                     shape);
+    }
+    SL_RETURN_IF_ERROR(CheckRange(field, record[i].ref()));
+  }
+  return absl::OkStatus();
+}
+
+class CheckingSink final : public Sink {
+ public:
+  CheckingSink(const SinkSetup& setup, Spec spec)
+      : setup_(setup), spec_(std::move(spec)) {}
+
+  bool Push(StreamItem item) override {
+    const absl::Status sound = CheckRecord(spec_, item.fields);
+    return setup_.next.Push(sound.ok() ? std::move(item)
+                                       : item.Failed(setup_.label, sound));
+  }
+
+  void Finish() override { setup_.next.Finish(); }
+
+ private:
+  SinkSetup setup_;
+  Spec spec_;
+};
+
+}  // namespace
+
+StreamItem StreamItem::Failed(std::string_view stage,
+                              const absl::Status& cause) const {
+  return {.key = key,
+          .fault = WithContext(Cat(stage, ": record ", Quote(key.ToString())),
+                               cause)};
+}
+
+void SinkSetup::Count(std::string_view what, int64_t count) const {
+  const std::lock_guard lock(core.report_mutex);
+  AddCount(core.report, label, what, count);
+}
+
+Stream AddStreamStage(
+    const Stream& input, const std::string& description, const Where& where,
+    bool accepts_batches,
+    absl::FunctionRef<absl::Status(Spec&, StreamStage&)> build) {
+  if (!input.status().ok()) return input;
+  auto graph = std::make_shared<StreamGraph>(StreamGraph::Of(input));
+  const uint64_t last_id = graph->stages.empty() ? 0 : graph->stages.back().id;
+  StreamStage stage = {
+      Label(description, where), HashOf(last_id, description), {}};
+  const absl::Status built =
+      graph->spec.batched && !accepts_batches
+          ? RefuseBatches()
+          : Guard([&] { return build(graph->spec, stage); });
+  if (!built.ok()) return Stream(WithContext(stage.label, built));
+  graph->stages.push_back(std::move(stage));
+  return Stream(std::move(graph));
+}
+
+}  // namespace internal
+
+Stream::Stream(absl::Status error)
+    : status_(error.ok() ? internal::Invalid("a Stream was made from no error")
+                         : std::move(error)),
+      graph_(std::make_shared<internal::StreamGraph>()) {}
+
+Stream::Stream(std::shared_ptr<const internal::StreamGraph> graph)
+    : graph_(std::move(graph)) {}
+
+const Spec& Stream::spec() const { return graph_->spec; }
+
+absl::StatusOr<StreamLoader> Stream::Open(const LoaderOptions& options) const {
+  SL_RETURN_IF_ERROR(status_);
+  auto core = std::make_shared<internal::StreamCore>();
+  SL_ASSIGN_OR_RETURN(core->options, internal::Resolve(options));
+  if (options.ranks != 1) {
+    return internal::Invalid(
+        "a Stream has one rank: without a plan, ranks "
+        "could not take equal steps");
+  }
+  core->graph = *graph_;
+  if (Spec& spec = core->graph.spec; !spec.batched) {
+    for (FieldSpec& field : spec.fields) internal::ForgetPartLengths(field);
+    core->graph.stages.push_back(internal::OneAtATime(spec));
+  }
+  for (const internal::StreamStage& stage : core->graph.stages) {
+    core->report.stage_times.push_back({stage.label});
+  }
+  return StreamLoader(std::move(core));
+}
+
+Stream FromGenerator(std::vector<FieldSpec> fields, Generator generator,
+                     Where where) {
+  const Stream empty(std::make_shared<internal::StreamGraph>(
+      internal::StreamGraph{std::move(generator), {}, {}}));
+  return internal::AddStreamStage(
+      empty, "FromGenerator", where, false,
+      [&](Spec& spec, internal::StreamStage& stage) {
+        if (fields.empty()) return internal::Invalid("there is no field");
+        for (const FieldSpec& field : fields) {
+          if (field.name.empty() || field.rank() >= kMaxRank) {
+            return internal::Invalid("a field needs a name, and at most ",
+                                     kMaxRank - 1, " axes");
+          }
+        }
+        SL_RETURN_IF_ERROR(internal::AddFields(spec, fields));
+        stage.make_sink = [spec](const internal::SinkSetup& setup) {
+          return std::make_unique<internal::CheckingSink>(setup, spec);
+        };
+        return absl::OkStatus();
+      });
+}
+
+}  // namespace shapeline
