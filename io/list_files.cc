@@ -1,5 +1,6 @@
 #include "shapeline/io/list_files.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <random>
 #include <utility>
@@ -48,14 +49,22 @@ absl::StatusOr<Records> OpenListing(Opening& opening,
   const std::string prefix = FixedPrefix(pattern);
   opening.NoteLocation(std::filesystem::absolute(pattern).string());
   Records records;
-  std::optional<Section> section = opening.Recall(0, std::nullopt);
+  const uint64_t stamp =
+      HashOf(pattern.substr(std::min(prefix.size(), pattern.size())),
+             Join(options.endings, ","));
+  std::optional<Section> section = opening.Recall(stamp, std::nullopt);
+  if (!section && !opening.options().trusted_index.empty()) {
+    return Invalid("the index ", Quote(opening.options().trusted_index),
+                   " does not list these files: it was saved for another "
+                   "pattern, or there is no such folder");
+  }
   if (section) {
     // Nothing is known of the files, so no cached measurement may be used.
     records.freshness = std::random_device()();
   } else {
     SL_ASSIGN_OR_RETURN(const Listing listing, Glob(pattern, options.endings));
     const StringTable table(listing.paths);
-    section = {0,
+    section = {stamp,
                {table.text(), table.ends(),
                 Blob::Of(std::vector{listing.hidden, listing.other_endings})}};
     opening.Remember(*section, std::nullopt);

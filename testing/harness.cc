@@ -15,7 +15,8 @@ using internal::WithContext;
 constexpr int kEpochs = 2;
 
 template <typename T>
-absl::Status ExpectSame(const std::vector<T>& found, const std::vector<T>& wanted) {
+absl::Status ExpectSame(const std::vector<T>& found,
+                        const std::vector<T>& wanted) {
   const auto [a, b] = std::ranges::mismatch(found, wanted);
   if (a == found.end() && b == wanted.end()) return absl::OkStatus();
   return Invalid("item ", a - found.begin(), " is ",
@@ -39,16 +40,19 @@ class Harness {
     SL_RETURN_IF_ERROR(WithContext("against the model", CheckModel(whole)));
     LoaderOptions cramped = WithThreads(3);
     cramped.prefetch_bytes = 0;
-    for (const LoaderOptions& options : {WithThreads(2), WithThreads(8), cramped}) {
+    for (const LoaderOptions& options :
+         {WithThreads(2), WithThreads(8), cramped}) {
       SL_ASSIGN_OR_RETURN(const Run run, Read(options, 1, std::nullopt));
       SL_RETURN_IF_ERROR(WithContext(Cat("at ", options.threads, " threads"),
                                      ExpectSame(run.batches, whole.batches)));
     }
     for (size_t cut = 0; cut < whole.states.size(); ++cut) {
-      SL_ASSIGN_OR_RETURN(const Run rest, Read(WithThreads(2), 1, whole.states[cut]));
+      SL_ASSIGN_OR_RETURN(const Run rest,
+                          Read(WithThreads(2), 1, whole.states[cut]));
       SL_RETURN_IF_ERROR(WithContext(
           Cat("resumed after ", cut, " batches"),
-          ExpectSame(rest.batches, {whole.batches.begin() + cut, whole.batches.end()})));
+          ExpectSame(rest.batches,
+                     {whole.batches.begin() + cut, whole.batches.end()})));
     }
     return CheckRanks(RowsOf(whole.batches));
   }
@@ -65,7 +69,8 @@ class Harness {
     for (int epoch = 0; epoch < kEpochs; ++epoch) {
       std::vector<PlainBatch> batches;
       for (size_t step = 0; step < run.batches.size(); ++step) {
-        if (run.states[step].epoch == epoch) batches.push_back(run.batches[step]);
+        if (run.states[step].epoch == epoch)
+          batches.push_back(run.batches[step]);
       }
       std::vector<PlainRecord> found = RowsOf(batches);
       std::vector<PlainRecord> wanted = *options_.records;
@@ -81,13 +86,15 @@ class Harness {
 
   absl::Status CheckRanks(const std::vector<PlainRecord>& rows) const {
     SL_ASSIGN_OR_RETURN(const Run two, Read(WithThreads(2), 2, std::nullopt));
-    SL_RETURN_IF_ERROR(WithContext("on 2 ranks", ExpectSame(RowsOf(two.batches), rows)));
+    SL_RETURN_IF_ERROR(
+        WithContext("on 2 ranks", ExpectSame(RowsOf(two.batches), rows)));
     for (const size_t cut : {size_t{0}, size_t{1}, two.states.size() / 3}) {
       SL_ASSIGN_OR_RETURN(Run rest, Read(WithThreads(1), 3, two.states[cut]));
       rest.batches.insert(rest.batches.begin(), two.batches.begin(),
                           two.batches.begin() + 2 * cut);
-      SL_RETURN_IF_ERROR(WithContext(Cat("on 3 ranks after ", cut, " steps on 2"),
-                                     ExpectSame(RowsOf(rest.batches), rows)));
+      SL_RETURN_IF_ERROR(
+          WithContext(Cat("on 3 ranks after ", cut, " steps on 2"),
+                      ExpectSame(RowsOf(rest.batches), rows)));
     }
     return absl::OkStatus();
   }
@@ -96,30 +103,34 @@ class Harness {
                          const Batch& batch) const {
     if (!options_.exact_plan) return absl::OkStatus();
     SL_ASSIGN_OR_RETURN(const BatchLayout plan, loader.Plan(epoch, step));
-    bool same = plan.keys() == batch.keys() && plan.weights() == batch.weights() &&
+    bool same = plan.keys() == batch.keys() &&
+                plan.weights() == batch.weights() &&
                 plan.state() == batch.state();
     for (const FieldSpec& field : batch.spec().fields) {
       same = same && plan.shape(field.name) == batch.shape(field.name);
       for (int axis = 0; axis < field.rank(); ++axis) {
-        same = same &&
-               plan.lengths(field.name, axis) == batch.lengths(field.name, axis);
+        same = same && plan.lengths(field.name, axis) ==
+                           batch.lengths(field.name, axis);
       }
     }
-    return same ? absl::OkStatus() : Invalid("step ", step, " is not as planned");
+    return same ? absl::OkStatus()
+                : Invalid("step ", step, " is not as planned");
   }
 
-  absl::Status ReadStep(std::vector<Loader>& loaders, std::vector<Epoch>& epochs,
-                        int64_t planned_step, Run& run) const {
+  absl::Status ReadStep(std::vector<Loader>& loaders,
+                        std::vector<Epoch>& epochs, int64_t planned_step,
+                        Run& run) const {
     int64_t rows = 0;
     std::vector<int64_t> step_rows;
     for (size_t rank = 0; rank < loaders.size(); ++rank) {
       const Epoch::Item batch = epochs[rank].Next();
-      if (!batch) return Invalid("rank ", rank, " has fewer batches than steps");
+      if (!batch)
+        return Invalid("rank ", rank, " has fewer batches than steps");
       SL_RETURN_IF_ERROR(batch->status());
       SL_ASSIGN_OR_RETURN(run.batches.emplace_back(), ToPlain(**batch));
       if (planned_step >= 0) {
-        SL_RETURN_IF_ERROR(
-            CheckPlan(loaders[rank], run.states.back().epoch, planned_step, **batch));
+        SL_RETURN_IF_ERROR(CheckPlan(loaders[rank], run.states.back().epoch,
+                                     planned_step, **batch));
       }
       if ((*batch)->state() != loaders[0].state()) {
         return Invalid("the ranks' states differ");
@@ -129,8 +140,8 @@ class Harness {
     }
     run.states.push_back(loaders[0].state());
     if (!options_.exact_plan) return absl::OkStatus();
-    return WithContext("step_rows",
-                       ExpectSame(step_rows, std::vector(loaders.size(), rows)));
+    return WithContext(
+        "step_rows", ExpectSame(step_rows, std::vector(loaders.size(), rows)));
   }
 
   absl::StatusOr<Run> Read(LoaderOptions options, int ranks,
@@ -151,7 +162,8 @@ class Harness {
     while (run.states.back().epoch < kEpochs) {
       const LoaderState start = run.states.back();
       const bool whole = start.consumed == 0;
-      const int64_t steps = whole ? loaders[0].steps(start.epoch) : loaders[0].steps_left();
+      const int64_t steps =
+          whole ? loaders[0].steps(start.epoch) : loaders[0].steps_left();
       std::vector<Epoch> epochs;
       epochs.reserve(ranks);
       for (Loader& loader : loaders) epochs.push_back(loader.NextEpoch());

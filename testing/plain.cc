@@ -43,7 +43,8 @@ absl::StatusOr<PlainField> FieldOf(const Batch& batch, const FieldSpec& spec,
         (declared.fixed() && all.shape[axis] != declared.max())) {
       return Invalid("the extents ", all.shape, " do not fit ", spec);
     }
-    if (axis >= first) field.extents.push_back(batch.lengths(spec.name, axis)[row]);
+    if (axis >= first)
+      field.extents.push_back(batch.lengths(spec.name, axis)[row]);
   }
   if (!Unpad(first == 1 ? all.row(row) : all, field.extents, true, field)) {
     return Invalid("the padding of ", spec, " is not zeros");
@@ -77,7 +78,8 @@ absl::StatusOr<PlainBatch> ToPlain(const Batch& batch) {
   for (int64_t row = 0; row < batch.rows(); ++row) {
     PlainRecord record = {keys[row]};
     for (const FieldSpec& field : batch.spec().fields) {
-      SL_ASSIGN_OR_RETURN(record.fields.emplace_back(), FieldOf(batch, field, row));
+      SL_ASSIGN_OR_RETURN(record.fields.emplace_back(),
+                          FieldOf(batch, field, row));
     }
     if (batch.weights()[row] == 0) {
       ++plain.filler;

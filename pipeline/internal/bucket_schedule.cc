@@ -15,7 +15,7 @@ namespace {
 
 // How far, in batches, a record may stray from its place in the sorted order.
 // Sorting alone would pad least, but give the same batches in every epoch.
-constexpr double kStray = 1.25;
+constexpr double kStray = 0.75;
 
 using Lengths = std::array<int64_t, 2>;
 

@@ -1,0 +1,141 @@
+#include <atomic>
+#include <filesystem>
+#include <thread>
+
+#include "shapeline/io/decode_audio.h"
+#include "shapeline/io/list_files.h"
+#include "tests/data_test_util.h"
+
+namespace shapeline::testing {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Index : public ::testing::Test {
+ protected:
+  Index() {
+    for (const int samples : {3, 5, 8}) {
+      folder.WriteWav("corpus/" + std::to_string(samples) + ".wav",
+                      Tone(900, samples));
+    }
+  }
+
+  // Counts the files whose headers are read.
+  Dataset Corpus(const std::string& name = "corpus",
+                 const std::string& version = "1") {
+    const auto count = [this](const std::string& path) {
+      ++reads;
+      return path;
+    };
+    return ListFiles(folder / name)
+        .Map("path", count, {.version = version})
+        .Map("path", DecodeAudio({.rate = 8000, .resample = true}));
+  }
+
+  int ReadsToOpen(const Dataset& data, const LoaderOptions& options) {
+    reads = 0;
+    EXPECT_THAT(data.Open(options), IsOk());
+    return reads;
+  }
+
+  const TempFolder folder;
+  const LoaderOptions cached = {.index_cache = folder / "cache"};
+  std::atomic<int> reads = 0;
+};
+
+TEST_F(Index, SparesTheSecondOpenAllHeaders) {
+  EXPECT_EQ(ReadsToOpen(Corpus(), cached), 3);
+  EXPECT_EQ(ReadsToOpen(Corpus(), cached), 0);
+  EXPECT_EQ(ReadRows(Corpus(), cached),
+            ReadRows(Corpus(), {.index_cache = ""}));
+  EXPECT_EQ(ReportAfterEpoch(Corpus(), cached).Total("files resampled"), 3);
+  EXPECT_EQ(ReadsToOpen(Corpus("corpus", "2"), cached), 3);
+}
+
+TEST_F(Index, KeepsNothingThatDependsOnCodeWithoutAVersion) {
+  EXPECT_EQ(ReadsToOpen(Corpus("corpus", ""), cached), 3);
+  EXPECT_EQ(ReadsToOpen(Corpus("corpus", ""), cached), 3);
+}
+
+TEST_F(Index, KeepsTheAnswersOfAFilter) {
+  const Dataset data = Corpus().Filter(
+      "path", [](Floats x) { return x.size() > 2; }, {.version = "1"});
+  EXPECT_GT(ReadsToOpen(data, cached), 3);
+  EXPECT_EQ(ReadsToOpen(data, cached), 0);
+  EXPECT_THAT(ReadKeys(data, cached), ElementsAre("5", "8"));
+}
+
+TEST_F(Index, CostsOnlyTimeWhenStaleDamagedOrUnwritable) {
+  ReadsToOpen(Corpus(), cached);
+  folder.WriteWav("corpus/3.wav", Tone(900, 40));
+  const Records expected = ReadRows(Corpus(), {.index_cache = ""});
+  EXPECT_EQ(ReadRows(Corpus(), cached), expected);
+
+  const std::string file = fs::directory_iterator(folder / "cache")->path();
+  const std::string sound = folder.Read(file);
+  for (size_t i = 0; i < sound.size(); i += 3) {
+    std::string flipped = sound;
+    flipped[i] ^= 0x41;
+    for (const std::string& damaged : {flipped, sound.substr(0, i)}) {
+      folder.Write(file, damaged);
+      ASSERT_EQ(ReadRows(Corpus(), cached), expected) << "byte " << i;
+    }
+  }
+  EXPECT_EQ(
+      ReadRows(Corpus(), {.index_cache = folder.Write("file", "") + "/cache"}),
+      expected);
+}
+
+TEST_F(Index, RemembersBadFilesButLooksAtThemAgain) {
+  folder.Write("corpus/bad.wav", "bad");
+  EXPECT_THAT(Corpus().Open(cached), FailsWith("bad.wav"));
+  reads = 0;
+  EXPECT_THAT(Corpus().Open(cached), FailsWith("bad.wav", "damaged"));
+  EXPECT_EQ(reads, 1);
+}
+
+TEST_F(Index, IsSafeWhenRanksOpenAtOnce) {
+  const Records expected = ReadRows(Corpus(), {.index_cache = ""});
+  {
+    std::vector<std::jthread> ranks(8);
+    for (std::jthread& rank : ranks) {
+      rank = std::jthread(
+          [&] { EXPECT_EQ(ReadRows(Corpus(), cached), expected); });
+    }
+  }
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder / "cache"), {}), 1);
+  EXPECT_EQ(ReadsToOpen(Corpus(), cached), 0);
+}
+
+TEST_F(Index, IsTrustedWithoutLookingAndSurvivesAMove) {
+  const LoaderOptions trusting = {.trusted_index = folder / "index"};
+  Loader original = Unwrap(Corpus().Shuffle().Open());
+  ASSERT_THAT(original.SaveIndex(trusting.trusted_index), IsOk());
+  const LoaderState start = original.state();
+  const std::vector<PlainBatch> expected = NextBatches(original);
+
+  fs::create_directory(folder / "moved");
+  EXPECT_EQ(ReadsToOpen(Corpus("moved"), trusting), 0);  // It is still empty.
+  fs::rename(folder / "corpus", folder / "moved");
+  for (const LoaderOptions& options : {trusting, cached}) {
+    Loader moved = Unwrap(Corpus("moved").Shuffle().Open(options));
+    EXPECT_THAT(moved.Resume(start), IsOk());
+    EXPECT_EQ(NextBatches(moved), expected);
+  }
+}
+
+TEST_F(Index, IsRefusedIfTrustedButUnfit) {
+  const LoaderOptions trusting = {.trusted_index = folder / "index"};
+  EXPECT_THAT(Corpus().Open(trusting),
+              FailsWith(trusting.trusted_index, "cannot open"));
+  const Loader loader = Unwrap(Corpus().Open());
+  EXPECT_THAT(loader.SaveIndex(folder / "no/index"), FailsWith("cannot write"));
+  ASSERT_THAT(loader.SaveIndex(trusting.trusted_index), IsOk());
+  EXPECT_THAT(Corpus("corpus/[35]*").Open(trusting),
+              FailsWith("does not list", "another pattern"));
+  folder.Write("index", folder.Read("index").substr(0, 60));
+  EXPECT_THAT(Corpus().Open(trusting), FailsWith("damaged"));
+}
+
+}  // namespace
+}  // namespace shapeline::testing

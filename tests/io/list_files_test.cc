@@ -1,0 +1,75 @@
+#include "shapeline/io/list_files.h"
+
+#include <filesystem>
+
+#include "tests/data_test_util.h"
+
+namespace shapeline::testing {
+namespace {
+
+namespace fs = std::filesystem;
+
+void Touch(const TempFolder& folder, const Strings& names) {
+  for (const std::string& name : names) folder.Write(name, "");
+}
+
+TEST(ListFiles, HasOneOrderHoweverTheFilesWereMade) {
+  const TempFolder folder;
+  Touch(folder, {"lr/a.png", "lr/b.png", "lr/B.png", "lr/é.png", "lr/a-1.png",
+                 "lr/10.png", "lr/9.png"});
+  Touch(folder, {"hr/9.jpg", "hr/10.jpg", "hr/a-1.jpg", "hr/é.jpg", "hr/B.jpg",
+                 "hr/b.jpg", "hr/a.jpg"});
+  const Dataset data = Zip({ListFiles(folder / "lr/*.png", {.field = "lr"}),
+                            ListFiles(folder / "hr", {.field = "hr"})});
+  EXPECT_THAT(ReadKeys(data),
+              ElementsAre("10", "9", "B", "a", "a-1", "b", "é"));
+  EXPECT_THAT(ReadRows(data)[0].fields[1].strings,
+              ElementsAre(folder / "hr/10.jpg"));
+  EXPECT_TRUE(CheckDataset(data.Shuffle().Batch(3)));
+}
+
+TEST(ListFiles, MatchesGlobsAtAnyDepth) {
+  const TempFolder folder;
+  Touch(folder, {"a.wav", "b.WAV", "c.txt", "x/d.wav", "x/y/e.flac", "z/d1.wav",
+                 "w.wav/f.txt"});
+  EXPECT_THAT(ReadKeys(ListFiles(folder / "*.wav")), ElementsAre("a", "b"));
+  EXPECT_THAT(ReadKeys(ListFiles(folder / "**/*.wav")),
+              ElementsAre("a", "b", "x/d", "z/d1"));
+  EXPECT_THAT(ReadKeys(ListFiles(folder / "[xz]/d?.*")), ElementsAre("z/d1"));
+  EXPECT_THAT(ReadKeys(ListFiles(folder / "x/**")), ElementsAre("d", "y/e"));
+  EXPECT_THAT(ReadKeys(ListFiles(folder / "x/d.wav")), ElementsAre("d"));
+  const Dataset audio = ListFiles(
+      folder.path(),
+      {.endings = {"wav", ".flac"},
+       .key = [](std::string_view key) { return std::string(1, key.back()); }});
+  EXPECT_THAT(ReadKeys(audio), ElementsAre("a", "b", "d", "e", "1"));
+  EXPECT_EQ(ReportAfterEpoch(audio).Total("files with other endings left out"),
+            2);
+}
+
+TEST(ListFiles, SkipsHiddenFilesAndSurvivesOddNamesAndLoops) {
+  const TempFolder folder;
+  Touch(folder, {"my [1] set/a (2).wav", "my [1] set/._a (2).wav",
+                 "my [1] set/.git/b.wav"});
+  fs::create_directory_symlink(".", folder / "my [1] set/loop");
+  const Dataset data = ListFiles(folder / "my [1] set/**/*.wav");
+  EXPECT_THAT(ReadKeys(data), ElementsAre("a (2)"));
+  EXPECT_EQ(ReportAfterEpoch(data).Total("hidden files and folders left out"),
+            2);
+}
+
+TEST(ListFiles, NamesAMissingFolderAndAnEmptyMatch) {
+  const TempFolder folder;
+  Touch(folder, {"a.txt"});
+  const Dataset missing = ListFiles(folder / "clips/*.wav");
+  EXPECT_THAT(missing, IsOk());
+  EXPECT_THAT(missing.Open(),
+              FailsWith("list_files_test.cc:",
+                        "there is no folder \"" + folder / "clips"));
+  EXPECT_THAT(ListFiles(folder / "*.wav").Open(),
+              FailsWith("no file matches", folder / "*.wav"));
+  EXPECT_THAT(ListFiles(""), FailsWith("empty"));
+}
+
+}  // namespace
+}  // namespace shapeline::testing
