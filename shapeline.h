@@ -10,3 +10,5 @@
 #include "shapeline/ops/resample.h"
 #include "shapeline/pipeline/dataset.h"
 #include "shapeline/pipeline/sources.h"
+#include "shapeline/pipeline/stream.h"
+#include "shapeline/train/trainer.h"

@@ -110,7 +110,7 @@ class DecodeAudioKernel final : public WindowKernel {
     const bool direct = channels == 1 || keeps_channels();
     auto* samples = reinterpret_cast<float*>(out.data);
     if (!direct) interleaved_.resize(out.shape[0] * channels);
-    const absl::Status status = file_->Read(
+    absl::Status status = file_->Read(
         first, out.shape[0], direct ? samples : interleaved_.data());
     if (!status.ok()) file_.reset();  // Its decoder may be out of step.
     if (!status.ok() || direct) return status;

@@ -41,43 +41,69 @@ class PathColumn final : public Column {
 };
 
 // The parts of the stage's section of an index.
-enum Part : uint8_t { kPathText, kPathEnds, kLeftOut };
+enum Part : uint8_t { kPathText, kPathEnds, kLeftOut, kPatternTail };
+
+struct Found {
+  std::string prefix;
+  Section section;
+  uint64_t freshness = 0;
+};
+
+absl::StatusOr<Found> List(Opening& opening, const std::string& pattern,
+                           const ListOptions& options, uint64_t stamp) {
+  const std::string prefix = FixedPrefix(pattern);
+  SL_ASSIGN_OR_RETURN(const Listing listing, Glob(pattern, options.endings));
+  const StringTable table(listing.paths);
+  const std::string tail =
+      pattern.substr(std::min(prefix.size(), pattern.size()));
+  const Section section = {
+      stamp,
+      {table.text(), table.ends(),
+       Blob::Of(std::vector{listing.hidden, listing.other_endings}),
+       Blob::Of(std::vector<char>(tail.begin(), tail.end()))}};
+  opening.Remember(section, std::nullopt);
+  return Found{prefix, section, listing.freshness};
+}
+
+// Never asks the file system: what comes before the saved pattern's tail is
+// where the corpus is now.
+absl::StatusOr<Found> Trust(Opening& opening, const std::string& pattern,
+                            uint64_t stamp) {
+  const std::optional<Section> section = opening.Recall(stamp, std::nullopt);
+  if (section && pattern.ends_with(section->parts[kPatternTail].bytes)) {
+    const size_t tail = section->parts[kPatternTail].bytes.size();
+    std::string prefix = pattern.substr(0, pattern.size() - tail);
+    if (tail == 0 && !prefix.ends_with('/')) prefix += '/';
+    if ((prefix.empty() || prefix.ends_with('/')) &&
+        prefix.find('*') == std::string::npos) {
+      // Nothing is known of the files, so no cached measurement may be used.
+      return Found{prefix, *section, std::random_device()()};
+    }
+  }
+  return Invalid(
+      "the index ", Quote(opening.options().trusted_index),
+      " does not list these files: it was saved for another pattern");
+}
 
 absl::StatusOr<Records> OpenListing(Opening& opening,
                                     const std::string& pattern,
                                     const ListOptions& options) {
-  const std::string prefix = FixedPrefix(pattern);
   opening.NoteLocation(std::filesystem::absolute(pattern).string());
-  Records records;
-  const uint64_t stamp =
-      HashOf(pattern.substr(std::min(prefix.size(), pattern.size())),
-             Join(options.endings, ","));
-  std::optional<Section> section = opening.Recall(stamp, std::nullopt);
-  if (!section && !opening.options().trusted_index.empty()) {
-    return Invalid("the index ", Quote(opening.options().trusted_index),
-                   " does not list these files: it was saved for another "
-                   "pattern, or there is no such folder");
-  }
-  if (section) {
-    // Nothing is known of the files, so no cached measurement may be used.
-    records.freshness = std::random_device()();
-  } else {
-    SL_ASSIGN_OR_RETURN(const Listing listing, Glob(pattern, options.endings));
-    const StringTable table(listing.paths);
-    section = {stamp,
-               {table.text(), table.ends(),
-                Blob::Of(std::vector{listing.hidden, listing.other_endings})}};
-    opening.Remember(*section, std::nullopt);
-    records.freshness = listing.freshness;
-  }
-  const StringTable paths(section->parts[kPathText], section->parts[kPathEnds]);
-  const absl::Span<const int64_t> left_out = section->parts[kLeftOut].words();
+  const uint64_t stamp = HashOf(Join(options.endings, ","));
+  SL_ASSIGN_OR_RETURN(const Found found,
+                      opening.options().trusted_index.empty()
+                          ? List(opening, pattern, options, stamp)
+                          : Trust(opening, pattern, stamp));
+  const std::vector<Blob>& parts = found.section.parts;
+  Records records = {.freshness = found.freshness};
+  const StringTable paths(parts[kPathText], parts[kPathEnds]);
+  const absl::Span<const int64_t> left_out = parts[kLeftOut].words();
   opening.Count("hidden files and folders left out", left_out[0]);
   opening.Count("files with other endings left out", left_out[1]);
 
   records.count = paths.size();
   records.order = IdentityOrder(records.count);
-  records.columns = {std::make_shared<PathColumn>(prefix, paths)};
+  records.columns = {std::make_shared<PathColumn>(found.prefix, paths)};
   records.fingerprint = paths.Fingerprint();
   records.keys = [paths](int64_t id) { return Key{WithoutEnding(paths[id])}; };
   if (options.key) {

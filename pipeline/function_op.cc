@@ -133,6 +133,10 @@ class FunctionOp final : public Op {
 
 }  // namespace
 
+bool IsFunctionOp(const Op& op) {
+  return dynamic_cast<const FunctionOp*>(&op) != nullptr;
+}
+
 OpPtr MakeErasedOp(Signature signature, RunFunction run,
                    FunctionOptions options, RunFunction measure) {
   return std::make_shared<FunctionOp>(std::move(signature), std::move(run),

@@ -102,6 +102,8 @@ using RunFunction = std::function<absl::Status(KernelCall&)>;
 OpPtr MakeErasedOp(Signature signature, RunFunction run,
                    FunctionOptions options, RunFunction measure = {});
 
+bool IsFunctionOp(const Op& op);
+
 template <typename Function>
 RunFunction Erase(Function function) {
   return [function = std::move(function)](KernelCall& call) {

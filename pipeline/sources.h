@@ -40,7 +40,7 @@ struct FunctionSourceOptions {
   Fields fields = "value";
   // Needed if an output has a kAny, or else Open loads every record to see.
   RecordExtents extents = {};
-  // As in FunctionOptions.
+  // As in FunctionOptions. The version must cover the data too.
   std::string version = {};
   std::optional<ValueRange> range = {};
   int rate = 0;

@@ -68,7 +68,8 @@ class Tensor {
   explicit Tensor(const TensorRef& values);
 
   Tensor(const Tensor& other) : Tensor(other.ref()) {}
-  Tensor(Tensor&& other) noexcept { Swap(other); }
+  // NOLINTNEXTLINE(bugprone-exception-escape): a Shape of one axis always fits.
+Tensor(Tensor&& other) noexcept { Swap(other); }
   Tensor& operator=(Tensor other) noexcept {
     Swap(other);
     return *this;

@@ -12,7 +12,7 @@
 
 namespace shapeline::testing {
 
-inline const absl::Status& StatusOf(const absl::Status& status) {
+inline absl::Status StatusOf(const absl::Status& status) {
   return status;
 }
 

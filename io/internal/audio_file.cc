@@ -93,8 +93,8 @@ absl::Status AudioFile::CheckDataChunk() const {
                    " bytes of samples, but the whole file has ",
                    bytes_->size());
   }
-  constexpr int64_t kRoomForTags = 4096;
-  if (info_.frames == 0 && bytes_->size() > kRoomForTags) {
+  // Opening leaves the offset where the samples start.
+  if (info_.frames == 0 && bytes_->size() > offset_) {
     return BadData("its header promises no samples, but the file has ",
                    bytes_->size(), " bytes; it was probably never closed");
   }

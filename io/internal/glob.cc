@@ -25,7 +25,7 @@ bool IsFolder(const std::string& path) {
   return fs::is_directory(path, ignored);
 }
 
-std::string WithLowerEnding(std::string name) {
+std::string WithLowerEnding(const std::string& name) {
   const size_t stem = WithoutEnding(name).size();
   return name.substr(0, stem) + absl::AsciiStrToLower(name.substr(stem));
 }

@@ -269,6 +269,16 @@ Faults CheckAll(Opening& opening, const Mapping& mapping) {
 
 }  // namespace
 
+void NoteOp(const BoundOp& op, const Where& where, Node& node) {
+  node.id = HashOf(node.id, op.traits().version);
+  node.lineage.unversioned |= op.traits().version.empty();
+  // Two functions may well both be at version "1".
+  if (detail::IsFunctionOp(op.op())) {
+    node.location = HashOf(std::string_view(where.file_name()), where.line(),
+                           where.column());
+  }
+}
+
 Records OpenMap(Opening& opening, std::shared_ptr<const BoundOp> op) {
   const auto mapping = std::make_shared<Mapping>(opening, op);
   Records records = opening.input();

@@ -3,9 +3,12 @@
 #include <memory>
 
 #include "shapeline/pipeline/internal/bound_op.h"
-#include "shapeline/pipeline/internal/open_context.h"
+#include "shapeline/pipeline/internal/node.h"
 
 namespace shapeline::internal {
+
+// Notes on `node` what running `op` means for fingerprints and the index.
+void NoteOp(const BoundOp& op, const Where& where, Node& node);
 
 // Checks and measures the stage's input for `op`, and returns it with the op's
 // outputs among its columns and without the records that are bad.

@@ -39,6 +39,8 @@ struct Node {
   std::string label;  // With the user's line.
   // From the structure of the graph alone. It seeds the stage's draws.
   uint64_t id = 0;
+  // Where its function is written, if it has one. Only the index cache uses it.
+  uint64_t location = 0;
   std::vector<NodePtr> inputs;
   Spec spec;
   Lineage lineage;

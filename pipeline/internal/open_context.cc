@@ -18,6 +18,7 @@ absl::StatusOr<Records> OpenContext::Open(const Node& node) {
   for (const NodePtr& input : node.inputs) {
     SL_ASSIGN_OR_RETURN(inputs.emplace_back(), Open(*input));
   }
+  if (node.location != 0) location = HashOf(location, node.location);
   Opening opening(*this, node, std::move(inputs));
   absl::StatusOr<Records> records = Guard([&] { return node.open(opening); });
   if (!records.ok()) return WithContext(node.label, records.status());

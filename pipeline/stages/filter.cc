@@ -2,7 +2,6 @@
 #include <utility>
 
 #include "shapeline/pipeline/internal/axis_access.h"
-#include "shapeline/pipeline/internal/hash.h"
 #include "shapeline/pipeline/internal/map_columns.h"
 #include "shapeline/pipeline/internal/measure.h"
 #include "shapeline/pipeline/internal/node.h"
@@ -107,8 +106,7 @@ Dataset Dataset::FilterValues(const Fields& fields, OpPtr keep,
       return internal::RefuseRandom(
           *std::ranges::max_element(bound->inputs(), {}, &FieldSpec::random));
     }
-    node.id = internal::HashOf(node.id, bound->traits().version);
-    node.lineage.unversioned |= bound->traits().version.empty();
+    internal::NoteOp(*bound, where, node);
     node.open = [bound](Opening& opening) {
       return internal::OpenValueFilter(opening, bound);
     };

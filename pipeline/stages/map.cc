@@ -1,6 +1,5 @@
 #include <utility>
 
-#include "shapeline/pipeline/internal/hash.h"
 #include "shapeline/pipeline/internal/map_columns.h"
 #include "shapeline/pipeline/internal/node.h"
 
@@ -17,8 +16,7 @@ Dataset Dataset::Map(const Fields& fields, OpPtr op, const MapOptions& options,
         SL_ASSIGN_OR_RETURN(
             const auto bound,
             BoundOp::Bind(std::move(op), fields, options.into, node.spec));
-        node.id = internal::HashOf(node.id, bound->traits().version);
-        node.lineage.unversioned |= bound->traits().version.empty();
+        internal::NoteOp(*bound, where, node);
         node.open = [bound](internal::Opening& opening) {
           return OpenMap(opening, bound);
         };

@@ -59,6 +59,7 @@ TEST(DecodeAudio, GivesFramesByWindowAsFromTheWhole) {
   const TempFolder folder;
   folder.WriteWav("a.wav", Tone(300, 3000));
   folder.WriteWav("b.wav", Tone(300, 3000), {.channels = 2});
+  folder.WriteWav("silent.wav", {});
   folder.WriteWav("c.wav", Tone(300, 1500), {.rate = 8000});
   WriteAs(folder / "d.flac", SF_FORMAT_FLAC | SF_FORMAT_PCM_16,
           Tone(300, 3000));
@@ -114,16 +115,17 @@ TEST(DecodeAudio, ListsEveryDamagedFileWithItsCause) {
   const std::string whole = folder.Read("good.wav");
   folder.Write("cut.wav", whole.substr(0, whole.size() - 2));
   folder.Write("empty.wav", "");
+  folder.Write("open.wav", std::string(whole).replace(40, 4, 4, '\0'));
   folder.Write("header.wav", whole.substr(0, 20));
   folder.Write("text.wav", "This is a note, and no recording.");
   std::filesystem::create_symlink("nowhere", folder / "link.wav");
   EXPECT_THAT(
       Audio(folder.path()).Open(),
-      FailsWith("5 bad records", "cut.wav\"): it is truncated",
+      FailsWith("6 bad records", "open.wav", "cut.wav\"): it is truncated",
                 "empty.wav\"): the file is empty",
                 "header.wav\"): it is damaged", "text.wav\"): it is damaged",
                 "link.wav\"): cannot open"));
-  EXPECT_THAT(ReadKeys(Audio(folder.path()), {.skip_bad = 5}),
+  EXPECT_THAT(ReadKeys(Audio(folder.path()), {.skip_bad = 6}),
               ElementsAre("good"));
   EXPECT_THAT(ReadAudioInfo(folder / "cut.wav"),
               FailsWith("cut.wav", "truncated"));

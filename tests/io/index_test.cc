@@ -63,6 +63,9 @@ TEST_F(Index, KeepsTheAnswersOfAFilter) {
   EXPECT_GT(ReadsToOpen(data, cached), 3);
   EXPECT_EQ(ReadsToOpen(data, cached), 0);
   EXPECT_THAT(ReadKeys(data, cached), ElementsAre("5", "8"));
+  const Dataset other = Corpus().Filter(
+      "path", [](Floats x) { return x.size() <= 2; }, {.version = "1"});
+  EXPECT_THAT(ReadKeys(other, cached), ElementsAre("3"));
 }
 
 TEST_F(Index, CostsOnlyTimeWhenStaleDamagedOrUnwritable) {
@@ -114,8 +117,7 @@ TEST_F(Index, IsTrustedWithoutLookingAndSurvivesAMove) {
   const LoaderState start = original.state();
   const std::vector<PlainBatch> expected = NextBatches(original);
 
-  fs::create_directory(folder / "moved");
-  EXPECT_EQ(ReadsToOpen(Corpus("moved"), trusting), 0);  // It is still empty.
+  EXPECT_EQ(ReadsToOpen(Corpus("moved"), trusting), 0);  // Not there yet.
   fs::rename(folder / "corpus", folder / "moved");
   for (const LoaderOptions& options : {trusting, cached}) {
     Loader moved = Unwrap(Corpus("moved").Shuffle().Open(options));
