@@ -1,7 +1,7 @@
 find_package(Threads REQUIRED)
 find_package(absl REQUIRED CONFIG)
 find_package(Eigen3 REQUIRED CONFIG)
-include("${CMAKE_CURRENT_LIST_DIR}/audio_libraries.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/system_libraries.cmake")
 
 # Headers that are compiled in, and that users never see.
 find_path(SHAPELINE_XXHASH_DIR xxhash.h REQUIRED)

@@ -90,7 +90,7 @@ class FrameOp final : public Op {
     return std::vector{output};
   }
 
-  absl::Status Check(const CheckCall& call) const override {
+  absl::Status Check(CheckCall& call) const override {
     framing_.CountLosses(call.extents[0][0], call.counts);
     return absl::OkStatus();
   }

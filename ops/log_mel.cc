@@ -137,7 +137,7 @@ class LogMelOp final : public Op {
         {.axes = {audio.axes[0].Derive("frames", frames), options.bins}}};
   }
 
-  absl::Status Check(const CheckCall& call) const override {
+  absl::Status Check(CheckCall& call) const override {
     if (!options_.center) {
       const LogMelOptions options = WithDefaults(options_, call.specs[0].rate);
       Framing{options.window, options.hop}.CountLosses(call.extents[0][0],

@@ -113,6 +113,9 @@ struct OpTraits {
   int inputs = 1;
   Sizing sizing = Sizing::kRule;
   bool random = false;
+  // Whether its draws move values to other places; see FieldSpec::draw. Output
+  // i follows from input i if they are as many, and otherwise from input 0.
+  bool moves = false;
   // Change it when the op's results change. Measurements that depend on an op
   // are kept on disk only if it has a version.
   std::string version = {};
@@ -123,6 +126,9 @@ struct CheckCall {
   absl::Span<const FieldSpec> specs;  // Of the inputs.
   absl::Span<const Shape> extents;    // Of the inputs.
   Counts& counts;
+  // Set it to leave the record out, as Filter would, and count why. It is for
+  // an op that is not measured.
+  bool drop = false;
 };
 
 // One record, as Op::Extents sees it.
@@ -152,7 +158,7 @@ class Op {
       absl::Span<const FieldSpec> inputs) const = 0;
 
   // Called in Open for each record. An error marks the record as bad.
-  virtual absl::Status Check(const CheckCall& /*call*/) const {
+  virtual absl::Status Check(CheckCall& /*call*/) const {
     return absl::OkStatus();
   }
 

@@ -37,6 +37,9 @@ struct FieldSpec {
   int rate = 0;
   // Whether a record's values differ from epoch to epoch.
   bool random = false;
+  // Stands for the random draws that cropped, flipped or stretched it, or is 0
+  // if none did. Two fields line up, place by place, only if theirs are equal.
+  uint64_t draw = 0;
 
   int rank() const { return static_cast<int>(axes.size()); }
 

@@ -1,10 +1,12 @@
 #include "shapeline/pipeline/internal/bound_op.h"
 
 #include <algorithm>
+#include <atomic>
 #include <map>
 #include <utility>
 
 #include "shapeline/pipeline/internal/axis_access.h"
+#include "shapeline/pipeline/internal/hash.h"
 #include "shapeline/pipeline/internal/node.h"
 
 namespace shapeline::internal {
@@ -28,6 +30,7 @@ absl::StatusOr<std::shared_ptr<const BoundOp>> BoundOp::Bind(
   }
   SL_ASSIGN_OR_RETURN(bound->outputs_, bound->op_->OutputSpecs(bound->inputs_));
   SL_RETURN_IF_ERROR(bound->SettleOutputs(planned));
+  bound->PassOnDraws();
   SL_RETURN_IF_ERROR(bound->NameOutputs(into, spec));
   return bound;
 }
@@ -112,6 +115,16 @@ absl::Status BoundOp::SettleOutputs(bool planned) {
   return absl::OkStatus();
 }
 
+void BoundOp::PassOnDraws() {
+  static std::atomic<uint64_t> last = 0;
+  const uint64_t own = traits_.moves ? ++last : 0;
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    const uint64_t before =
+        inputs_[inputs_.size() == outputs_.size() ? i : 0].draw;
+    outputs_[i].draw = own == 0 ? before : HashOf(before, own);
+  }
+}
+
 absl::Status BoundOp::NameOutputs(const Fields& into, Spec& spec) {
   std::vector<std::string> names = into.names();
   if (names.empty()) {
@@ -134,6 +147,16 @@ absl::Status BoundOp::NameOutputs(const Fields& into, Spec& spec) {
     output_fields_.push_back(field);
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<bool> BoundOp::Keeps(absl::Span<const Shape> inputs,
+                                    Counts& counts) const {
+  CheckCall call = {inputs_, inputs, counts};
+  SL_RETURN_IF_ERROR(op_->Check(call));
+  if (call.drop && traits_.sizing == Sizing::kMeasured) {
+    return Invalid("a measured op cannot drop a record; use Filter");
+  }
+  return !call.drop;
 }
 
 absl::Status BoundOp::Extents(Purpose purpose, absl::Span<const Shape> inputs,

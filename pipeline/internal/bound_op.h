@@ -47,6 +47,10 @@ class BoundOp {
     return traits_.sizing == Sizing::kRule && (free_axes_ > 0 || draws_);
   }
 
+  // Op::Check. It gives false for a record that the op drops.
+  absl::StatusOr<bool> Keeps(absl::Span<const Shape> inputs,
+                             Counts& counts) const;
+
   // Works out the outputs' extents. Free axes come from `measured`, if given.
   // Those that only the kernel can tell are kAny for Purpose::kLoad.
   absl::Status Extents(Purpose purpose, absl::Span<const Shape> inputs,
@@ -71,6 +75,7 @@ class BoundOp {
 
   Origin FindOrigin(const Axis& axis) const;
   absl::Status SettleOutputs(bool planned);
+  void PassOnDraws();
   absl::Status NameOutputs(const Fields& into, Spec& spec);
 
   OpPtr op_;

@@ -1,6 +1,7 @@
 #include "shapeline/pipeline/internal/map_columns.h"
 
 #include <algorithm>
+#include <mutex>
 #include <optional>
 #include <utility>
 
@@ -30,25 +31,28 @@ class Mapping {
   const BoundOp& op() const { return *op_; }
   void set_measured(Blob table) { measured_ = std::move(table); }
 
-  // What Open asks of each record that is not measured.
-  absl::Status Check(Inspector& inspector, const Visit& visit,
-                     bool drawn) const {
+  // What Open asks of each record. It gives false for one that the op drops.
+  absl::StatusOr<bool> Check(Inspector& inspector, const Visit& visit,
+                             bool drawn) const {
     Shapes shapes;
-    if (drawn) {
+    // The shortest case is the one that loses most, so it is the one counted.
+    SL_RETURN_IF_ERROR(InputExtents(
+        drawn ? inspector.shortest : inspector.longest, visit, shapes));
+    absl::StatusOr<bool> kept = op_->Keeps(shapes, inspector.counts);
+    if (drawn && kept.value_or(false)) {
       Counts uncounted;
-      SL_RETURN_IF_ERROR(InputExtents(inspector.shortest, visit, shapes));
-      SL_RETURN_IF_ERROR(op_->op().Check({op_->inputs(), shapes, uncounted}));
+      SL_RETURN_IF_ERROR(InputExtents(inspector.longest, visit, shapes));
+      kept = op_->Keeps(shapes, uncounted);
     }
-    SL_RETURN_IF_ERROR(InputExtents(inspector.longest, visit, shapes));
-    SL_RETURN_IF_ERROR(
-        op_->op().Check({op_->inputs(), shapes, inspector.counts}));
-    return op_->has_rule() ? Extents(inspector.longest, visit, 0).status()
-                           : absl::OkStatus();
+    if (kept.value_or(false) && op_->has_rule()) {
+      SL_RETURN_IF_ERROR(Extents(inspector.longest, visit, 0).status());
+    }
+    return kept;
   }
 
   absl::Status Measure(Inspector& inspector, const Visit& visit,
                        absl::Span<int64_t> words) const {
-    SL_RETURN_IF_ERROR(Check(inspector, visit, false));
+    SL_RETURN_IF_ERROR(Check(inspector, visit, false).status());
     State& state = StateIn(inspector.load);
     SL_RETURN_IF_ERROR(Prepare(inspector.load, visit, state));
     SL_RETURN_IF_ERROR(state.runner.Measure(inspector.counts));
@@ -72,6 +76,10 @@ class Mapping {
                                 int output) const {
     State& state = StateIn(scratch);
     state.borrowed = true;
+    const WindowKernel* kernel = state.runner.window_kernel();
+    if (state.ran != visit && kernel != nullptr && kernel->Narrows()) {
+      SL_RETURN_IF_ERROR(RunByWindows(scratch, visit, state));
+    }
     SL_RETURN_IF_ERROR(Run(scratch, visit, state, nullptr));
     return std::as_const(state.runner.result(output)).ref();
   }
@@ -79,19 +87,17 @@ class Mapping {
   absl::Status Fill(Scratch& scratch, const Visit& visit, int output,
                     const Window& window, const MutableTensorRef& out) const {
     State& state = StateIn(scratch);
-    if (state.ran != visit && op_->outputs().size() == 1 &&
-        op_->traits().sizing != Sizing::kBounded) {
+    if (state.ran != visit && op_->traits().sizing != Sizing::kBounded) {
       SL_RETURN_IF_ERROR(Size(scratch, visit, state));
-      if (window.extents == state.extents[0]) {
-        if (!state.borrowed && IsDenseCorner(window.extents, out.shape)) {
-          return Run(scratch, visit, state, &out);
-        }
-      } else if (WindowKernel* kernel = state.runner.window_kernel()) {
-        const StageClock::Scope timing(scratch.clock(), timer_);
-        const absl::StatusOr<bool> filled = kernel->FillWindow(
-            {*inputs_[0], scratch, visit, state.extents[0]}, window, out);
-        if (!filled.ok()) return Blame(filled.status(), scratch, visit);
-        if (*filled) return absl::OkStatus();
+      const bool whole = window.extents == state.extents[output];
+      const WindowKernel* kernel = state.runner.window_kernel();
+      if (kernel != nullptr && (!whole || kernel->Narrows())) {
+        SL_ASSIGN_OR_RETURN(const bool filled,
+                            FillWindow(scratch, visit, output, window, out));
+        if (filled) return absl::OkStatus();
+      } else if (whole && op_->outputs().size() == 1 && !state.borrowed &&
+                 IsDenseCorner(window.extents, out.shape)) {
+        return Run(scratch, visit, state, &out);
       }
     }
     SL_RETURN_IF_ERROR(Run(scratch, visit, state, nullptr));
@@ -193,6 +199,39 @@ class Mapping {
     return absl::OkStatus();
   }
 
+  // Requires Size, and a WindowKernel.
+  absl::StatusOr<bool> FillWindow(Scratch& scratch, const Visit& visit,
+                                  int output, const Window& window,
+                                  const MutableTensorRef& out) const {
+    State& state = StateIn(scratch);
+    const StageClock::Scope timing(scratch.clock(), timer_);
+    const Column& input = *inputs_[inputs_.size() == 1 ? 0 : output];
+    absl::StatusOr<bool> filled = state.runner.window_kernel()->FillWindow(
+        {input, scratch, visit, state.extents[output], output, inputs_,
+         DrawsFor(scratch, visit)},
+        window, out);
+    if (!filled.ok()) return Blame(filled.status(), scratch, visit);
+    return filled;
+  }
+
+  // Gives what Run would without loading the inputs whole, if it can.
+  absl::Status RunByWindows(Scratch& scratch, const Visit& visit,
+                            State& state) const {
+    state.ran.reset();
+    SL_RETURN_IF_ERROR(Size(scratch, visit, state));
+    for (int output = 0; output < std::ssize(state.extents); ++output) {
+      Tensor& result = state.runner.result(output);
+      result.Reset(op_->outputs()[output].dtype, state.extents[output]);
+      SL_ASSIGN_OR_RETURN(
+          const bool filled,
+          FillWindow(scratch, visit, output, Window::Corner(result.shape()),
+                     result.ref()));
+      if (!filled) return absl::OkStatus();
+    }
+    state.ran = visit;
+    return absl::OkStatus();
+  }
+
   absl::Status Blame(const absl::Status& error, Scratch& scratch,
                      const Visit& visit) const {
     return Place(error, [&] {
@@ -242,7 +281,9 @@ class MappedColumn final : public Column {
   int output_;
 };
 
-Faults CheckAll(Opening& opening, const Mapping& mapping) {
+// Marks in `dropped`, by id, the records that the op drops.
+Faults CheckAll(Opening& opening, const Mapping& mapping,
+                std::vector<bool>& dropped) {
   bool varies = false;
   bool drawn = false;
   for (const FieldSpec& input : mapping.op().inputs()) {
@@ -252,13 +293,21 @@ Faults CheckAll(Opening& opening, const Mapping& mapping) {
     }
   }
   const int64_t count = opening.input().count;
+  std::mutex mutex;
   const auto check = [&](Inspector& inspector, int64_t id) {
-    return mapping.Check(inspector, {id}, drawn);
+    SL_ASSIGN_OR_RETURN(const bool kept, mapping.Check(inspector, {id}, drawn));
+    if (!kept) {
+      const std::lock_guard lock(mutex);
+      dropped.resize(count);
+      dropped[id] = true;
+    }
+    return absl::OkStatus();
   };
   // Where all records have the same extents, the first speaks for all.
   if (Counts counts;
       !varies &&
-      opening.ForEach(std::min<int64_t>(count, 1), check, counts).empty()) {
+      opening.ForEach(std::min<int64_t>(count, 1), check, counts).empty() &&
+      dropped.empty()) {
     for (const auto& [what, each] : counts.totals()) {
       opening.Count(what, each * count);
     }
@@ -283,6 +332,7 @@ Records OpenMap(Opening& opening, std::shared_ptr<const BoundOp> op) {
   const auto mapping = std::make_shared<Mapping>(opening, op);
   Records records = opening.input();
   Faults faults;
+  std::vector<bool> dropped;
   if (op->traits().sizing == Sizing::kMeasured) {
     Measurements measured = Measure(
         opening, op->free_axes(),
@@ -293,14 +343,14 @@ Records OpenMap(Opening& opening, std::shared_ptr<const BoundOp> op) {
     mapping->set_measured(std::move(measured.table));
     faults = std::move(measured.faults);
   } else {
-    faults = CheckAll(opening, *mapping);
+    faults = CheckAll(opening, *mapping, dropped);
   }
   for (int output = 0; output < std::ssize(op->outputs()); ++output) {
     const size_t field = op->output_fields()[output];
     records.columns.resize(std::max(records.columns.size(), field + 1));
     records.columns[field] = std::make_shared<MappedColumn>(mapping, output);
   }
-  return opening.Reject(std::move(records), faults);
+  return opening.Reject(std::move(records), faults, dropped);
 }
 
 ColumnPtr MapColumn(Opening& opening, std::shared_ptr<const BoundOp> op) {

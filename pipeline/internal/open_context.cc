@@ -94,8 +94,15 @@ absl::StatusOr<Records> Opening::KeepIf(
   return Subset(std::move(records), std::move(selection));
 }
 
-Records Opening::Reject(Records records, const Faults& faults) {
+Records Opening::Reject(Records records, const Faults& faults,
+                        const std::vector<bool>& dropped) {
   Selection sound;
+  const auto keep = [&](int64_t begin, int64_t end) {
+    if (dropped.empty()) return sound.Add(begin, end);
+    for (int64_t id = begin; id < end; ++id) {
+      if (!dropped[id]) sound.Add(id);
+    }
+  };
   int64_t next = 0;
   for (const auto& [id, error] : faults) {
     const absl::Status placed = Place(error, [&] {
@@ -105,9 +112,9 @@ Records Opening::Reject(Records records, const Faults& faults) {
     });
     context_.report.skipped.emplace_back(placed.message());
     records.NoteSkipped(records.keys(id));
-    sound.Add(std::exchange(next, id + 1), id);
+    keep(std::exchange(next, id + 1), id);
   }
-  sound.Add(next, records.count);
+  keep(next, records.count);
   return Subset(std::move(records), std::move(sound));
 }
 

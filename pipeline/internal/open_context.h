@@ -80,7 +80,9 @@ class Opening {
       absl::FunctionRef<bool(Inspector&, int64_t id)> keep);
 
   // Lists the bad records, which count towards skip_bad, and leaves them out.
-  Records Reject(Records records, const Faults& faults);
+  // So it does those that are marked in `dropped`, unless that is empty.
+  Records Reject(Records records, const Faults& faults,
+                 const std::vector<bool>& dropped = {});
 
   void Count(const Counts& counts);
   void Count(std::string_view what, int64_t count);

@@ -109,7 +109,8 @@ class MapSink final : public Sink {
     }
     runner.draws = Random(setup_.core.options.seed,
                           {setup_.stage_id, item.key.Hash(), setup_.epoch});
-    SL_RETURN_IF_ERROR(op_->op().Check({op_->inputs(), extents, counts}));
+    SL_ASSIGN_OR_RETURN(slot.kept, op_->Keeps(extents, counts));
+    if (!slot.kept) return absl::OkStatus();
     SL_RETURN_IF_ERROR(op_->Extents(Purpose::kLoad, extents, nullptr,
                                     runner.draws, runner.extents));
     SL_RETURN_IF_ERROR(op_->traits().sizing == Sizing::kMeasured
