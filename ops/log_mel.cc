@@ -1,88 +1,56 @@
 #include "shapeline/ops/log_mel.h"
 
-#include <algorithm>
-#include <bit>
 #include <cmath>
-#include <complex>
-#include <numbers>
 #include <numeric>
-#include <unsupported/Eigen/FFT>
 
-#include "shapeline/ops/internal/framing.h"
+#include "shapeline/ops/internal/description.h"
 #include "shapeline/ops/internal/mel_filters.h"
 #include "shapeline/ops/internal/resampler.h"
-#include "shapeline/pipeline/internal/errors.h"
+#include "shapeline/ops/internal/short_time_transform.h"
 
 namespace shapeline {
 namespace internal {
 namespace {
 
-LogMelOptions WithDefaults(LogMelOptions options, int rate) {
-  if (options.window == 0) options.window = (rate + 20) / 40;
-  if (options.hop == 0) options.hop = (rate + 50) / 100;
-  if (options.fft == 0 && options.window > 0) {
-    options.fft = static_cast<int64_t>(
-        std::bit_ceil(static_cast<uint64_t>(options.window)));
-  }
-  if (options.high == 0) options.high = rate / 2.0;
-  return options;
+StftOptions TransformOf(const LogMelOptions& options, int rate) {
+  return WithDefaultSizes(
+      {.window = options.window,
+       .hop = options.hop,
+       .fft = options.fft,
+       .center = options.center,
+       .reflect = options.definition.reflect,
+       .spectrum = options.magnitude ? Spectrum::kMagnitude : Spectrum::kPower},
+      rate);
 }
 
 class LogMelKernel final : public Kernel {
  public:
-  LogMelKernel(const LogMelOptions& options, int rate)
-      : options_(options),
-        filters_(MakeMelFilters(options, rate)),
-        hann_(options.window),
-        frame_(options.fft),
-        spectrum_(options.fft / 2 + 1),
-        power_(spectrum_.size()) {
-    fft_.SetFlag(Eigen::FFT<float>::HalfSpectrum);
-    for (int64_t i = 0; i < options.window; ++i) {
-      hann_[i] = static_cast<float>(
-          0.5 - 0.5 * std::cos(2 * std::numbers::pi * static_cast<double>(i) /
-                               static_cast<double>(options.window)));
-    }
-  }
+  LogMelKernel(const LogMelOptions& options, const StftOptions& stft, int rate)
+      : offset_(options.offset),
+        filters_(MakeMelFilters(options, stft.fft, rate)),
+        transform_(stft),
+        spectrum_(stft.fft / 2 + 1) {}
 
   absl::Status Run(KernelCall& call) override {
     const auto audio = call.input(0).As<float, kAny>();
     const auto mel = call.output(0).As<float, kAny, kAny>();
-    const int64_t before = options_.center ? (options_.window + 1) / 2 : 0;
     for (int64_t frame = 0; frame < mel.extent(0); ++frame) {
-      TakePower(audio, frame * options_.hop - before);
+      transform_.Take(audio, frame, spectrum_.data());
       for (int64_t band = 0; band < mel.extent(1); ++band) {
         const MelFilter& filter = filters_[band];
         mel(frame, band) = std::log(
             std::inner_product(filter.weights.begin(), filter.weights.end(),
-                               power_.begin() + filter.first, options_.offset));
+                               spectrum_.begin() + filter.first, offset_));
       }
     }
     return absl::OkStatus();
   }
 
  private:
-  // Of the window at `first`, which may reach beyond either end.
-  void TakePower(View<const float, kAny> audio, int64_t first) {
-    std::ranges::fill(frame_, 0.0F);
-    const int64_t end = std::min(options_.window, audio.size() - first);
-    for (int64_t i = std::max<int64_t>(-first, 0); i < end; ++i) {
-      frame_[i] = audio(first + i) * hann_[i];
-    }
-    fft_.fwd(spectrum_.data(), frame_.data(), options_.fft);
-    std::ranges::transform(spectrum_, power_.begin(),
-                           [](std::complex<float> z) {
-                             return z.real() * z.real() + z.imag() * z.imag();
-                           });
-  }
-
-  LogMelOptions options_;
+  float offset_;
   std::vector<MelFilter> filters_;
-  std::vector<float> hann_;
-  std::vector<float> frame_;
-  std::vector<std::complex<float>> spectrum_;
-  std::vector<float> power_;
-  Eigen::FFT<float> fft_;
+  ShortTimeTransform transform_;
+  std::vector<float> spectrum_;
 };
 
 class LogMelOp final : public Op {
@@ -90,18 +58,20 @@ class LogMelOp final : public Op {
   explicit LogMelOp(const LogMelOptions& options) : options_(options) {}
 
   std::string Describe() const override {
-    std::string text = Cat("LogMel(bins=", options_.bins);
-    const auto add = [&](const char* name, auto value, auto standard) {
-      if (value != standard) text += Cat(", ", name, '=', value);
-    };
-    add("window", options_.window, 0);
-    add("hop", options_.hop, 0);
-    add("fft", options_.fft, 0);
-    add("low", options_.low, 0);
-    add("high", options_.high, 0);
-    add("offset", options_.offset, LogMelOptions().offset);
-    add("center", options_.center, true);
-    return text + ')';
+    return Description("LogMel")
+        .Add("bins", options_.bins)
+        .Add("window", options_.window, 0)
+        .Add("hop", options_.hop, 0)
+        .Add("fft", options_.fft, 0)
+        .Add("low", options_.low, 0)
+        .Add("high", options_.high, 0)
+        .Add("offset", options_.offset, LogMelOptions().offset)
+        .Add("center", options_.center, true)
+        .Flag("slaney", options_.definition.scale == MelScale::kSlaney)
+        .Flag("unit_area", options_.definition.unit_area)
+        .Flag("reflect", options_.definition.reflect)
+        .Flag("magnitude", options_.magnitude)
+        .str();
   }
 
   OpTraits traits() const override { return {.version = "1"}; }
@@ -109,47 +79,38 @@ class LogMelOp final : public Op {
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
       absl::Span<const FieldSpec> inputs) const override {
     const FieldSpec& audio = inputs[0];
-    SL_RETURN_IF_ERROR(audio.Expect(DType::kF32, {kAny}));
+    const StftOptions stft = TransformOf(options_, audio.rate);
+    SL_ASSIGN_OR_RETURN(const Axis frames, FrameAxis(stft, audio));
     SL_RETURN_IF_ERROR(RequireRate(audio));
-    const LogMelOptions options = WithDefaults(options_, audio.rate);
-    if (options.bins < 1 || options.window < 2 || options.hop < 1 ||
-        options.fft < options.window || !(options.offset > 0)) {
-      return Invalid(
-          "`bins`, `window`, `hop` and `offset` must be positive, "
-          "and `fft` at least the window of ",
-          options.window);
+    if (options_.bins < 1 || !(options_.offset > 0)) {
+      return Invalid("`bins` and `offset` must be positive");
     }
-    if (!(0 <= options.low && options.low < options.high &&
-          options.high <= audio.rate / 2.0)) {
+    const double high = HighestHertz(options_, audio.rate);
+    if (!(0 <= options_.low && options_.low < high &&
+          high <= audio.rate / 2.0)) {
       return Invalid("`low` and `high` must rise from 0 to at most ",
                      audio.rate / 2.0, " Hz, half the rate");
     }
-    for (const MelFilter& filter : MakeMelFilters(options, audio.rate)) {
+    for (const MelFilter& filter :
+         MakeMelFilters(options_, stft.fft, audio.rate)) {
       if (filter.weights.empty()) {
-        return Invalid("an FFT of ", options.fft, " is too coarse for ",
-                       options.bins, " bins; lower `bins` or raise `fft`");
+        return Invalid("an FFT of ", stft.fft, " is too coarse for ",
+                       options_.bins, " bins; lower `bins` or raise `fft`");
       }
     }
-    const AxisRule frames =
-        options.center ? AxisRule{.add = options.hop, .divide = options.hop}
-                       : Framing{options.window, options.hop}.rule();
-    return std::vector<FieldSpec>{
-        {.axes = {audio.axes[0].Derive("frames", frames), options.bins}}};
+    return std::vector<FieldSpec>{{.axes = {frames, options_.bins}}};
   }
 
   absl::Status Check(CheckCall& call) const override {
-    if (!options_.center) {
-      const LogMelOptions options = WithDefaults(options_, call.specs[0].rate);
-      Framing{options.window, options.hop}.CountLosses(call.extents[0][0],
-                                                       call.counts);
-    }
+    CountUnframed(TransformOf(options_, call.specs[0].rate), call);
     return absl::OkStatus();
   }
 
   std::unique_ptr<Kernel> MakeKernel(
       absl::Span<const FieldSpec> inputs) const override {
-    return std::make_unique<LogMelKernel>(
-        WithDefaults(options_, inputs[0].rate), inputs[0].rate);
+    const int rate = inputs[0].rate;
+    return std::make_unique<LogMelKernel>(options_, TransformOf(options_, rate),
+                                          rate);
   }
 
  private:

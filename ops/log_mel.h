@@ -6,28 +6,46 @@
 
 namespace shapeline {
 
+enum class MelScale : uint8_t {
+  kHtk,     // Proportional to log(1 + hertz / 700).
+  kSlaney,  // Linear up to 1 kHz, and logarithmic above.
+};
+
+// The choices in which libraries' mel spectrograms differ.
+struct MelDefinition {
+  MelScale scale = MelScale::kHtk;
+  // Give each triangle an area of 1, as norm="slaney" does, not a height of 1.
+  bool unit_area = false;
+  // As in StftOptions.
+  bool reflect = false;
+};
+
+// The defaults of librosa.feature.melspectrogram, from version 0.10.
+inline constexpr MelDefinition kLibrosaMel = {.scale = MelScale::kSlaney,
+                                              .unit_area = true};
+// The defaults of torchaudio.transforms.MelSpectrogram.
+inline constexpr MelDefinition kTorchaudioMel = {.reflect = true};
+
 struct LogMelOptions {
   int64_t bins = 80;
-  // In samples; 0 for 25 ms and 10 ms at the input's rate.
+  // These three and `center` are as in StftOptions.
   int64_t window = 0;
   int64_t hop = 0;
-  // 0 for the least power of two that holds the window.
   int64_t fft = 0;
   // In hertz; a `high` of 0 is half the rate.
   double low = 0;
   double high = 0;
-  // Added to each band's energy before the logarithm.
+  // Added to each band before the logarithm.
   float offset = 1e-6F;
-  // Centre frame i on sample i * hop, with zeros beyond both ends, which gives
-  // 1 + samples / hop frames. Otherwise frames are cut as by Frame, and the
-  // samples left over are counted.
   bool center = true;
+  MelDefinition definition = {};
+  // Sum magnitudes, as power=1 does, and not their squares.
+  bool magnitude = false;
 };
 
-// f32[samples] with a rate -> f32[frames, bins]: the natural logarithm of the
-// power spectrum under a periodic Hann window, summed by triangular filters of
-// height 1 that are evenly spaced on the HTK mel scale. Options that leave a
-// filter without a frequency are refused.
+// f32[samples] with a rate -> f32[frames, bins]: the natural logarithm of
+// Stft's power spectrum, summed by triangular filters that are evenly spaced on
+// a mel scale. Options that leave a filter without a frequency are refused.
 OpPtr LogMel(const LogMelOptions& options = {});
 
 }  // namespace shapeline

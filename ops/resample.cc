@@ -1,6 +1,7 @@
 #include "shapeline/ops/resample.h"
 
 #include "shapeline/ops/internal/resampler.h"
+#include "shapeline/ops/internal/spec_rules.h"
 #include "shapeline/pipeline/internal/errors.h"
 
 namespace shapeline {
@@ -21,8 +22,7 @@ class ResampleOp final : public Op {
       absl::Span<const FieldSpec> inputs) const override {
     if (rate_ < 1) return Invalid("`rate` must be positive");
     FieldSpec audio = inputs[0];
-    SL_RETURN_IF_ERROR(audio.Expect(
-        DType::kF32, audio.rank() == 2 ? Shape{kAny, kAny} : Shape{kAny}));
+    SL_RETURN_IF_ERROR(RequireAudio(audio));
     SL_RETURN_IF_ERROR(RequireRate(audio));
     audio.axes[0] =
         audio.axes[0].Derive("samples", ResampledLength(audio.rate, rate_));

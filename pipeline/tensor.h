@@ -69,7 +69,7 @@ class Tensor {
 
   Tensor(const Tensor& other) : Tensor(other.ref()) {}
   // NOLINTNEXTLINE(bugprone-exception-escape): a Shape of one axis always fits.
-Tensor(Tensor&& other) noexcept { Swap(other); }
+  Tensor(Tensor&& other) noexcept { Swap(other); }
   Tensor& operator=(Tensor other) noexcept {
     Swap(other);
     return *this;

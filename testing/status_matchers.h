@@ -12,9 +12,7 @@
 
 namespace shapeline::testing {
 
-inline absl::Status StatusOf(const absl::Status& status) {
-  return status;
-}
+inline absl::Status StatusOf(const absl::Status& status) { return status; }
 
 // Of an absl::StatusOr, a Dataset or a Model.
 template <typename T>

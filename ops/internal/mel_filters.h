@@ -13,7 +13,11 @@ struct MelFilter {
   std::vector<float> weights;
 };
 
-// `options` has its defaults filled in.
-std::vector<MelFilter> MakeMelFilters(const LogMelOptions& options, int rate);
+inline double HighestHertz(const LogMelOptions& options, int rate) {
+  return options.high != 0 ? options.high : rate / 2.0;
+}
+
+std::vector<MelFilter> MakeMelFilters(const LogMelOptions& options, int64_t fft,
+                                      int rate);
 
 }  // namespace shapeline::internal

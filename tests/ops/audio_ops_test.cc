@@ -6,17 +6,11 @@
 #include "shapeline/ops/log_mel.h"
 #include "shapeline/ops/normalize.h"
 #include "shapeline/ops/resample.h"
-#include "tests/data_test_util.h"
+#include "shapeline/ops/stft.h"
+#include "tests/ops/op_test_util.h"
 
 namespace shapeline::testing {
 namespace {
-
-Dataset Clip(const std::vector<float>& samples, int rate = 16000) {
-  return FromVector(std::vector<std::vector<float>>{samples},
-                    {.field = "x", .rate = rate});
-}
-
-PlainField Result(const Dataset& data) { return ReadRows(data)[0].fields[0]; }
 
 // One band of one frame, by a direct transform in double.
 double PlainLogMel(const std::vector<float>& audio, int first, int band) {
@@ -74,6 +68,67 @@ TEST(LogMel, FollowsItsOptions) {
   EXPECT_NEAR(mel.numbers[4], 0, 1e-3);  // The tone is above all bands.
   EXPECT_GT(Result(Clip(Tone(1800, 100)).Map("x", LogMel(options))).numbers[4],
             4);
+}
+
+// The numbers are log(x + 1e-6) of librosa 0.11's melspectrogram and torchaudio
+// 2.11's MelSpectrogram, given these sizes and nothing else.
+TEST(LogMel, MatchesOtherLibrariesByName) {
+  const auto mel = [](const MelDefinition& definition, bool magnitude) {
+    return Result(Clip(Tone(440, 400))
+                      .Map("x", LogMel({.bins = 6,
+                                        .window = 200,
+                                        .hop = 160,
+                                        .fft = 256,
+                                        .definition = definition,
+                                        .magnitude = magnitude})))
+        .numbers;
+  };
+  EXPECT_THAT(mel(kLibrosaMel, false),
+              Near({0.1030, -2.2362, -6.0763, -7.9928, -9.6736, -11.0215,
+                    0.9394, -2.0151, -13.3240, -13.8018, -13.8150, -13.8155,
+                    0.9379, -2.0093, -10.6714, -12.3984, -13.3667, -13.6847},
+                   2e-3));
+  EXPECT_THAT(mel(kLibrosaMel, true),
+              Near({-2.1347, -3.6296, -5.1906, -6.1299, -6.9618, -7.6340,
+                    -1.9929, -4.5545, -9.6226, -11.3609, -12.6503, -13.4236,
+                    -1.9851, -4.4528, -7.5146, -8.4675, -9.2994, -9.9639},
+                   2e-2));
+  EXPECT_THAT(mel(kTorchaudioMel, false),
+              Near({6.6572, 5.7202, 2.1648, 0.1998, -1.1708, -2.0911, 6.7125,
+                    5.9330, -6.3686, -11.3104, -13.3853, -13.7738, 6.7133,
+                    5.9300, -2.2906, -4.3310, -5.7074, -6.6307},
+                   2e-3));
+}
+
+TEST(Stft, MatchesTorchInPhaseToo) {
+  const auto stft = [](Spectrum spectrum) {
+    return Result(Clip({1, 2, 3, 4, 5, 6, 7}, 0)
+                      .Map("x", Stft({.window = 4,
+                                      .hop = 4,
+                                      .fft = 6,
+                                      .reflect = true,
+                                      .spectrum = spectrum})));
+  };
+  EXPECT_EQ(stft(Spectrum::kComplex).extents, (Shape{2, 4, 2}));
+  EXPECT_THAT(
+      stft(Spectrum::kComplex).numbers,
+      Near({3, 0, -2, 0, 0, 0, 1, 0, 10, 0, -7.5, 0.866, 2.5, -0.866, 0, 0},
+           1e-4));
+  EXPECT_THAT(stft(Spectrum::kPower).numbers,
+              Near({9, 4, 0, 1, 100, 57, 7, 0}, 1e-4));
+  EXPECT_NEAR(stft(Spectrum::kMagnitude).numbers[5], std::sqrt(57), 1e-4);
+}
+
+TEST(Stft, PlansWhatItLoadsAtAnyLength) {
+  const Dataset audio = Sequences({0, 1, 2, 7, 8, 21});
+  for (const StftOptions& options :
+       {StftOptions{.window = 8, .hop = 4, .reflect = true},
+        StftOptions{.window = 5, .hop = 4, .fft = 7},
+        StftOptions{.window = 8, .hop = 3, .center = false}}) {
+    EXPECT_TRUE(CheckDataset(audio.Map("x", Stft(options)).Batch(2)));
+  }
+  EXPECT_EQ(audio.Map("x", Stft()).spec().ToString(), "x: f32[frames, 257]");
+  EXPECT_THAT(Clip({1}, 0).Map("x", Stft()), FailsWith("no sample rate"));
 }
 
 TEST(LogMel, PlansWhatItLoadsAtAnyLength) {

@@ -1,0 +1,90 @@
+#include "shapeline/ops/fit_vocabulary.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "shapeline/ops/internal/tokens.h"
+#include "shapeline/pipeline/internal/errors.h"
+
+namespace shapeline {
+namespace internal {
+namespace {
+
+using TokenCounts = std::map<std::string, int64_t, std::less<>>;
+
+absl::StatusOr<TokenCounts> CountTokens(Loader& loader, std::string_view field,
+                                        const VocabularyOptions& options,
+                                        std::string_view label) {
+  SL_ASSIGN_OR_RETURN(const auto texts, loader.Bind<std::string, kAny>(field));
+  TokenCounts counts;
+  const auto count = [&](std::string_view token) {
+    auto found = counts.find(token);
+    if (found == counts.end()) found = counts.emplace(token, 0).first;
+    ++found->second;
+    return absl::OkStatus();
+  };
+  for (const absl::StatusOr<Batch>& batch : loader.NextEpoch()) {
+    SL_RETURN_IF_ERROR(batch.status());
+    for (int64_t row = 0; row < batch->rows(); ++row) {
+      if (batch->weights()[row] == 0) continue;
+      const absl::Status cut =
+          ForEachToken((*batch)[texts](row), options, count);
+      if (cut.ok()) continue;
+      return WithContext(Cat(label, ": record ", Quote(batch->keys()[row])),
+                         cut);
+    }
+  }
+  return counts;
+}
+
+// In byte order, which also settles ties.
+std::vector<std::string> Commonest(const TokenCounts& counts, int64_t min_count,
+                                   int64_t most) {
+  std::vector<std::pair<int64_t, std::string>> ranked;
+  for (const auto& [token, count] : counts) {
+    if (count >= min_count) ranked.emplace_back(-count, token);
+  }
+  std::sort(ranked.begin(), ranked.end());
+  ranked.resize(std::min(std::ssize(ranked), most));
+  std::vector<std::string> tokens;
+  tokens.reserve(ranked.size());
+  for (auto& [rank, token] : ranked) tokens.push_back(std::move(token));
+  std::sort(tokens.begin(), tokens.end());
+  return tokens;
+}
+
+}  // namespace
+}  // namespace internal
+
+absl::StatusOr<Vocabulary> FitVocabulary(const Dataset& dataset,
+                                         std::string_view field,
+                                         const FitVocabularyOptions& options,
+                                         Where where) {
+  const std::string label = internal::Label("FitVocabulary", where);
+  const Dataset texts = dataset.Select(field, where);
+  SL_RETURN_IF_ERROR(texts.status());
+  SL_RETURN_IF_ERROR(internal::WithContext(
+      label, texts.spec().fields[0].Expect(DType::kString, {})));
+  SL_ASSIGN_OR_RETURN(const Vocabulary special,
+                      Vocabulary::Create({}, options.vocabulary));
+  const int64_t most =
+      options.max_size == 0 ? kUnbounded : options.max_size - special.size();
+  if (most < 1) {
+    return internal::Invalid(label, ": `max_size` leaves no room for a token");
+  }
+  // Every rank must come to the same vocabulary.
+  LoaderOptions whole = options.loader;
+  whole.rank = 0;
+  whole.ranks = 1;
+  SL_ASSIGN_OR_RETURN(
+      Loader loader,
+      texts.Batch(64, {.remainder = Remainder::kShort}, where).Open(whole));
+  SL_ASSIGN_OR_RETURN(
+      const internal::TokenCounts counts,
+      internal::CountTokens(loader, field, options.vocabulary, label));
+  return Vocabulary::Create(
+      internal::Commonest(counts, options.min_count, most), options.vocabulary);
+}
+
+}  // namespace shapeline

@@ -1,0 +1,126 @@
+#include "shapeline/ops/internal/interpolator.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace shapeline::internal {
+namespace {
+
+// Keys, "Cubic convolution interpolation for digital image processing", 1981.
+double Cubic(double distance) {
+  const double x = std::abs(distance);
+  const double square = x * x;
+  const double cube = square * x;
+  if (x <= 1) return 1.5 * cube - 2.5 * square + 1;
+  return x <= 2 ? -0.5 * cube + 2.5 * square - 4 * x + 2 : 0;
+}
+
+double Triangle(double distance) {
+  return std::max(1 - std::abs(distance), 0.0);
+}
+
+int64_t MirrorIndex(int64_t index, int64_t extent) {
+  const int64_t phase = (index % (2 * extent) + 2 * extent) % (2 * extent);
+  return phase < extent ? phase : 2 * extent - 1 - phase;
+}
+
+template <typename T>
+T ToPixel(double value) {
+  if constexpr (std::is_integral_v<T>) {
+    return static_cast<T>(
+        std::clamp<double>(value + 0.5, 0, std::numeric_limits<T>::max()));
+  }
+  return static_cast<T>(value);
+}
+
+}  // namespace
+
+void Interpolator::Run(const TensorRef& in, const MutableTensorRef& out) {
+  if (out.shape.elements() == 0) return;
+  if (in.shape[axis_] != from_ || out.shape[axis_] != to_) {
+    MakeTaps(in.shape[axis_], out.shape[axis_]);
+  }
+  if (options_.method == Interpolation::kNearest) {
+    Pick(in, out);
+  } else if (in.dtype == DType::kU8) {
+    Blend<uint8_t>(in, out);
+  } else if (in.dtype == DType::kU16) {
+    Blend<uint16_t>(in, out);
+  } else {
+    Blend<float>(in, out);
+  }
+}
+
+void Interpolator::MakeTaps(int64_t from, int64_t to) {
+  from_ = from;
+  to_ = to;
+  sources_.clear();
+  weights_.clear();
+  // A factor holds exactly, also where the size was rounded up.
+  const bool by_size = options_.height != 0 || options_.width != 0;
+  const int64_t up = by_size ? to : options_.enlarge;
+  const int64_t down = by_size ? from : options_.shrink;
+  if (options_.method == Interpolation::kNearest) {
+    for (int64_t i = 0; i < to; ++i) {
+      sources_.push_back(std::min((2 * i + 1) * down / (2 * up), from - 1));
+    }
+    return;
+  }
+  const bool cubic = options_.method == Interpolation::kBicubic;
+  const double scale = static_cast<double>(up) / static_cast<double>(down);
+  const double squeeze = options_.antialias ? std::min(scale, 1.0) : 1;
+  const double reach = (cubic ? 2 : 1) / squeeze;
+  taps_ = static_cast<int64_t>(std::ceil(2 * reach)) + 1;
+  for (int64_t i = 0; i < to; ++i) {
+    const double centre = (static_cast<double>(i) + 0.5) / scale - 0.5;
+    const auto first = static_cast<int64_t>(std::floor(centre - reach)) + 1;
+    double sum = 0;
+    for (int64_t source = first; source < first + taps_; ++source) {
+      const double distance = (centre - static_cast<double>(source)) * squeeze;
+      weights_.push_back(squeeze *
+                         (cubic ? Cubic(distance) : Triangle(distance)));
+      sum += weights_.back();
+      sources_.push_back(options_.mirror_edges
+                             ? MirrorIndex(source, from)
+                             : std::clamp<int64_t>(source, 0, from - 1));
+    }
+    for (int64_t tap = 0; tap < taps_; ++tap) weights_[i * taps_ + tap] /= sum;
+  }
+}
+
+void Interpolator::Pick(const TensorRef& in,
+                        const MutableTensorRef& out) const {
+  const int64_t lines = axis_ == 0 ? 1 : in.shape[0];
+  const int64_t piece = in.bytes() / lines / from_;
+  std::byte* next = out.data;
+  for (int64_t line = 0; line < lines; ++line) {
+    for (const int64_t source : sources_) {
+      next =
+          std::copy_n(in.data + (line * from_ + source) * piece, piece, next);
+    }
+  }
+}
+
+template <typename T>
+void Interpolator::Blend(const TensorRef& in, const MutableTensorRef& out) {
+  const int64_t lines = axis_ == 0 ? 1 : in.shape[0];
+  const int64_t piece = in.shape.elements() / lines / from_;
+  const auto* line = reinterpret_cast<const T*>(in.data);
+  auto* next = reinterpret_cast<T*>(out.data);
+  sums_.resize(piece);
+  for (int64_t done = 0; done < lines; ++done, line += from_ * piece) {
+    for (int64_t first = 0; first < to_ * taps_; first += taps_) {
+      std::ranges::fill(sums_, 0.0);
+      for (int64_t tap = first; tap < first + taps_; ++tap) {
+        const double weight = weights_[tap];
+        if (weight == 0) continue;
+        const T* source = line + sources_[tap] * piece;
+        for (int64_t i = 0; i < piece; ++i) sums_[i] += weight * source[i];
+      }
+      next = std::ranges::transform(sums_, next, ToPixel<T>).out;
+    }
+  }
+}
+
+}  // namespace shapeline::internal

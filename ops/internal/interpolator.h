@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "shapeline/ops/resize.h"
+
+namespace shapeline::internal {
+
+// Resizes one axis of an image. It keeps its weights for as long as the sizes
+// stay the same.
+class Interpolator {
+ public:
+  Interpolator(const ResizeOptions& options, int axis)
+      : options_(options), axis_(axis) {}
+
+  // The two differ only along the axis.
+  void Run(const TensorRef& in, const MutableTensorRef& out);
+
+ private:
+  void MakeTaps(int64_t from, int64_t to);
+  void Pick(const TensorRef& in, const MutableTensorRef& out) const;
+  template <typename T>
+  void Blend(const TensorRef& in, const MutableTensorRef& out);
+
+  ResizeOptions options_;
+  int axis_;
+  int64_t from_ = -1;
+  int64_t to_ = -1;
+  int64_t taps_ = 0;
+  std::vector<int64_t> sources_;  // [to_, taps_]
+  std::vector<double> weights_;   // [to_, taps_]
+  std::vector<double> sums_;
+};
+
+}  // namespace shapeline::internal

@@ -1,0 +1,106 @@
+#include "shapeline/ops/internal/offset_op.h"
+
+#include <algorithm>
+
+#include "shapeline/pipeline/internal/errors.h"
+#include "shapeline/pipeline/internal/window_kernel.h"
+
+namespace shapeline::internal {
+namespace {
+
+void FillCorner(const Shape& extents, double value,
+                const MutableTensorRef& out) {
+  if (!IsDenseCorner(extents, out.shape)) {
+    for (int64_t row = 0; row < extents[0]; ++row) {
+      FillCorner(extents.WithoutFirst(), value, out.row(row));
+    }
+    return;
+  }
+  VisitDType(out.dtype, [&]<typename T>(std::type_identity<T>) {
+    if constexpr (std::is_arithmetic_v<T>) {
+      std::fill_n(reinterpret_cast<T*>(out.data), extents.elements(),
+                  static_cast<T>(value));
+    }
+  });
+}
+
+class OffsetKernel final : public WindowKernel {
+ public:
+  OffsetKernel(const OffsetOp& op, absl::Span<const FieldSpec> inputs)
+      : op_(op),
+        random_(op.traits().random),
+        shares_input_(inputs.size() == 1),
+        outputs_(static_cast<int>(op.OutputSpecs(inputs)->size())) {}
+
+  absl::Status Run(KernelCall& call) override {
+    for (int output = 0; output < outputs_; ++output) {
+      const TensorRef in = call.input(shares_input_ ? 0 : output);
+      const MutableTensorRef out = call.output(output);
+      const Part part =
+          Prepare(in.shape, output, random_ ? call.random() : Random(0),
+                  Window::Corner(out.shape), out);
+      if (!part.empty()) CopyWindow(in, part.from, part.to);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<bool> FillWindow(const WindowCall& call, const Window& window,
+                                  const MutableTensorRef& out) override {
+    SL_ASSIGN_OR_RETURN(const Shape input,
+                        call.input.Extents(call.scratch, call.visit));
+    const Part part = Prepare(input, call.output, call.draws, window, out);
+    if (!part.empty()) {
+      SL_RETURN_IF_ERROR(
+          call.input.Fill(call.scratch, call.visit, part.from, part.to));
+    }
+    return true;
+  }
+
+  bool Narrows() const override { return true; }
+
+ private:
+  // What is left to copy: a window of the input, to the corner of `to`.
+  struct Part {
+    Window from;
+    MutableTensorRef to;
+
+    bool empty() const { return from.extents.elements() == 0; }
+  };
+
+  // Writes the constant where the window reaches outside the input.
+  Part Prepare(const Shape& input, int output, Random draws,
+               const Window& window, const MutableTensorRef& out) const {
+    Part part = {Window::Corner(window.extents), out};
+    op_.Place(input, output, draws, part.from.origin);
+    int64_t skipped = 0;
+    for (int axis = 0; axis < input.rank(); ++axis) {
+      const int64_t first = part.from.origin[axis] + window.origin[axis];
+      const int64_t begin = std::clamp<int64_t>(first, 0, input[axis]);
+      const int64_t end =
+          std::clamp<int64_t>(first + window.extents[axis], 0, input[axis]);
+      part.from.origin[axis] = begin;
+      part.from.extents[axis] = end - begin;
+      skipped = skipped * out.shape[axis] + begin - first;
+      if (axis == 0) part.to.shape[0] -= begin - first;
+    }
+    if (part.from.extents != window.extents) {
+      FillCorner(window.extents, op_.fill(), out);
+    }
+    if (!part.empty()) part.to.data += skipped * ElementBytes(out.dtype);
+    return part;
+  }
+
+  const OffsetOp& op_;
+  bool random_;
+  bool shares_input_;
+  int outputs_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> OffsetOp::MakeKernel(
+    absl::Span<const FieldSpec> inputs) const {
+  return std::make_unique<OffsetKernel>(*this, inputs);
+}
+
+}  // namespace shapeline::internal
