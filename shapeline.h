@@ -1,8 +1,14 @@
 // All of Shapeline but pipeline/eigen.h.
 #pragma once
 
+#include "shapeline/io/decode_array.h"
 #include "shapeline/io/decode_audio.h"
+#include "shapeline/io/decode_image.h"
 #include "shapeline/io/list_files.h"
+#include "shapeline/io/read_manifest.h"
+#include "shapeline/io/read_text.h"
+#include "shapeline/io/vocabulary_file.h"
+#include "shapeline/io/writers.h"
 #include "shapeline/ops/add_noise.h"
 #include "shapeline/ops/cast.h"
 #include "shapeline/ops/crop.h"

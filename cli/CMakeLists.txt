@@ -2,7 +2,8 @@ find_package(CLI11 REQUIRED CONFIG)
 find_package(nlohmann_json REQUIRED CONFIG)
 
 add_executable(shapeline_command
-  explain.cc job.cc main.cc progress_bar.cc train.cc)
+  decode.cc explain.cc file_kind.cc inspect_file.cc job.cc load_file.cc main.cc
+  progress_bar.cc scan.cc train.cc)
 shapeline_configure(shapeline_command)
 shapeline_link_into_include_dir(cli)
 set_target_properties(shapeline_command PROPERTIES
@@ -11,7 +12,8 @@ set_target_properties(shapeline_command PROPERTIES
 target_compile_definitions(shapeline_command PRIVATE
   SHAPELINE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(shapeline_command PRIVATE
-  shapeline::recipes absl::str_format CLI11::CLI11 nlohmann_json::nlohmann_json)
+  shapeline::recipes shapeline::io absl::str_format
+  CLI11::CLI11 nlohmann_json::nlohmann_json)
 # Optimising the argument parser costs more time than it saves.
 set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)
 install(TARGETS shapeline_command)

@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "shapeline/cli/commands.h"
+#include "shapeline/cli/decode.h"
+#include "shapeline/cli/scan.h"
 
 namespace shapeline::cli {
 namespace {
@@ -97,6 +99,41 @@ void AddTrainingOptions(CLI::App& command, Flags& flags) {
       ->needs(out);
 }
 
+CLI::App& AddScan(CLI::App& app, ScanFlags& flags, bool& json) {
+  CLI::App& command = *app.add_subcommand(
+      "scan", "List the kinds, lengths and rates of files, and every bad one");
+  command.add_option("path", flags.paths, "Files, folders or globs")
+      ->required();
+  command.add_flag("--deep", flags.deep, "Also decode every file");
+  command.add_flag("--json", json, "End the output with a JSON object");
+  return command;
+}
+
+CLI::App& AddDecode(CLI::App& app, DecodeFlags& flags, bool& json) {
+  CLI::App& command = *app.add_subcommand(
+      "decode", "Save what a pipeline would get from one file");
+  command.add_option("file", flags.file, "Audio, an image or an array")
+      ->required();
+  command.add_option("out", flags.out, "The .npy file to write")->required();
+  command.add_option("--rate", flags.rate, "Resample audio to this rate")
+      ->check(PositiveCount());
+  command
+      .add_option(
+          "--channels", flags.channels,
+          "1 to mix audio, or 1 to 4 for an image; by default the file's")
+      ->check(PositiveCount());
+  command
+      .add_option(
+          "--alpha", flags.alpha,
+          "With 1 or 3 channels: drop it, or lay the image over a colour")
+      ->check(CLI::IsMember({"drop", "white", "black"}));
+  command.add_flag("--indices", flags.indices,
+                   "A mask's numbers, not its colours");
+  command.add_option("--member", flags.member, "Which array of an .npz file");
+  command.add_flag("--json", json, "End the output with a JSON object");
+  return command;
+}
+
 void PrintJson(const Json& json) {
   // File names need not be UTF-8.
   std::cout << json.dump(-1, ' ', false, Json::error_handler_t::replace)
@@ -114,22 +151,30 @@ int Main(int argc, char** argv) {
   AddCommand(app, "explain",
              "Show a recipe's stages, layers and plan, without training",
              flags);
+  ScanFlags scan_flags;
+  const CLI::App& scan = AddScan(app, scan_flags, flags.json);
+  DecodeFlags decode_flags;
+  const CLI::App& decode = AddDecode(app, decode_flags, flags.json);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kBadUsage;
   }
 
-  const absl::StatusOr<Json> result =
-      train.parsed() ? Train(flags) : Explain(flags);
+  const absl::StatusOr<Json> result = scan.parsed()     ? Scan(scan_flags)
+                                      : decode.parsed() ? Decode(decode_flags)
+                                      : train.parsed()  ? Train(flags)
+                                                        : Explain(flags);
   if (!result.ok()) {
     const std::string message(result.status().message());
     std::cerr << "shapeline: " << message << '\n';
     if (flags.json) PrintJson({{"error", message}});
-    return kBadData;
+    const bool misused =
+        decode.parsed() && absl::IsInvalidArgument(result.status());
+    return misused ? kBadUsage : kBadData;
   }
   if (flags.json) PrintJson(*result);
-  return 0;
+  return scan.parsed() && !result->at("bad").empty() ? kBadData : 0;
 }
 
 }  // namespace

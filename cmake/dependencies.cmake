@@ -4,5 +4,6 @@ find_package(Eigen3 REQUIRED CONFIG)
 include("${CMAKE_CURRENT_LIST_DIR}/system_libraries.cmake")
 
 # Headers that are compiled in, and that users never see.
+find_package(nlohmann_json REQUIRED CONFIG)
 find_path(SHAPELINE_XXHASH_DIR xxhash.h REQUIRED)
 find_path(SHAPELINE_RANDOM123_DIR Random123/philox.h REQUIRED)

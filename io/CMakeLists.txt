@@ -2,4 +2,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 shapeline_library(io ${sources})
 target_link_libraries(shapeline_io
   PUBLIC shapeline::pipeline
-  PRIVATE shapeline::ops PkgConfig::shapeline_sndfile absl::strings)
+  PRIVATE shapeline::ops absl::str_format absl::strings
+          PkgConfig::shapeline_sndfile PkgConfig::shapeline_images
+          PkgConfig::shapeline_zip PkgConfig::shapeline_utf8proc
+          shapeline::system_csv $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "shapeline/io/read_limits.h"
 #include "shapeline/pipeline/op.h"
 
 namespace shapeline {
@@ -24,11 +26,27 @@ struct DecodeAudioOptions {
   ChannelPolicy channels = ChannelPolicy::kMono;
   // With kPick, counted from 0.
   int channel = 0;
+
+  // The same segment of every file, in seconds. By default, all of it.
+  double start = 0;
+  std::optional<double> duration = {};
+  // Where fields give the segment: the last is its end, and not its duration.
+  bool ends = false;
+  // Stated times are rounded, so a segment may reach this many seconds past the
+  // file's end. It is then cut, and counted.
+  double overrun = 0.01;
+
+  ReadLimits limits = {};
 };
 
 // path: string[] -> f32[samples], with full scale at -1 and 1. It reads what
 // libsndfile reads, and tells the format by content. A truncated file, or one
 // with samples that are not finite, is a bad record.
+//
+// Two more fields may give each record's start and duration in seconds, as f32
+// or, to be exact in long files, as text:
+//
+//   manifest.Map({"audio", "start", "duration"}, DecodeAudio({.rate = 16000}))
 OpPtr DecodeAudio(const DecodeAudioOptions& options);
 
 struct AudioInfo {
@@ -38,6 +56,7 @@ struct AudioInfo {
 };
 
 // What DecodeAudio would find in one file.
-absl::StatusOr<AudioInfo> ReadAudioInfo(const std::string& path);
+absl::StatusOr<AudioInfo> ReadAudioInfo(const std::string& path,
+                                        const ReadLimits& limits = {});
 
 }  // namespace shapeline

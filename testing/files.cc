@@ -1,5 +1,6 @@
 #include "shapeline/testing/files.h"
 
+#include <png.h>
 #include <sndfile.h>
 
 #include <cmath>
@@ -13,6 +14,18 @@
 namespace shapeline::testing {
 
 namespace fs = std::filesystem;
+
+std::string NpyBytes(std::string_view type, const Shape& shape,
+                     std::string_view values, bool fortran_order) {
+  std::string header =
+      "{'descr': '" + std::string(type) +
+      "', 'fortran_order': " + (fortran_order ? "True" : "False") +
+      ", 'shape': (";
+  for (const int64_t extent : shape) header += std::to_string(extent) + ", ";
+  header += "), }\n";
+  return std::string("\x93NUMPY\1\0", 8) + static_cast<char>(header.size()) +
+         '\0' + header + std::string(values);
+}
 
 TempFolder::TempFolder()
     : path_(fs::temp_directory_path() / "shapeline-XXXXXX") {
@@ -54,6 +67,23 @@ std::string TempFolder::WriteWav(std::string_view name,
   sf_command(file, SFC_SET_CLIPPING, nullptr, SF_TRUE);
   sf_write_float(file, samples.data(), std::ssize(samples));
   sf_close(file);
+  return path;
+}
+
+std::string TempFolder::WritePng(std::string_view name, const Shape& shape,
+                                 const std::vector<uint8_t>& pixels) const {
+  std::string path = Write(name, "");
+  png_image image = {};
+  image.version = PNG_IMAGE_VERSION;
+  image.height = shape[0];
+  image.width = shape[1];
+  image.format = (shape[2] >= 3 ? PNG_FORMAT_FLAG_COLOR : 0) |
+                 (shape[2] % 2 == 0 ? PNG_FORMAT_FLAG_ALPHA : 0);
+  if (shape.rank() != 3 || shape.elements() != std::ssize(pixels) ||
+      png_image_write_to_file(&image, path.c_str(), 0, pixels.data(), 0,
+                              nullptr) == 0) {
+    throw std::runtime_error("cannot write " + path);
+  }
   return path;
 }
 

@@ -1,9 +1,13 @@
 // Small corpora for tests. A failure throws, which fails the test.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
+
+#include "shapeline/pipeline/shape.h"
 
 namespace shapeline::testing {
 
@@ -11,6 +15,17 @@ struct WavOptions {
   int rate = 16000;
   int channels = 1;
 };
+
+// The bytes of some numbers, in this machine's order.
+template <typename T>
+std::string BytesOf(const std::vector<T>& values) {
+  return {reinterpret_cast<const char*>(values.data()),
+          values.size() * sizeof(T)};
+}
+
+// An .npy file of NumPy's `type`, as "<f4". Nothing is checked.
+std::string NpyBytes(std::string_view type, const Shape& shape,
+                     std::string_view values, bool fortran_order = false);
 
 // A fresh folder, removed with this object. Names are relative to it, and their
 // parent folders are made as needed.
@@ -29,6 +44,18 @@ class TempFolder {
   // 16-bit, so multiples of 1/32768 in [-1, 1) are exact. Channels interleave.
   std::string WriteWav(std::string_view name, const std::vector<float>& samples,
                        const WavOptions& options = {}) const;
+  // `shape` is the height, the width and 1 to 4 channels.
+  std::string WritePng(std::string_view name, const Shape& shape,
+                       const std::vector<uint8_t>& pixels) const;
+  template <typename T>
+  std::string WriteNpy(std::string_view name, const Shape& shape,
+                       const std::vector<T>& values) const {
+    const std::string kind = std::is_floating_point_v<T> ? "=f"
+                             : std::is_signed_v<T>       ? "=i"
+                                                         : "=u";
+    return Write(name, NpyBytes(kind + std::to_string(sizeof(T)), shape,
+                                BytesOf(values)));
+  }
 
   std::string Read(std::string_view name) const;
 

@@ -8,25 +8,23 @@
 #include <utility>
 #include <vector>
 
-#include "shapeline/pipeline/internal/errors.h"
+#include "shapeline/io/internal/audio_frames.h"
+#include "shapeline/io/internal/file_errors.h"
 
 namespace shapeline::internal {
-namespace {
-
-// Programs that stream a WAV cannot know its size, and write about 2 or 4 GiB.
-bool IsPlaceholder(uint32_t size) {
-  return (size >= 0x7FFF0000 && size <= 0x80000000) || size >= 0xFFFF0000;
-}
-
-}  // namespace
 
 absl::StatusOr<std::unique_ptr<AudioFile>> AudioFile::Open(
-    const std::string& path) {
+    const std::string& path, const ReadLimits& limits) {
   SL_ASSIGN_OR_RETURN(auto bytes, OpenFile(path));
   if (bytes->size() == 0) return BadData("the file is empty");
-  auto file = std::make_unique<AudioFile>(std::move(bytes));
+  auto file = std::make_unique<AudioFile>(std::move(bytes), limits);
+  SL_ASSIGN_OR_RETURN(file->patch_, CheckAudioHeader(*file->bytes_));
+  SL_ASSIGN_OR_RETURN(file->unstated_mpeg_,
+                      IsMpegOfUnstatedLength(*file->bytes_));
   SL_RETURN_IF_ERROR(file->Start());
-  SL_RETURN_IF_ERROR(file->CheckDataChunk());
+  if (file->info_.frames != SF_COUNT_MAX && !file->unstated_mpeg_) {
+    SL_RETURN_IF_ERROR(file->CheckLimit(file->info_.frames));
+  }
   return file;
 }
 
@@ -34,7 +32,35 @@ AudioFile::~AudioFile() {
   if (file_ != nullptr) sf_close(file_);
 }
 
+int64_t AudioFile::Seek(int64_t offset, int whence) {
+  // libsndfile never reads past the length that it guesses from the file's size
+  // and the first frame's bit rate. So that guess is made too long.
+  constexpr int64_t kBitRateSpan = 64;
+  if (whence == SEEK_END && offset == 0 && unstated_mpeg_) {
+    return offset_ = bytes_->size() * kBitRateSpan;
+  }
+  const int64_t from = whence == SEEK_CUR   ? offset_
+                       : whence == SEEK_END ? bytes_->size()
+                                            : 0;
+  if (__builtin_add_overflow(offset, from, &offset) || offset < 0) return -1;
+  return offset_ = offset;
+}
+
+int64_t AudioFile::Supply(std::byte* out, int64_t size) {
+  const absl::StatusOr<int64_t> read =
+      bytes_->Read(offset_, absl::MakeSpan(out, std::max<int64_t>(size, 0)));
+  read_error_.Update(read.status());
+  const int64_t got = read.value_or(0);
+  for (int64_t i = 0; i < std::ssize(patch_.bytes); ++i) {
+    const int64_t at = patch_.offset + i - offset_;
+    if (at >= 0 && at < got) out[at] = static_cast<std::byte>(patch_.bytes[i]);
+  }
+  offset_ += got;
+  return got;
+}
+
 absl::Status AudioFile::Start() {
+  if (file_ != nullptr) sf_close(std::exchange(file_, nullptr));
   SF_VIRTUAL_IO io = {};
   io.get_filelen = [](void* self) -> sf_count_t {
     return static_cast<AudioFile*>(self)->bytes_->size();
@@ -43,18 +69,11 @@ absl::Status AudioFile::Start() {
     return static_cast<AudioFile*>(self)->offset_;
   };
   io.seek = [](sf_count_t offset, int whence, void* self) -> sf_count_t {
-    AudioFile& file = *static_cast<AudioFile*>(self);
-    if (whence == SEEK_CUR) offset += file.offset_;
-    if (whence == SEEK_END) offset += file.bytes_->size();
-    return offset < 0 ? -1 : file.offset_ = offset;
+    return static_cast<AudioFile*>(self)->Seek(offset, whence);
   };
   io.read = [](void* out, sf_count_t size, void* self) -> sf_count_t {
-    AudioFile& file = *static_cast<AudioFile*>(self);
-    const absl::StatusOr<int64_t> got = file.bytes_->Read(
-        file.offset_, absl::MakeSpan(static_cast<std::byte*>(out), size));
-    file.read_error_.Update(got.status());
-    file.offset_ += got.value_or(0);
-    return got.value_or(0);
+    return static_cast<AudioFile*>(self)->Supply(static_cast<std::byte*>(out),
+                                                 size);
   };
   const auto open = [&] {
     offset_ = position_ = 0;
@@ -72,33 +91,10 @@ absl::Status AudioFile::Start() {
                  sf_strerror(nullptr));
 }
 
-// libsndfile takes a truncated WAV for a short one.
-absl::Status AudioFile::CheckDataChunk() const {
-  const int container = info_.format & SF_FORMAT_TYPEMASK;
-  if (container != SF_FORMAT_WAV && container != SF_FORMAT_WAVEX) {
-    return absl::OkStatus();
-  }
-  SF_CHUNK_INFO chunk = {"data", 4, 0, nullptr};
-  SF_CHUNK_ITERATOR* found = sf_get_chunk_iterator(file_, &chunk);
-  if (found == nullptr || sf_get_chunk_size(found, &chunk) != 0 ||
-      IsPlaceholder(chunk.datalen)) {
-    return absl::OkStatus();
-  }
-  const int byte_rate = sf_current_byterate(file_);
-  const int64_t frame_bytes = byte_rate / rate();
-  const bool whole_frames = frame_bytes > 0 && byte_rate % rate() == 0;
-  if (chunk.datalen > bytes_->size() ||
-      (whole_frames && chunk.datalen / frame_bytes > info_.frames)) {
-    return BadData("it is truncated: its header promises ", chunk.datalen,
-                   " bytes of samples, but the whole file has ",
-                   bytes_->size());
-  }
-  // Opening leaves the offset where the samples start.
-  if (info_.frames == 0 && bytes_->size() > offset_) {
-    return BadData("its header promises no samples, but the file has ",
-                   bytes_->size(), " bytes; it was probably never closed");
-  }
-  return absl::OkStatus();
+absl::Status AudioFile::CheckLimit(int64_t samples) const {
+  if (samples <= limits_.samples / channels()) return absl::OkStatus();
+  return OverLimit(Cat("it has ", samples, " x ", channels(), " samples"),
+                   limits_.samples, "samples");
 }
 
 bool AudioFile::exact() const {
@@ -118,48 +114,113 @@ bool AudioFile::exact() const {
   }
 }
 
-absl::StatusOr<int64_t> AudioFile::Samples() {
+absl::StatusOr<int64_t> AudioFile::Measure() {
+  if (measured_ < 0) {
+    SL_ASSIGN_OR_RETURN(measured_, Count());
+  }
+  return measured_;
+}
+
+absl::StatusOr<int64_t> AudioFile::Count() {
+  if (container() == SF_FORMAT_FLAC) return CountFlac();
+  if (container() == SF_FORMAT_MPEG) {
+    // A gapless file leaves out its tag's frame, a delay and some padding.
+    constexpr int64_t kMostLeftOut = int64_t{6} * 1152;
+    SL_ASSIGN_OR_RETURN(const int64_t held, CountMpegSamples(*bytes_));
+    SL_RETURN_IF_ERROR(CheckLimit(held));
+    SL_ASSIGN_OR_RETURN(const int64_t decoded, DecodeThrough());
+    if (decoded + kMostLeftOut >= held) return decoded;
+    return BadData("only ", decoded, " of its ", held,
+                   " samples can be read, as when several files were joined; "
+                   "encode it as one");
+  }
+  if (container() == SF_FORMAT_OGG) {
+    SL_RETURN_IF_ERROR(CheckOggPages(*bytes_));
+    SL_ASSIGN_OR_RETURN(const int64_t decoded, DecodeThrough());
+    if (decoded == info_.frames || info_.frames == SF_COUNT_MAX) return decoded;
+    return BadData("it is damaged: only ", decoded, " of its ", info_.frames,
+                   " samples can be read");
+  }
   if (exact()) return info_.frames;
-  if (counted_ < 0) {
-    SL_RETURN_IF_ERROR(Rewind());
-    constexpr int64_t kChunk = 4096;
-    std::vector<float> discarded(kChunk * channels());
-    while (const sf_count_t got =
-               sf_readf_float(file_, discarded.data(), kChunk)) {
-      position_ += got;
-    }
+  return DecodeThrough();
+}
+
+absl::StatusOr<int64_t> AudioFile::CountFlac() {
+  if (!exact()) {
+    SL_RETURN_IF_ERROR(CheckFlacFrames(*bytes_));
+    return DecodeThrough();
+  }
+  // The last sample vouches for the length, at the cost of a frame or two.
+  const int64_t stated = info_.frames;
+  std::vector<float> last(channels());
+  if (stated == 0 || Read(stated - 1, 1, last.data()).ok()) return stated;
+  SL_RETURN_IF_ERROR(Start());
+  if (DecodeThrough().value_or(-1) == stated) return stated;
+  return BadData("it is truncated or damaged: its header promises ", stated,
+                 " samples, but only ", position_, " can be read");
+}
+
+absl::StatusOr<int64_t> AudioFile::DecodeThrough() {
+  if (position_ > 0) SL_RETURN_IF_ERROR(Start());
+  SL_RETURN_IF_ERROR(DecodeOn(limits_.samples / channels(), nullptr).status());
+  SL_RETURN_IF_ERROR(DecodeOn(1, nullptr).status());
+  SL_RETURN_IF_ERROR(CheckLimit(position_));
+  return position_;
+}
+
+absl::StatusOr<int64_t> AudioFile::DecodeOn(int64_t most, float* out) {
+  // An MP3 read that runs into trailing junk loses all that it had decoded.
+  constexpr int64_t kStep = 576;
+  const int64_t step = exact() && out != nullptr ? most : kStep;
+  std::vector<float> discarded(out == nullptr ? kStep * channels() : 0);
+  int64_t done = 0;
+  while (done < most) {
+    const int64_t got = sf_readf_float(
+        file_, out == nullptr ? discarded.data() : out + done * channels(),
+        std::min(step, most - done));
     SL_RETURN_IF_ERROR(read_error_);
-    counted_ = position_;
+    // libFLAC puts silence in the place of a damaged frame.
+    if (container() == SF_FORMAT_FLAC && sf_error(file_) != SF_ERR_NO_ERROR) {
+      return BadData("it is damaged: ", sf_strerror(file_));
+    }
+    if (got <= 0) break;
+    done += got;
+    position_ += got;
   }
-  return counted_;
+  return done;
 }
 
-absl::Status AudioFile::Rewind() {
-  if (position_ == 0) return absl::OkStatus();
-  sf_close(std::exchange(file_, nullptr));
-  return Start();
-}
-
-absl::Status AudioFile::Read(int64_t first, int64_t samples, float* out) {
-  if (!exact()) SL_RETURN_IF_ERROR(Rewind());
-  if (first != position_ && sf_seek(file_, first, SEEK_SET) != first) {
-    return BadData("it is damaged: cannot seek to sample ", first);
+absl::StatusOr<int64_t> AudioFile::Read(int64_t first, int64_t most,
+                                        float* out) {
+  if (most == 0) return 0;
+  if (!exact()) {
+    if (first < position_) SL_RETURN_IF_ERROR(Start());
+    SL_RETURN_IF_ERROR(DecodeOn(first - position_, nullptr).status());
+  } else if (first != position_) {
+    position_ = sf_seek(file_, first, SEEK_SET);
+    if (position_ != first) {
+      return BadData("it is damaged: cannot seek to sample ", first);
+    }
   }
-  const int64_t got = sf_readf_float(file_, out, samples);
-  position_ = first + got;
-  SL_RETURN_IF_ERROR(read_error_);
-  if (got < samples) {
+  SL_ASSIGN_OR_RETURN(const int64_t got, DecodeOn(most, out));
+  if (got < most && exact()) {
     return BadData("it is damaged or truncated: it ends at sample ", position_,
-                   ", before ", first + samples);
+                   ", before ", first + most);
   }
+  SL_RETURN_IF_ERROR(CheckFinite(first, got, out));
+  return got;
+}
+
+absl::Status AudioFile::CheckFinite(int64_t first, int64_t samples,
+                                    const float* out) const {
   // No other encoding can hold such values.
   const int encoding = info_.format & SF_FORMAT_SUBMASK;
   if (encoding != SF_FORMAT_FLOAT && encoding != SF_FORMAT_DOUBLE) {
     return absl::OkStatus();
   }
   const float* end = out + samples * channels();
-  const float* bad = std::find_if(static_cast<const float*>(out), end,
-                                  [](float x) { return !std::isfinite(x); });
+  const float* bad =
+      std::find_if(out, end, [](float x) { return !std::isfinite(x); });
   if (bad == end) return absl::OkStatus();
   return BadData("sample ", first + (bad - out) / channels(), " is ", *bad);
 }

@@ -6,18 +6,21 @@
 #include <memory>
 #include <string>
 
+#include "shapeline/io/internal/audio_header.h"
 #include "shapeline/io/internal/byte_source.h"
+#include "shapeline/io/read_limits.h"
 
 namespace shapeline::internal {
 
-// An audio file that is open in libsndfile. One thread at a time.
+// An audio file that is open in libsndfile. One thread at a time; after an
+// error it is of no more use.
 class AudioFile {
  public:
   static absl::StatusOr<std::unique_ptr<AudioFile>> Open(
-      const std::string& path);
+      const std::string& path, const ReadLimits& limits);
 
-  explicit AudioFile(std::unique_ptr<ByteSource> bytes)
-      : bytes_(std::move(bytes)) {}
+  AudioFile(std::unique_ptr<ByteSource> bytes, const ReadLimits& limits)
+      : bytes_(std::move(bytes)), limits_(limits) {}
   AudioFile(const AudioFile&) = delete;
   AudioFile& operator=(const AudioFile&) = delete;
   ~AudioFile();
@@ -28,25 +31,43 @@ class AudioFile {
   // Whether the header's length holds, and a seek gives the same samples as
   // reading from the start.
   bool exact() const;
+  // In each channel. Requires exact().
+  int64_t stated_samples() const { return info_.frames; }
 
-  // In each channel. Unless exact(), the first call decodes the file.
-  absl::StatusOr<int64_t> Samples();
+  // In each channel, once it has made sure that they are all there. Unless
+  // exact(), the first call decodes the file.
+  absl::StatusOr<int64_t> Measure();
 
-  // Reads all channels, interleaved. Falling short is an error.
-  absl::Status Read(int64_t first, int64_t samples, float* out);
+  // Reads all channels, interleaved, and returns how many samples of each. That
+  // is fewer than `most` only at the end of a file that is not exact().
+  absl::StatusOr<int64_t> Read(int64_t first, int64_t most, float* out);
 
  private:
+  int container() const { return info_.format & SF_FORMAT_TYPEMASK; }
+
   absl::Status Start();
-  absl::Status CheckDataChunk() const;
-  absl::Status Rewind();
+  absl::Status CheckLimit(int64_t samples) const;
+  absl::StatusOr<int64_t> Count();
+  absl::StatusOr<int64_t> CountFlac();
+  absl::StatusOr<int64_t> DecodeThrough();
+  // Goes on from the current position. A null `out` discards the samples.
+  absl::StatusOr<int64_t> DecodeOn(int64_t most, float* out);
+  absl::Status CheckFinite(int64_t first, int64_t samples,
+                           const float* out) const;
+
+  int64_t Seek(int64_t offset, int whence);
+  int64_t Supply(std::byte* out, int64_t size);
 
   std::unique_ptr<ByteSource> bytes_;
+  ReadLimits limits_;
+  HeaderPatch patch_;
+  bool unstated_mpeg_ = false;
   int64_t offset_ = 0;
   absl::Status read_error_;
   SF_INFO info_ = {};
   SNDFILE* file_ = nullptr;
   int64_t position_ = 0;
-  int64_t counted_ = -1;
+  int64_t measured_ = -1;
 };
 
 }  // namespace shapeline::internal

@@ -65,6 +65,31 @@ class FileSource final : public ByteSource {
 
 }  // namespace
 
+absl::Status ByteSource::ReadExactly(int64_t offset, void* out, int64_t size) {
+  SL_ASSIGN_OR_RETURN(
+      const int64_t got,
+      Read(offset, absl::MakeSpan(static_cast<std::byte*>(out), size)));
+  if (got == size) return absl::OkStatus();
+  return BadData("it is truncated: it ends before byte ", offset + size);
+}
+
+absl::StatusOr<std::string> ByteSource::Peek(int64_t offset, int64_t most) {
+  std::string bytes(std::clamp<int64_t>(size() - offset, 0, most), '\0');
+  SL_RETURN_IF_ERROR(ReadExactly(offset, bytes.data(), std::ssize(bytes)));
+  return bytes;
+}
+
+uint64_t BigEndian(std::string_view bytes) {
+  uint64_t number = 0;
+  for (const char byte : bytes)
+    number = number << 8 | static_cast<uint8_t>(byte);
+  return number;
+}
+
+uint64_t LittleEndian(std::string_view bytes) {
+  return BigEndian(std::string(bytes.rbegin(), bytes.rend()));
+}
+
 absl::StatusOr<std::unique_ptr<ByteSource>> OpenFile(const std::string& path) {
   // Without O_NONBLOCK, opening a pipe would wait for ever.
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);

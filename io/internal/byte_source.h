@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
@@ -21,7 +22,17 @@ class ByteSource {
   // Returns how many bytes it read: all that were asked for, but at the end.
   virtual absl::StatusOr<int64_t> Read(int64_t offset,
                                        absl::Span<std::byte> out) = 0;
+
+  // Falling short is an error.
+  absl::Status ReadExactly(int64_t offset, void* out, int64_t size);
+
+  // Up to `most` bytes.
+  absl::StatusOr<std::string> Peek(int64_t offset, int64_t most);
 };
+
+// The unsigned number that up to 8 bytes spell.
+uint64_t BigEndian(std::string_view bytes);
+uint64_t LittleEndian(std::string_view bytes);
 
 absl::StatusOr<std::unique_ptr<ByteSource>> OpenFile(const std::string& path);
 

@@ -110,9 +110,7 @@ class Walker {
     } else {
       listing.paths.push_back(path);
       // A sum, since folders list in no defined order.
-      listing.freshness += HashOf(path, info.st_size, info.st_ino,
-                                  info.st_mtim.tv_sec, info.st_mtim.tv_nsec,
-                                  info.st_ctim.tv_sec, info.st_ctim.tv_nsec);
+      listing.freshness += FileStamp(path, info);
     }
     return absl::OkStatus();
   }
@@ -140,6 +138,12 @@ std::string_view WithoutEnding(std::string_view path) {
   const size_t dot = path.rfind('.');
   return dot == std::string_view::npos || dot <= name ? path
                                                       : path.substr(0, dot);
+}
+
+uint64_t FileStamp(std::string_view path, const struct stat& info) {
+  return HashOf(path, info.st_size, info.st_ino, info.st_mtim.tv_sec,
+                info.st_mtim.tv_nsec, info.st_ctim.tv_sec,
+                info.st_ctim.tv_nsec);
 }
 
 absl::StatusOr<Listing> Glob(const std::string& pattern,

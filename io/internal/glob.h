@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -15,6 +17,9 @@ std::string FixedPrefix(const std::string& pattern);
 
 // The path without the ending of its last part.
 std::string_view WithoutEnding(std::string_view path);
+
+// Changes whenever the file does.
+uint64_t FileStamp(std::string_view path, const struct stat& info);
 
 struct Listing {
   // Below the fixed prefix, sorted as ListFiles says.

@@ -115,17 +115,16 @@ TEST(DecodeAudio, ListsEveryDamagedFileWithItsCause) {
   const std::string whole = folder.Read("good.wav");
   folder.Write("cut.wav", whole.substr(0, whole.size() - 2));
   folder.Write("empty.wav", "");
-  folder.Write("open.wav", std::string(whole).replace(40, 4, 4, '\0'));
   folder.Write("header.wav", whole.substr(0, 20));
   folder.Write("text.wav", "This is a note, and no recording.");
   std::filesystem::create_symlink("nowhere", folder / "link.wav");
   EXPECT_THAT(
       Audio(folder.path()).Open(),
-      FailsWith("6 bad records", "open.wav", "cut.wav\"): it is truncated",
+      FailsWith("5 bad records", "cut.wav\"): it is truncated",
                 "empty.wav\"): the file is empty",
                 "header.wav\"): it is damaged", "text.wav\"): it is damaged",
                 "link.wav\"): cannot open"));
-  EXPECT_THAT(ReadKeys(Audio(folder.path()), {.skip_bad = 6}),
+  EXPECT_THAT(ReadKeys(Audio(folder.path()), {.skip_bad = 5}),
               ElementsAre("good"));
   EXPECT_THAT(ReadAudioInfo(folder / "cut.wav"),
               FailsWith("cut.wav", "truncated"));

@@ -1,0 +1,125 @@
+#include "shapeline/cli/decode.h"
+
+#include <filesystem>
+#include <iostream>
+#include <nlohmann/json.hpp>
+#include <sstream>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "shapeline/cli/file_kind.h"
+#include "shapeline/cli/load_file.h"
+#include "shapeline/io/decode_array.h"
+#include "shapeline/io/decode_audio.h"
+#include "shapeline/io/decode_image.h"
+#include "shapeline/io/writers.h"
+
+namespace shapeline::cli {
+namespace {
+
+absl::Status CheckFlagsFit(const DecodeFlags& flags, FileKind kind) {
+  const auto misplaced = [&](const char* flag, const char* kinds) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        flag, " is for ", kinds, ", which \"", flags.file, "\" is not"));
+  };
+  if (flags.rate > 0 && kind != FileKind::kAudio)
+    return misplaced("--rate", "audio");
+  if (flags.channels > 0 && kind == FileKind::kArray) {
+    return misplaced("--channels", "audio or an image");
+  }
+  if (flags.indices && kind != FileKind::kImage)
+    return misplaced("--indices", "an image");
+  if (!flags.member.empty() && kind != FileKind::kArray) {
+    return misplaced("--member", "an .npz file");
+  }
+  if (flags.channels > 4 && kind == FileKind::kImage) {
+    return absl::InvalidArgumentError("an image has 1 to 4 --channels");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Tensor> LoadAudio(const DecodeFlags& flags, Json& json) {
+  const absl::StatusOr<AudioInfo> info = ReadAudioInfo(flags.file);
+  if (!info.ok()) return info.status();
+  if (flags.channels > 1 && flags.channels != info->channels) {
+    return absl::DataLossError(absl::StrCat(
+        "\"", flags.file, "\": expected ", flags.channels,
+        " channels, but found ", info->channels,
+        "; leave --channels out to keep them, or give 1 to mix them"));
+  }
+  const int rate = flags.rate > 0 ? flags.rate : info->rate;
+  json["rate"] = rate;
+  return LoadFile(
+      DecodeAudio({.rate = rate,
+                   .resample = true,
+                   .channels = flags.channels == 1 ? ChannelPolicy::kMix
+                                                   : ChannelPolicy::kKeep}),
+      flags.file);
+}
+
+absl::StatusOr<Tensor> LoadImage(const DecodeFlags& flags) {
+  const absl::StatusOr<ImageInfo> info = ReadImageInfo(flags.file);
+  if (!info.ok()) return info.status();
+  const uint8_t level = flags.alpha == "white" ? 255 : 0;
+  return LoadFile(
+      DecodeImage(
+          {.channels = flags.channels > 0 ? flags.channels : info->channels,
+           .alpha = flags.alpha == "drop" ? AlphaPolicy::kDrop
+                                          : AlphaPolicy::kComposite,
+           .background = {level, level, level},
+           .indices = flags.indices,
+           .dtype =
+               flags.indices && info->bits == 16 ? DType::kU16 : DType::kU8}),
+      flags.file);
+}
+
+absl::StatusOr<Tensor> LoadArray(const DecodeFlags& flags) {
+  const absl::StatusOr<ArrayInfo> info =
+      ReadArrayInfo(flags.file, flags.member);
+  if (!info.ok()) return info.status();
+  return LoadFile(DecodeArray({.shape = info->shape, .member = flags.member}),
+                  flags.file);
+}
+
+}  // namespace
+
+absl::StatusOr<Json> Decode(const DecodeFlags& flags) {
+  const FileKind kind = KindOf(flags.file);
+  if (kind == FileKind::kText || kind == FileKind::kOther) {
+    const absl::Status audio = ReadAudioInfo(flags.file).status();
+    return absl::DataLossError(absl::StrCat(
+        audio.ok() ? "\"" + flags.file + '"' : std::string(audio.message()),
+        " (expected audio, a PNG, a JPEG, or an .npy or .npz file)"));
+  }
+  if (absl::Status fit = CheckFlagsFit(flags, kind); !fit.ok()) return fit;
+  if (std::error_code ignored;
+      std::filesystem::equivalent(flags.file, flags.out, ignored)) {
+    return absl::InvalidArgumentError("the output would replace the input");
+  }
+
+  Json json = {{"kind", kind == FileKind::kAudio   ? "audio"
+                        : kind == FileKind::kImage ? "image"
+                                                   : "array"}};
+  const absl::StatusOr<Tensor> loaded =
+      kind == FileKind::kAudio   ? LoadAudio(flags, json)
+      : kind == FileKind::kImage ? LoadImage(flags)
+                                 : LoadArray(flags);
+  if (!loaded.ok()) return loaded.status();
+  TensorRef values = loaded->ref();
+  if (kind == FileKind::kAudio && values.shape.rank() == 1)
+    values.shape.push_back(1);
+  if (absl::Status saved = WriteNpy(flags.out, values); !saved.ok())
+    return saved;
+
+  std::ostringstream dtype;
+  dtype << values.dtype;
+  std::cout << flags.out << ": " << values.dtype << values.shape;
+  if (json.contains("rate"))
+    std::cout << " at " << json["rate"].get<int>() << " Hz";
+  std::cout << '\n';
+  json["dtype"] = dtype.str();
+  json["shape"] = std::vector(values.shape.begin(), values.shape.end());
+  return json;
+}
+
+}  // namespace shapeline::cli

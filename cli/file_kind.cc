@@ -1,0 +1,58 @@
+#include "shapeline/cli/file_kind.h"
+
+#include <filesystem>
+#include <fstream>
+#include <string_view>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "shapeline/io/decode_array.h"
+#include "shapeline/io/decode_audio.h"
+
+namespace shapeline::cli {
+namespace {
+
+using enum FileKind;
+
+constexpr std::pair<std::string_view, FileKind> kSignatures[] = {
+    {"\x89PNG", kImage}, {"\xFF\xD8\xFF", kImage}, {"\x93NUMPY", kArray},
+    {"fLaC", kAudio},    {"OggS", kAudio},         {"NIST_1A", kAudio}};
+
+// With formats that no reader knows, since a corpus of them is worth a word.
+constexpr std::pair<std::string_view, FileKind> kEndings[] = {
+    {".wav .flac .ogg .oga .opus .mp3 .aif .aiff .aifc .au .caf .sph .w64 "
+     ".rf64 .m4a .aac .wma ",
+     kAudio},
+    {".png .jpg .jpeg .bmp .gif .tif .tiff .webp .heic .avif ", kImage},
+    {".npy .npz ", kArray},
+    {".txt .csv .tsv .jsonl .json .md .scp .lab ", kText}};
+
+std::string FirstBytes(const std::string& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return "";
+  std::string start(12, '\0');
+  std::ifstream file(path, std::ios::binary);
+  file.read(start.data(), std::ssize(start));
+  return start.substr(0, file.gcount());
+}
+
+}  // namespace
+
+FileKind KindOf(const std::string& path) {
+  const std::string start = FirstBytes(path);
+  for (const auto& [signature, kind] : kSignatures) {
+    if (start.starts_with(signature)) return kind;
+  }
+  if (start.starts_with("R") && start.ends_with("WAVE")) return kAudio;
+  if (start.starts_with("PK") && ListArrayMembers(path).ok()) return kArray;
+  const std::string ending =
+      absl::AsciiStrToLower(std::filesystem::path(path).extension().string());
+  for (const auto& [endings, kind] : kEndings) {
+    if (ending.size() > 1 && endings.find(ending + ' ') != std::string::npos) {
+      return kind;
+    }
+  }
+  return ReadAudioInfo(path).ok() ? kAudio : kOther;
+}
+
+}  // namespace shapeline::cli

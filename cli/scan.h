@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "shapeline/cli/commands.h"
+
+namespace shapeline::cli {
+
+struct ScanFlags {
+  // Files, folders or globs.
+  std::vector<std::string> paths = {};
+  bool deep = false;
+};
+
+// Bad files are no error, but are listed under "bad".
+absl::StatusOr<Json> Scan(const ScanFlags& flags);
+
+}  // namespace shapeline::cli

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "shapeline/io/read_manifest.h"
+
+namespace shapeline::internal {
+
+DType DTypeOf(ColumnType type);
+
+// What a CellColumn keeps for a manifest's cell.
+absl::StatusOr<std::string> CellValue(std::string cell,
+                                      const ManifestColumn& column,
+                                      bool decimal_comma);
+
+}  // namespace shapeline::internal

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "absl/status/status.h"
+#include "shapeline/pipeline/dtype.h"
+
+namespace shapeline::internal {
+
+// The type of the numbers in a file.
+struct StoredType {
+  // Requires a type of numbers.
+  static StoredType Of(DType dtype);
+
+  // As in NumPy: 'b' bool, 'u' unsigned, 'i' signed, 'f' floating point.
+  char kind = 'f';
+  int bytes = 4;
+  bool big_endian = std::endian::native == std::endian::big;
+
+  bool IsReadable() const;
+  // The integer type that is the same, or else kF32.
+  DType Nearest() const;
+
+  bool operator==(const StoredType&) const = default;
+};
+
+// Converts by value, and may overwrite `in`. Errors count from `first_index`.
+absl::Status ConvertNumbers(const StoredType& from, std::byte* in,
+                            int64_t count, int64_t first_index, DType to,
+                            std::byte* out);
+
+}  // namespace shapeline::internal

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "shapeline/io/read_limits.h"
+#include "shapeline/pipeline/dataset.h"
+
+namespace shapeline {
+
+// Nothing is guessed: as text, "null" and "007" stay as they are.
+enum class ColumnType : uint8_t {
+  kText,     // string[]
+  kPath,     // string[], a path that a decoder can open.
+  kInteger,  // i64[]
+  kNumber,   // f32[], finite.
+};
+
+struct ManifestColumn {
+  // As in the header, in any letter case; in JSON, "a.b" is b within a. Without
+  // a header, a column that has no name is not read.
+  std::string name = {};
+  ColumnType type = ColumnType::kText;
+  // The field's name, if that is another.
+  std::string field = {};
+  // For kPath: where the cell goes in the path, as in "wavs/{}.wav".
+  std::string pattern = "{}";
+  // For kInteger: the values that can occur.
+  std::optional<ValueRange> range = {};
+};
+
+struct ManifestOptions {
+  // The ones to read. Without a header, all that the file has, in its order.
+  std::vector<ManifestColumn> columns = {};
+  // The name of the column that gives each record a key of its own; a path
+  // loses its ending. By default the key is the row's index.
+  std::string key = {};
+  bool header = true;
+  // By default the header shows it: a tab, comma, semicolon or bar. ' ' stands
+  // for any run of blanks, and the last column then takes the rest of the line.
+  char delimiter = 0;
+  // Whether cells may be in quotes. By default they may between commas and
+  // semicolons, and wherever the header's are.
+  std::optional<bool> quotes = {};
+  // Numbers are written as 1,5.
+  bool decimal_comma = false;
+  // The folder that relative paths start from. By default the manifest's.
+  std::string root = {};
+  ReadLimits limits = {};
+};
+
+// One record for each row of a CSV, TSV or JSON Lines file, told apart by
+// content, or of a list without a header:
+//
+//   ReadManifest("train.csv", {.columns = {{"audio", ColumnType::kPath},
+//                                          {"text"}}})
+//   ReadManifest("data/text", {.columns = {{"id"}, {"words"}}, .key = "id",
+//                              .header = false, .delimiter = ' '})  // Kaldi's
+//
+// It is text as in read_text.h. Empty rows and a title above the header are
+// left out, and counted. A row that does not fit the columns is a bad record.
+Dataset ReadManifest(const std::string& path, const ManifestOptions& options,
+                     Where where = Where::current());
+
+}  // namespace shapeline

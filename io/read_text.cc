@@ -1,0 +1,100 @@
+#include "shapeline/io/read_text.h"
+
+#include <memory>
+#include <vector>
+
+#include "shapeline/io/internal/cell_column.h"
+#include "shapeline/io/internal/file_errors.h"
+#include "shapeline/io/internal/line_reader.h"
+#include "shapeline/pipeline/internal/node.h"
+
+namespace shapeline {
+namespace internal {
+namespace {
+
+class ReadTextOp final : public Op {
+ public:
+  explicit ReadTextOp(const ReadTextOptions& options) : options_(options) {}
+
+  std::string Describe() const override {
+    return options_.drop_final_line_end ? "ReadText(drop_final_line_end)"
+                                        : "ReadText";
+  }
+
+  // A string has no extents, but so Open finds every unreadable file.
+  OpTraits traits() const override {
+    return {.sizing = Sizing::kMeasured, .version = "1"};
+  }
+
+  absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
+      absl::Span<const FieldSpec> inputs) const override {
+    SL_RETURN_IF_ERROR(inputs[0].Expect(DType::kString, {}));
+    return std::vector<FieldSpec>{{.dtype = DType::kString}};
+  }
+
+  std::unique_ptr<Kernel> MakeKernel(
+      absl::Span<const FieldSpec>) const override {
+    return Kernel::From([options = options_](KernelCall& call) {
+      std::string& text = call.output(0).As<std::string>()();
+      SL_RETURN_IF_ERROR(ReadWholeText(call.input(0).As<std::string>()(),
+                                       options.limits, text));
+      if (options.drop_final_line_end) {
+        text.resize(text.find_last_not_of('\n') + 1);
+      }
+      return absl::OkStatus();
+    });
+  }
+
+ private:
+  ReadTextOptions options_;
+};
+
+absl::StatusOr<Records> OpenLines(Opening& opening, const std::string& path,
+                                  const ReadLinesOptions& options) {
+  SL_ASSIGN_OR_RETURN(LineReader reader,
+                      LineReader::Open(path, options.limits.line_bytes));
+  const auto lines = std::make_shared<RowLines>(RowLines{path});
+  const auto column = std::make_shared<CellColumn>(DType::kString, lines);
+  while (true) {
+    SL_ASSIGN_OR_RETURN(const bool more, reader.Next());
+    if (!more) break;
+    if (options.skip_blank && TrimBlanks(reader.line()).empty()) continue;
+    column->Add(reader.line());
+    lines->numbers.push_back(reader.number());
+  }
+  const int64_t count = std::ssize(lines->numbers);
+  if (count == 0) return BadData("the file has no text");
+  opening.Count("blank lines left out", reader.number() - count);
+  opening.NoteLocation(std::filesystem::absolute(path).string());
+  return Records{
+      .count = count,
+      .keys = [lines](int64_t id) { return Key{.index = lines->numbers[id]}; },
+      .columns = {column},
+      .order = IdentityOrder(count),
+      .fingerprint = column->Fingerprint()};
+}
+
+}  // namespace
+}  // namespace internal
+
+OpPtr ReadText(const ReadTextOptions& options) {
+  return std::make_shared<internal::ReadTextOp>(options);
+}
+
+Dataset ReadLines(const std::string& path, const ReadLinesOptions& options,
+                  Where where) {
+  const internal::StageInfo info = {
+      .description =
+          internal::Cat("ReadLines(", options.field, ": ", path, ')'),
+      .identity = internal::Cat("ReadLines(", options.field, ')')};
+  return internal::AddStage(info, where, {}, [&](internal::Node& node) {
+    node.spec.fields = {{.name = options.field, .dtype = DType::kString}};
+    node.open = [path, options](internal::Opening& opening) {
+      return internal::NamingFile(
+          path, [&] { return internal::OpenLines(opening, path, options); });
+    };
+    return absl::OkStatus();
+  });
+}
+
+}  // namespace shapeline

@@ -1,0 +1,35 @@
+// Text is UTF-8; a file that is not is refused with its line. A byte-order mark
+// is dropped, and CRLF and CR are read as LF.
+#pragma once
+
+#include <string>
+
+#include "shapeline/io/read_limits.h"
+#include "shapeline/pipeline/dataset.h"
+#include "shapeline/pipeline/op.h"
+
+namespace shapeline {
+
+struct ReadTextOptions {
+  // Drop the line ends at the file's end, as for one line's transcript.
+  bool drop_final_line_end = false;
+  ReadLimits limits = {};
+};
+
+// path: string[] -> string[], the whole file.
+OpPtr ReadText(const ReadTextOptions& options = {});
+
+struct ReadLinesOptions {
+  std::string field = "text";
+  // Leave out lines that hold only white space, and count them. By default they
+  // stay, so that parallel files keep in step.
+  bool skip_blank = false;
+  ReadLimits limits = {};
+};
+
+// One string[] record for each line of a file, without its line end. Its key is
+// its number, from 1. Open reads the file into memory.
+Dataset ReadLines(const std::string& path, const ReadLinesOptions& options = {},
+                  Where where = Where::current());
+
+}  // namespace shapeline

@@ -1,0 +1,20 @@
+#include "shapeline/io/internal/npy_header.h"
+#include "shapeline/io/writers.h"
+#include "shapeline/pipeline/internal/atomic_file.h"
+#include "shapeline/pipeline/internal/errors.h"
+
+namespace shapeline {
+
+absl::Status WriteNpy(const std::string& path, const ValuesToWrite& values) {
+  const TensorRef& tensor = values.tensor;
+  if (tensor.dtype == DType::kString) {
+    return internal::Invalid(internal::Quote(path),
+                             ": expected numbers, but found strings");
+  }
+  return internal::WriteAtomically(
+      path, {internal::MakeNpyHeader(tensor.dtype, tensor.shape),
+             std::string_view(reinterpret_cast<const char*>(tensor.data),
+                              tensor.bytes())});
+}
+
+}  // namespace shapeline
