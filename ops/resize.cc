@@ -77,7 +77,9 @@ class ResizeOp final : public Op {
       const bool pixels = image.dtype == DType::kU8 ||
                           image.dtype == DType::kU16 ||
                           image.dtype == DType::kF32;
-      if (!pixels || (image.range && image.rank() == 2)) {
+      const bool mask =
+          image.range && (image.rank() == 2 || image.axes[2].max() == 1);
+      if (!pixels || mask) {
         return Invalid(image,
                        " holds ids, which blending would change; use "
                        "Interpolation::kNearest, or Cast it to f32");

@@ -32,7 +32,7 @@ struct ResizeOptions {
 // [height, width] or [height, width, channels] -> the same at another size.
 // Pixels are centred on half-integers, the height is resized first, and
 // integers are rounded half up and clamped after each axis. The smooth methods
-// take u8, u16 and f32, and refuse a mask: [height, width] with a range.
+// take u8, u16 and f32, and refuse a mask: one channel with a range.
 OpPtr Resize(const ResizeOptions& options);
 
 }  // namespace shapeline

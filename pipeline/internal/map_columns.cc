@@ -328,7 +328,7 @@ void NoteOp(const BoundOp& op, const Where& where, Node& node) {
   }
 }
 
-Records OpenMap(Opening& opening, std::shared_ptr<const BoundOp> op) {
+Records OpenMap(Opening& opening, const std::shared_ptr<const BoundOp>& op) {
   const auto mapping = std::make_shared<Mapping>(opening, op);
   Records records = opening.input();
   Faults faults;

@@ -12,7 +12,7 @@ void NoteOp(const BoundOp& op, const Where& where, Node& node);
 
 // Checks and measures the stage's input for `op`, and returns it with the op's
 // outputs among its columns and without the records that are bad.
-Records OpenMap(Opening& opening, std::shared_ptr<const BoundOp> op);
+Records OpenMap(Opening& opening, const std::shared_ptr<const BoundOp>& op);
 
 // The first output of an op that is not measured, over the stage's input.
 ColumnPtr MapColumn(Opening& opening, std::shared_ptr<const BoundOp> op);

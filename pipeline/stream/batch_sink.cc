@@ -72,16 +72,16 @@ class BatchSink final : public Sink {
             return (*items)[id].fields[field].ref();
           }));
     }
-    records->batching = FixedBatching(setup_.label, records->order, how_.window,
+    Batching batching = FixedBatching(setup_.label, records->order, how_.window,
                                       how_.remainder);
     if (how_.bucketing) {
-      records->batching->schedule = [bucketing = *how_.bucketing,
-                                     held = *records,
-                                     id = HashOf(setup_.stage_id, windows_)](
-                                        Scratch& scratch, uint64_t epoch) {
+      batching.schedule = [bucketing = *how_.bucketing, held = *records,
+                           id = HashOf(setup_.stage_id, windows_)](
+                              Scratch& scratch, uint64_t epoch) {
         return ScheduleBuckets(bucketing, held, scratch, id, epoch);
       };
     }
+    records->batching = std::move(batching);
     return records;
   }
 

@@ -1,5 +1,6 @@
 #include "shapeline/ops/resize.h"
 
+#include "shapeline/ops/cast.h"
 #include "tests/ops/op_test_util.h"
 
 namespace shapeline::testing {
@@ -8,11 +9,12 @@ namespace {
 // An image of `height` equal rows.
 template <typename T>
 Dataset Stripes(const std::vector<T>& row, int height = 1) {
-  Array<T, kAny, kAny, 1> image({height, std::ssize(row), 1});
+  Array<float, kAny, kAny, 1> image({height, std::ssize(row), 1});
   for (int y = 0; y < height; ++y) {
     std::ranges::copy(row, image.view().row(y).begin());
   }
-  return FromVector(std::vector{image}, {.field = "x"});
+  return FromVector(std::vector{image}, {.field = "x"})
+      .Map("x", Cast({.to = kDTypeOf<T>}));
 }
 
 TEST(Resize, BlursStripesThatItShrinks) {
