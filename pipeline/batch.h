@@ -102,6 +102,9 @@ struct BatchParts {
   std::vector<BatchField> fields = {};
   // For each row 0 or 1. Empty for all 1.
   std::vector<float> weights = {};
+  // For each row 0 if it continues the last batch's, as after Lanes, or else 1.
+  // Empty for rows that are no lanes.
+  std::vector<uint8_t> resets = {};
 };
 
 // A batch. Its memory stays its own until the last copy of the handle is gone,

@@ -70,11 +70,19 @@ absl::StatusOr<Batch> Batch::FromTensors(BatchParts parts) {
   }
   auto batch = std::make_shared<internal::BatchData>();
   auto spec = std::make_shared<Spec>(Spec{.batched = true});
+  if (parts.resets.empty()) {
+    parts.resets.assign(rows, 1);
+  } else {
+    spec->row_order = RowOrder::kContinuing;
+  }
+  if (std::ssize(parts.resets) != rows || std::ranges::max(parts.resets) > 1) {
+    return Invalid("expected a reset of 0 or 1 for each of ", rows, " rows");
+  }
   batch->spec = spec;
   batch->records = std::make_shared<internal::Records>();
   batch->weights = std::move(parts.weights);
   batch->plan.rows = rows;
-  batch->plan.resets.assign(rows, 1);
+  batch->plan.resets = std::move(parts.resets);
   for (int64_t row = 0; row < rows; ++row) batch->plan.visits.push_back({row});
   SharedAxes shared;
   for (BatchField& field : parts.fields) {

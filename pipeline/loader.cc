@@ -5,6 +5,7 @@
 
 #include "shapeline/pipeline/internal/collate.h"
 #include "shapeline/pipeline/internal/errors.h"
+#include "shapeline/pipeline/internal/loader_access.h"
 #include "shapeline/pipeline/internal/loader_core.h"
 
 namespace shapeline {
@@ -114,7 +115,14 @@ int64_t Loader::steps_left() const {
 }
 
 absl::StatusOr<BatchLayout> Loader::Plan(int64_t epoch, int64_t step) const {
-  SL_ASSIGN_OR_RETURN(const auto plan, core_->PlanOf(epoch));
+  return internal::LoaderAccess::Preview(*this, epoch, step, {});
+}
+
+absl::StatusOr<Batch> internal::LoaderAccess::Preview(const Loader& loader,
+                                                      int64_t epoch,
+                                                      int64_t step,
+                                                      const Fields& fields) {
+  SL_ASSIGN_OR_RETURN(const auto plan, loader.core_->PlanOf(epoch));
   if (epoch < 0 || step < 0 || step >= plan->StepsFrom(0)) {
     return absl::OutOfRangeError(
         internal::Cat("epoch ", epoch, " has no step ", step));
@@ -125,8 +133,13 @@ absl::StatusOr<BatchLayout> Loader::Plan(int64_t epoch, int64_t step) const {
   plan->LayOutStep(planning, step * plan->stride(), *batch, other_rank);
   if (!batch->faults.empty()) return batch->faults.begin()->second;
   internal::AddFiller(*batch, /*with_values=*/false);
+  for (const std::string& field : fields.names()) {
+    SL_ASSIGN_OR_RETURN(const int index, loader.spec().IndexOf(field));
+    internal::Scratch loading(internal::Purpose::kLoad, plan->context());
+    internal::LoadOneField(loading, *batch, index);
+  }
   batch->AddTotalsTo(*batch);
-  return BatchLayout(std::move(batch));
+  return Batch(std::move(batch));
 }
 
 LoaderState Loader::state() const { return core_->state; }

@@ -11,8 +11,9 @@
 
 namespace shapeline {
 namespace internal {
+struct LoaderAccess;
 struct LoaderCore;
-}
+}  // namespace internal
 
 struct ResumeOptions {
   // Go on from the same epoch and count although keys or extents have changed.
@@ -60,6 +61,8 @@ class Loader final : public BatchSource {
   absl::Status SaveIndex(const std::string& path) const;
 
  private:
+  friend struct internal::LoaderAccess;
+
   std::shared_ptr<internal::LoaderCore> core_;
 };
 

@@ -165,6 +165,15 @@ void LoadRow(Scratch& loading, BatchData& batch, int64_t row) {
   batch.faults.emplace(row, std::move(placed));
 }
 
+void LoadOneField(Scratch& loading, BatchData& batch, int field) {
+  FieldData& data = batch.fields[field];
+  data.values = Tensor(batch.spec->fields[field].dtype, data.shape);
+  for (int64_t row = 0; row < batch.plan.rows; ++row) {
+    const auto load = [&] { return LoadField(loading, batch, field, row); };
+    if (batch.weights[row] > 0 && !Guard(load).ok()) batch.weights[row] = 0;
+  }
+}
+
 bool AddFiller(BatchData& batch, bool with_values) {
   RowPlan& plan = batch.plan;
   const int64_t loaded = std::ssize(plan.visits);

@@ -17,6 +17,10 @@ void Allocate(BatchData& batch);
 // Loads one of the plan's visits. A failure is left in `batch.faults`.
 void LoadRow(Scratch& loading, BatchData& batch, int64_t row);
 
+// Allocates and loads just this field of the rows of weight 1. A row that fails
+// gets weight 0.
+void LoadOneField(Scratch& loading, BatchData& batch, int field);
+
 // Copies a sound row over those that failed or have no visit, with weight 0.
 // Returns false if there is no sound row.
 bool AddFiller(BatchData& batch, bool with_values);
