@@ -34,4 +34,5 @@
 #include "shapeline/pipeline/dataset.h"
 #include "shapeline/pipeline/sources.h"
 #include "shapeline/pipeline/stream.h"
+#include "shapeline/train/saved_model.h"
 #include "shapeline/train/trainer.h"

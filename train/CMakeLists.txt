@@ -12,10 +12,12 @@ target_link_libraries(shapeline_train
 
 # Under its own name, Eigen's inline functions would be merged with a user's,
 # which may have been built for another processor. Threads are ours to start.
-set_source_files_properties(internal/cpu/arithmetic.cc PROPERTIES
-  COMPILE_DEFINITIONS "Eigen=shapeline_train_eigen;EIGEN_DONT_PARALLELIZE")
+file(GLOB kernels CONFIGURE_DEPENDS internal/cpu/kernels/*.cc)
+set(kernel_options -ffp-contract=fast -fno-trapping-math -fopenmp-simd)
 if(SHAPELINE_AVX2)
-  set_source_files_properties(internal/cpu/arithmetic.cc PROPERTIES
-    COMPILE_OPTIONS "-mavx2;-mfma")
+  list(APPEND kernel_options -mavx2 -mfma)
   target_compile_definitions(shapeline_train PRIVATE SHAPELINE_AVX2)
 endif()
+set_source_files_properties(${kernels} PROPERTIES
+  COMPILE_DEFINITIONS "Eigen=shapeline_train_eigen;EIGEN_DONT_PARALLELIZE"
+  COMPILE_OPTIONS "${kernel_options}")

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <utility>
@@ -20,6 +21,9 @@ class Device {
 
   // As "cpu".
   std::string name() const;
+
+  // The most memory that the trainers on it have held at once.
+  int64_t peak_bytes() const;
 
  private:
   friend class Trainer;

@@ -1,8 +1,10 @@
 // What Trainer::Fit takes and gives.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 
 namespace shapeline::nn {
@@ -20,6 +22,8 @@ struct Progress {
   double rate_scale = 0;
   // The steps that a checkpoint restored.
   int64_t resumed_steps = 0;
+  // Whether FitOptions::stop ended the run before its limit.
+  bool stopped = false;
 };
 
 struct FitOptions {
@@ -43,6 +47,12 @@ struct FitOptions {
   std::string out = {};
   // The steps between checkpoints; 0 for one at the end alone.
   int64_t save_every = 0;
+  // Saved in both files, for ReadSavedModel.
+  std::map<std::string, std::string> metadata = {};
+
+  // Once this is true, Fit ends its step, saves a checkpoint if there is `out`,
+  // and returns. A signal handler or another thread may set it.
+  const std::atomic<bool>* stop = nullptr;
 };
 
 }  // namespace shapeline::nn

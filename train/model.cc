@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <iomanip>
-#include <numeric>
 #include <sstream>
 #include <vector>
 
@@ -17,14 +16,6 @@ using internal::Cat;
 Value ValueOrRecord(const absl::StatusOr<Value>& value, absl::Status& status) {
   status = value.status();
   return value.value_or(Value());
-}
-
-// What leads to the loss, and then anything else.
-std::vector<int> PrintingOrder(const internal::Graph& graph) {
-  std::vector<int> roots(graph.nodes.size());
-  std::iota(roots.begin(), roots.end(), 0);
-  if (graph.loss) roots.insert(roots.begin(), {graph.output, graph.target});
-  return graph.Ancestry(roots);
 }
 
 std::string Describe(const internal::Node& node) {
@@ -53,17 +44,38 @@ Value Model::Input(std::string_view field, std::source_location where) {
 
 Value Model::Apply(const LayerPtr& layer, const Value& input,
                    std::source_location where) {
+  return Apply(layer, absl::MakeConstSpan(&input, 1), where);
+}
+
+Value Model::Apply(const LayerPtr& layer, absl::Span<const Value> inputs,
+                   std::source_location where) {
   if (!status_.ok()) return {};
-  return ValueOrRecord(graph_->AddLayer(layer, {input}, where), status_);
+  return ValueOrRecord(graph_->AddLayer(layer, inputs, where), status_);
 }
 
 void Model::Minimize(const LossPtr& loss, const Value& output,
-                     const Value& target, std::source_location where) {
-  if (status_.ok()) status_ = graph_->SetLoss(loss, output, target, where);
+                     const Value& target, const MinimizeOptions& options,
+                     std::source_location where) {
+  if (!status_.ok()) return;
+  status_ = graph_->AddLoss(loss, output, target, options, where);
 }
 
 Value Model::output() const {
-  return graph_->loss ? graph_->ValueOf(graph_->output) : Value();
+  if (graph_->objectives.empty()) return {};
+  return graph_->ValueOf(graph_->objectives.front().output);
+}
+
+absl::StatusOr<Value> Model::Find(std::string_view name) const {
+  SL_RETURN_IF_ERROR(status_);
+  const std::vector<int> order = graph_->NamingOrder();
+  for (const int index : order) {
+    if (graph_->nodes[index].spec.name == name) return graph_->ValueOf(index);
+  }
+  return internal::Invalid(
+      "the model has no value ", internal::Quote(name), "; its values are ",
+      internal::Join(order, ", ", [&](int index) {
+        return internal::Quote(graph_->nodes[index].spec.name);
+      }));
 }
 
 int64_t Model::parameters() const {
@@ -78,7 +90,7 @@ std::string Model::Explain() const {
     column = std::max(column, static_cast<int>(Describe(node).size()) + 2);
   }
   std::ostringstream out;
-  for (const int index : PrintingOrder(*graph_)) {
+  for (const int index : graph_->NamingOrder()) {
     const internal::Node& node = graph_->nodes[index];
     out << std::left << std::setw(column) << Describe(node) << Cat(node.spec);
     if (!node.weights.empty()) {
@@ -86,10 +98,8 @@ std::string Model::Explain() const {
     }
     out << '\n';
   }
-  if (graph_->loss) {
-    out << graph_->loss->Describe() << " of "
-        << graph_->nodes[graph_->output].spec.name << " against "
-        << graph_->nodes[graph_->target].spec.name << '\n';
+  for (const internal::Objective& objective : graph_->objectives) {
+    out << graph_->Describe(objective) << '\n';
   }
   if (!status_.ok()) out << "Error: " << status_.message() << '\n';
   return out.str();

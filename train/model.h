@@ -7,6 +7,8 @@
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "shapeline/pipeline/spec.h"
 #include "shapeline/train/layers.h"
 #include "shapeline/train/losses.h"
@@ -33,7 +35,15 @@ class Value {
   FieldSpec spec_;
 };
 
-// A static graph of layers that ends in a loss:
+struct MinimizeOptions {
+  // Its factor in the sum of the model's losses.
+  double weight = 1;
+  // With several losses, it prefixes this one's metrics, as in "tags/accuracy".
+  // By default it is the target's name.
+  std::string name = {};
+};
+
+// A static graph of layers that ends in one loss or more:
 //
 //   Model model(loader.spec());
 //   Value hidden = model.Apply(Gru({.units = 128}), model.Input("features"));
@@ -57,20 +67,27 @@ class Model {
 
   const absl::Status& status() const { return status_; }
 
-  // A field of the batch: f32[rows, width] or f32[rows, steps, width] with a
-  // fixed width, or integer ids [rows] or [rows, steps] with a range.
+  // A field of the batch: f32, or integer ids with a range. After the rows come
+  // up to two axes of any lengths and, for most layers, a fixed width of f32.
   Value Input(std::string_view field,
               std::source_location where = std::source_location::current());
 
   Value Apply(const LayerPtr& layer, const Value& input,
               std::source_location where = std::source_location::current());
+  Value Apply(const LayerPtr& layer, absl::Span<const Value> inputs,
+              std::source_location where = std::source_location::current());
 
-  // Call it once. Every layer must lead to `output`.
+  // Adds a loss. Every layer with weights must lead to the `output` of one, and
+  // none to a `target`.
   void Minimize(const LossPtr& loss, const Value& output, const Value& target,
+                const MinimizeOptions& options = {},
                 std::source_location where = std::source_location::current());
 
-  // The value that Minimize was given.
+  // The `output` of the first call of Minimize.
   Value output() const;
+
+  // The layer or input that Explain lists under this name.
+  absl::StatusOr<Value> Find(std::string_view name) const;
 
   // How many numbers the layers learn.
   int64_t parameters() const;

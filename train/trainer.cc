@@ -1,9 +1,9 @@
 #include "shapeline/train/trainer.h"
 
-#include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include "shapeline/train/internal/checkpoint.h"
 #include "shapeline/train/internal/errors.h"
 #include "shapeline/train/internal/fit.h"
 #include "shapeline/train/internal/learner.h"
@@ -25,10 +25,22 @@ absl::StatusOr<Trainer> Trainer::Create(const Model& model,
   if (!(options.clip >= 0)) {
     return Invalid("Trainer: .clip must be 0 or more, but is ", options.clip);
   }
+  if (options.memory_limit < 0 || options.skip_bad < 0) {
+    return Invalid("Trainer: .memory_limit and .skip_bad must be 0 or more");
+  }
   auto learner =
       std::make_unique<Learner>(*model.graph_, device.backend_, options);
   SL_RETURN_IF_ERROR(learner->Initialize());
   return Trainer(std::move(learner));
+}
+
+absl::StatusOr<Trainer> Trainer::Create(const Model& model,
+                                        const Device& device,
+                                        const Loader& loader,
+                                        const TrainerOptions& options) {
+  SL_ASSIGN_OR_RETURN(Trainer trainer, Create(model, device, options));
+  SL_RETURN_IF_ERROR(trainer.Check(loader));
+  return trainer;
 }
 
 Trainer::Trainer(std::unique_ptr<Learner> learner)
@@ -36,6 +48,14 @@ Trainer::Trainer(std::unique_ptr<Learner> learner)
 Trainer::Trainer(Trainer&&) noexcept = default;
 Trainer& Trainer::operator=(Trainer&&) noexcept = default;
 Trainer::~Trainer() = default;
+
+absl::Status Trainer::Check(const Loader& loader) {
+  return learner_->Check(loader);
+}
+
+std::vector<std::string> Trainer::skipped() const {
+  return learner_->skipped();
+}
 
 absl::StatusOr<double> Trainer::Step(const Batch& batch,
                                      const StepOptions& options) {
@@ -52,33 +72,27 @@ absl::StatusOr<Progress> Trainer::Fit(BatchSource& source,
 }
 
 absl::StatusOr<Evaluation> Trainer::Evaluate(BatchSource& source) {
-  const std::vector<std::string> metrics = learner_->graph().loss->Metrics();
-  std::vector<double> sums(1 + metrics.size());
-  double count = 0;
-  Evaluation evaluation;
-  for (const absl::StatusOr<Batch>& batch : source.NextEpoch()) {
-    SL_RETURN_IF_ERROR(batch.status());
-    SL_ASSIGN_OR_RETURN(const internal::Measurement measured,
-                        learner_->Measure(*batch, internal::Pass::Goal::kLoss));
-    std::ranges::transform(sums, measured.sums, sums.begin(), std::plus());
-    count += static_cast<double>(measured.count);
-    evaluation.rows += std::ranges::count(batch->weights(), 1.0F);
-  }
-  if (count == 0) {
-    return internal::BadData("Evaluate: the epoch has nothing to measure");
-  }
-  evaluation.loss = sums[0] / count;
-  for (size_t i = 0; i < metrics.size(); ++i) {
-    evaluation.metrics[metrics[i]] = sums[1 + i] / count;
-  }
-  return evaluation;
+  return learner_->Evaluate(source);
 }
 
 absl::StatusOr<Prediction> Trainer::Predict(const Batch& batch,
                                             const Value& value) {
-  const absl::StatusOr<int> node = learner_->graph().NodeOf(value);
-  if (!node.ok()) return internal::WithContext("Predict", node.status());
-  return learner_->Predict(batch, *node);
+  SL_ASSIGN_OR_RETURN(std::vector<Prediction> predictions,
+                      Predict(batch, absl::MakeConstSpan(&value, 1)));
+  return std::move(predictions.front());
+}
+
+absl::StatusOr<std::vector<Prediction>> Trainer::Predict(
+    const Batch& batch, absl::Span<const Value> values) {
+  std::vector<int> nodes;
+  for (const Value& value : values) {
+    const absl::StatusOr<int> node = learner_->graph().NodeOf(value);
+    SL_RETURN_IF_ERROR(internal::WithContext(
+        "Predict",
+        node.ok() ? internal::ExpectFloats(value.spec()) : node.status()));
+    nodes.push_back(*node);
+  }
+  return learner_->Predict(batch, std::move(nodes));
 }
 
 absl::StatusOr<int64_t> Trainer::PeakBytes(const Loader& loader,
@@ -95,8 +109,7 @@ absl::Status Trainer::SetWeights(const std::map<std::string, Tensor>& weights) {
 }
 
 absl::Status Trainer::SaveWeights(const std::string& path) {
-  SL_ASSIGN_OR_RETURN(auto weights, Weights());
-  return internal::WriteSafetensors(path, {std::move(weights)});
+  return internal::SaveModel(path, *learner_, {});
 }
 
 absl::Status Trainer::LoadWeights(const std::string& path) {

@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "shapeline/pipeline/batch.h"
 #include "shapeline/pipeline/batch_source.h"
 #include "shapeline/pipeline/loader.h"
@@ -16,6 +17,7 @@
 #include "shapeline/train/fit_options.h"
 #include "shapeline/train/model.h"
 #include "shapeline/train/optimizers.h"
+#include "shapeline/train/prediction.h"
 
 namespace shapeline::nn {
 namespace internal {
@@ -24,10 +26,16 @@ class Learner;
 
 struct TrainerOptions {
   OptimizerPtr optimizer = Adam();
-  // A weight's initial values follow from this and its name.
+  // Initial weights and dropout follow from this and the layers' names.
   uint64_t seed = 0;
   // Scale the gradients down to this norm, taken over all of them; 0 for never.
   double clip = 0;
+  // The most bytes of device memory to hold; 0 for no limit. A batch that needs
+  // more is run in parts, to the same result but for rounding.
+  int64_t memory_limit = 0;
+  // How many records that the model cannot take, such as labels too long for
+  // their CTC frames, to treat as filler before failing. See Trainer::skipped.
+  int64_t skip_bad = 0;
 };
 
 struct StepOptions {
@@ -37,16 +45,12 @@ struct StepOptions {
 
 // Means over all the real rows, or steps, of an epoch.
 struct Evaluation {
+  // The weighted sum of the losses.
   double loss = 0;
-  std::map<std::string, double> metrics;  // As the loss names them.
+  // As the loss names them. With several losses they are "NAME/metric", and
+  // each loss is "NAME/loss".
+  std::map<std::string, double> metrics;
   int64_t rows = 0;
-};
-
-struct Prediction {
-  // f32, rows first. Padding and filler rows are zeros.
-  Tensor values;
-  // Each row's true steps, or 1 for a value without steps; 0 for filler.
-  std::vector<int64_t> lengths;
 };
 
 // A model's weights and optimizer state, on a device:
@@ -58,14 +62,32 @@ struct Prediction {
 //   absl::StatusOr<Evaluation> result = trainer->Evaluate(test_loader);
 //
 // It copies what it needs of the model. Use it from one thread at a time.
+//
+// Stateful layers carry three separate states: one through Step and Fit, one
+// through calls of Predict, and one that each Evaluate starts from zeros.
 class Trainer {
  public:
   static absl::StatusOr<Trainer> Create(const Model& model,
                                         const Device& device,
                                         const TrainerOptions& options = {});
+  // The same, and then Check(loader).
+  static absl::StatusOr<Trainer> Create(const Model& model,
+                                        const Device& device,
+                                        const Loader& loader,
+                                        const TrainerOptions& options = {});
   Trainer(Trainer&&) noexcept;
   Trainer& operator=(Trainer&&) noexcept;
   ~Trainer();
+
+  // Shows, from the plan of the loader's epoch, that the model can take every
+  // record: lengths that must be equal are, labels fit their CTC frames, and
+  // each record fits alone under the memory limit. The error lists all that do
+  // not. It loads no field but CTC labels, and leaves the loader where it is.
+  // Fit calls it; call it for a test set, to hear of faults before training.
+  absl::Status Check(const Loader& loader);
+
+  // The error of each record that TrainerOptions::skip_bad has let pass.
+  std::vector<std::string> skipped() const;
 
   // Updates the weights once, and returns the batch's loss before that. A loss
   // or gradient that is not finite changes nothing, and is an error that lists
@@ -80,11 +102,16 @@ class Trainer {
   // Reads source.NextEpoch().
   absl::StatusOr<Evaluation> Evaluate(BatchSource& source);
 
-  // The batch needs only the fields that `value` follows from.
+  // The batch needs only the fields that the values follow from. A row goes on
+  // from the state that the last call left where Batch::resets is 0; in a batch
+  // of your own, BatchParts::resets sets that.
   absl::StatusOr<Prediction> Predict(const Batch& batch, const Value& value);
+  absl::StatusOr<std::vector<Prediction>> Predict(
+      const Batch& batch, absl::Span<const Value> values);
 
   // The most device memory that training on an epoch takes: weights, gradients,
-  // optimizer state and the largest step. It loads nothing.
+  // optimizer state, carried state and the largest step or part of one. It
+  // loads what Check loads.
   absl::StatusOr<int64_t> PeakBytes(const Loader& loader, int64_t epoch = 0);
 
   // Copies, under names such as "gru0.weight_ih_l0".
@@ -93,7 +120,8 @@ class Trainer {
   // The names and shapes must be exactly the model's, or nothing changes.
   absl::Status SetWeights(const std::map<std::string, Tensor>& weights);
 
-  // The same two through a safetensors file, which is written atomically.
+  // The same two through a safetensors file, which is written atomically. It
+  // also holds the spec, for ReadSavedModel.
   absl::Status SaveWeights(const std::string& path);
   absl::Status LoadWeights(const std::string& path);
 

@@ -1,4 +1,6 @@
-shapeline_test(train
-  SOURCES checkpoint_test.cc fit_test.cc fixtures.cc layers_test.cc
-          model_test.cc trainer_test.cc
-  LIBRARIES shapeline::train shapeline::ops)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+shapeline_test(train SOURCES ${sources} LIBRARIES shapeline::train shapeline::ops)
+target_compile_definitions(train_test PRIVATE
+  SHAPELINE_REFERENCES="${CMAKE_CURRENT_SOURCE_DIR}/references")
+# Most of a test file's time goes on GoogleMock's headers.
+set_target_properties(train_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)

@@ -92,7 +92,7 @@ TEST_F(CheckpointTest, RefusesDamageAndOtherVersions) {
   EXPECT_THAT(FitAnew(Options()), FailsWith(name, "damaged"));
 
   std::string newer = sound;
-  const std::string version = R"("shapeline_checkpoint":")";
+  const std::string version = R"("shapeline_format":")";
   newer.at(newer.find(version) + version.size()) = '9';
   folder_.Write(name, newer);
   EXPECT_THAT(FitAnew(Options()), FailsWith("version is \"9\""));

@@ -114,7 +114,8 @@ TEST_F(FitTest, FindsATargetOfAnotherLengthBeforeStepOne) {
 
   EXPECT_THAT(
       trainer.Fit(loader, {.epochs = 1}),
-      FailsWith("record \"2\" has 2 steps of \"dense0\" but 3 of \"tags\""));
+      FailsWith(
+          "record \"2\" has 2 steps of \"dense0\" but 3 steps of \"tags\""));
   EXPECT_EQ(WeightsOf(trainer), before);
 }
 

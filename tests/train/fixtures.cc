@@ -91,6 +91,13 @@ Dataset Records(int64_t count) {
       {FromVector(xs, {.field = "x"}), FromVector(labels, {.field = "label"})});
 }
 
+Batch FirstBatch(Loader& loader) {
+  const LoaderState start = loader.state();
+  Batch batch = Unwrap(*loader.NextEpoch().begin());
+  EXPECT_THAT(loader.Resume(start), shapeline::testing::IsOk());
+  return batch;
+}
+
 Trainer MakeTrainer(const Model& model, const TrainerOptions& options,
                     int threads) {
   return Unwrap(
@@ -106,9 +113,12 @@ WeightValues WeightsOf(Trainer& trainer) {
 }
 
 WeightValues GradientsOf(const Model& model, const Batch& batch, double clip) {
-  // Adam's first step is rate * g / (|g| + epsilon), which here is g.
-  Trainer trainer = MakeTrainer(
-      model, {.optimizer = Adam({.rate = 1e8, .epsilon = 1e8}), .clip = clip});
+  Trainer trainer =
+      MakeTrainer(model, {.optimizer = Sgd({.rate = 1}), .clip = clip});
+  return ChangeInOneStep(trainer, batch);
+}
+
+WeightValues ChangeInOneStep(Trainer& trainer, const Batch& batch) {
   WeightValues change = WeightsOf(trainer);
   Unwrap(trainer.Step(batch));
   for (const auto& [name, after] : WeightsOf(trainer)) {

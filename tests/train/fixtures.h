@@ -43,11 +43,17 @@ Model Classifier(const Spec& spec = SequenceSpec());
 // column of "x" that is largest on average.
 Dataset Records(int64_t count);
 
+// It leaves the loader where it was.
+Batch FirstBatch(Loader& loader);
+
 Trainer MakeTrainer(const Model& model, const TrainerOptions& options = {},
                     int threads = 1);
 
 using WeightValues = std::map<std::string, std::vector<float>>;
 WeightValues WeightsOf(Trainer& trainer);
+
+// The weights before a step, less those after it.
+WeightValues ChangeInOneStep(Trainer& trainer, const Batch& batch);
 
 // The gradient of the batch's loss, as a step of the trainer applies it.
 WeightValues GradientsOf(const Model& model, const Batch& batch,

@@ -65,8 +65,8 @@ TEST(ModelTest, CarriesItsFirstErrorWithTheUsersLine) {
 
 TEST(ModelTest, RefusesInputsThatItCannotTake) {
   EXPECT_THAT(Model(Records(3).spec()), FailsWith("not batched"));
-  EXPECT_THAT(Taking({"audio", DType::kF32, {4, Axis::Variable("samples")}}),
-              FailsWith("fixed width", "audio: f32[4, samples]"));
+  EXPECT_THAT(Taking({"video", DType::kF32, {4, 5, 6, 7, 3}}),
+              FailsWith("at most two axes", "video: f32[4, 5, 6, 7, 3]"));
   EXPECT_THAT(Taking({"id", DType::kI64, {4}}),
               FailsWith("id: i64[4]", ".range"));
   EXPECT_THAT(Taking({"text", DType::kString, {4}}),
@@ -104,7 +104,7 @@ TEST(ModelTest, RefusesLogitsNarrowerThanTheClassRange) {
 }
 
 TEST(ModelTest, RefusesATargetOfTheWrongKind) {
-  EXPECT_THAT(Chain({Dense({.units = 3})}, "x"), FailsWith("integer ids"));
+  EXPECT_THAT(Chain({Dense({.units = 2})}, "x"), FailsWith(".units = 3"));
   EXPECT_THAT(Chain({Dense({.units = 3})}, "label"), FailsWith("MeanOverTime"));
 
   Spec spec = SequenceSpec();
@@ -120,7 +120,7 @@ TEST(ModelTest, RefusesAnotherModelsValue) {
   EXPECT_THAT(model, FailsWith("not one of this model's"));
 }
 
-TEST(ModelTest, MustHaveOneLossThatReachesAllItsWeights) {
+TEST(ModelTest, MustHaveLossesThatReachAllItsWeights) {
   EXPECT_THAT(Create(Model(SequenceSpec())), FailsWith("no loss"));
   EXPECT_THAT(Create(Chain({MeanOverTime()})), FailsWith("no weights"));
 
@@ -128,7 +128,7 @@ TEST(ModelTest, MustHaveOneLossThatReachesAllItsWeights) {
   model.Apply(Dense({.units = 7}), model.Input("x"));
   EXPECT_THAT(Create(model), FailsWith("Dense(units=7)", "never be trained"));
   model.Minimize(CrossEntropy(), model.output(), model.Input("label"));
-  EXPECT_THAT(model, FailsWith("already minimizes"));
+  EXPECT_THAT(model, FailsWith("\"label\" is taken"));
 }
 
 }  // namespace

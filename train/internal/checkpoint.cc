@@ -1,123 +1,107 @@
 #include "shapeline/train/internal/checkpoint.h"
 
-#include <nlohmann/json.hpp>
-#include <string_view>
+#include <iomanip>
+#include <limits>
+#include <sstream>
+#include <utility>
 
 #include "absl/strings/escaping.h"
-#include "shapeline/pipeline/internal/hash.h"
-#include "shapeline/train/internal/errors.h"
-#include "shapeline/train/internal/inputs.h"
-#include "shapeline/train/internal/safetensors.h"
+#include "shapeline/train/internal/model_file.h"
 
 namespace shapeline::nn::internal {
 namespace {
 
-using Json = nlohmann::json;
-using shapeline::internal::HashOf;
-
-constexpr const char* kVersion = "1";
-constexpr auto kContents = Learner::Contents::kWeightsAndOptimizer;
-
-// Names and tokens are any bytes, and JSON takes only UTF-8.
-std::string Escape(const std::string& text) { return absl::CHexEscape(text); }
-
 std::string DescribeModel(const Graph& graph) {
-  return Escape(
-      Join(graph.Ancestry({graph.output, graph.target}), "; ", [&](int index) {
-        const Node& node = graph.nodes[index];
-        return node.layer ? Cat(node.spec.name, ": ", node.layer->Describe())
-                          : Signature(node.spec);
-      }));
+  const std::string nodes = Join(graph.LossOrder(), "; ", [&](int index) {
+    const Node& node = graph.nodes[index];
+    if (!node.layer) return Signature(node.spec);
+    return Cat(node.spec.name, ": ", node.layer->Describe(), " of ",
+               Join(node.inputs, ", ",
+                    [&](int input) { return graph.nodes[input].spec.name; }));
+  });
+  const std::string losses =
+      Join(graph.objectives, "; ",
+           [&](const Objective& each) { return graph.Describe(each); });
+  // Names are any bytes, and JSON takes only UTF-8.
+  return absl::CEscape(Cat(nodes, "; ", losses));
 }
 
-std::string DescribeVocabularies(const Graph& graph) {
-  Json vocabularies = Json::object();
-  for (const Node& node : graph.nodes) {
-    if (!node.spec.vocabulary) continue;
-    Json& tokens = vocabularies[Escape(node.spec.name)];
-    for (const std::string& token : node.spec.vocabulary->tokens()) {
-      tokens.push_back(Escape(token));
-    }
-  }
-  return vocabularies.dump();
+// Calls `visit` with all the numbers that say where a run stands.
+template <typename Visit>
+void VisitNumbers(Learner::Position& position, RunState& run,
+                  const Visit& visit) {
+  visit(position.seed, position.updates, run.progress.steps,
+        run.progress.epochs, run.progress.seconds, run.progress.loss,
+        run.steps_in_epoch);
 }
 
-std::string Checksum(const Safetensors& file) {
-  uint64_t hash = 0;
-  for (const auto& [name, tensor] : file.tensors) {
-    const TensorRef values = tensor.ref();
-    hash = HashOf(hash,
-                  std::string_view(reinterpret_cast<const char*>(values.data),
-                                   values.bytes()));
+absl::Status CheckSameModel(ModelFile& file, const Graph& graph) {
+  const std::string& theirs = file.contents.metadata["model"];
+  if (const std::string ours = DescribeModel(graph); theirs != ours) {
+    return Invalid("it is of another model, {", theirs, "}, than this one, {",
+                   ours, "}");
   }
-  for (const auto& [key, value] : file.metadata) {
-    if (key != "checksum") hash = HashOf(hash, key, value);
-  }
-  return Cat(hash);
-}
-
-absl::Status CheckMatches(Safetensors& file, const Graph& graph) {
-  auto& metadata = file.metadata;
-  if (metadata["shapeline_checkpoint"] != kVersion) {
-    return BadData("expected a checkpoint of version ", kVersion,
-                   ", but its version is ",
-                   Quote(metadata["shapeline_checkpoint"]));
-  }
-  if (metadata["checksum"] != Checksum(file)) {
-    return BadData("it is damaged: its checksum is wrong");
-  }
-  if (const std::string ours = DescribeModel(graph);
-      metadata["model"] != ours) {
-    return Invalid("it is of another model, {", metadata["model"],
-                   "}, than this one, {", ours, "}");
-  }
-  if (metadata["vocabularies"] != DescribeVocabularies(graph)) {
-    return Invalid("its ids stand for other tokens than this model's");
+  for (const int index : graph.LossOrder()) {
+    const Node& node = graph.nodes[index];
+    if (node.layer) continue;
+    SL_ASSIGN_OR_RETURN(const FieldSpec field, file.spec.Find(node.spec.name));
+    if (field.vocabulary == node.spec.vocabulary) continue;
+    return Invalid("its ids of ", Quote(field.name),
+                   " stand for other tokens than this model's");
   }
   return absl::OkStatus();
 }
 
 absl::StatusOr<RunState> Restore(const std::string& path, Learner& learner,
                                  Loader& loader) {
-  SL_ASSIGN_OR_RETURN(Safetensors file, ReadSafetensors(path));
-  SL_RETURN_IF_ERROR(CheckMatches(file, learner.graph()));
-  SL_ASSIGN_OR_RETURN(const LoaderState position,
-                      LoaderState::Parse(file.metadata["loader"]));
-  const Json run = Json::parse(file.metadata["run"]);
-  SL_RETURN_IF_ERROR(loader.Resume(position));
-  SL_RETURN_IF_ERROR(learner.Write(file.tensors, kContents));
-  learner.set_updates(run.at("updates"));
-  return RunState{.progress = {.steps = run.at("steps"),
-                               .epochs = run.at("epochs"),
-                               .seconds = run.at("seconds"),
-                               .loss = run.at("loss"),
-                               .resumed_steps = run.at("steps")},
-                  .steps_in_epoch = run.at("steps_in_epoch")};
+  SL_ASSIGN_OR_RETURN(ModelFile file, ReadModelFile(path));
+  SL_RETURN_IF_ERROR(CheckSameModel(file, learner.graph()));
+  SL_ASSIGN_OR_RETURN(const LoaderState state,
+                      LoaderState::Parse(file.contents.metadata["loader"]));
+  Learner::Position position;
+  RunState run;
+  std::istringstream text(file.contents.metadata["run"]);
+  text.imbue(std::locale::classic());
+  VisitNumbers(position, run, [&](auto&... each) { (text >> ... >> each); });
+  if (!text) return BadData("it does not say where its run stands");
+  run.progress.resumed_steps = run.progress.steps;
+
+  SL_RETURN_IF_ERROR(loader.Resume(state));
+  SL_RETURN_IF_ERROR(
+      learner.Write(std::move(file.contents.tensors), Learner::Contents::kAll));
+  learner.position() = position;
+  return run;
 }
 
 }  // namespace
 
-absl::Status SaveCheckpoint(const std::string& path, Learner& learner,
-                            const Loader& loader, const RunState& run) {
-  const Json run_json = {
-      {"updates", learner.updates()},  {"steps", run.progress.steps},
-      {"epochs", run.progress.epochs}, {"seconds", run.progress.seconds},
-      {"loss", run.progress.loss},     {"steps_in_epoch", run.steps_in_epoch}};
-  Safetensors file = {
-      .metadata = {{"shapeline_checkpoint", kVersion},
-                   {"model", DescribeModel(learner.graph())},
-                   {"vocabularies", DescribeVocabularies(learner.graph())},
-                   {"loader", loader.state().Serialize()},
-                   {"run", run_json.dump()}}};
-  SL_ASSIGN_OR_RETURN(file.tensors, learner.Read(kContents));
-  file.metadata["checksum"] = Checksum(file);
-  return WriteSafetensors(path, file);
+absl::Status SaveCheckpoint(
+    const std::string& path, Learner& learner, const Loader& loader,
+    RunState run, const std::map<std::string, std::string>& metadata) {
+  ModelFile file = {learner.graph().spec, metadata};
+  file.contents.metadata = {{"model", DescribeModel(learner.graph())},
+                            {"loader", loader.state().Serialize()}};
+  VisitNumbers(learner.position(), run, [&](const auto&... each) {
+    const auto exactly =
+        std::setprecision(std::numeric_limits<double>::max_digits10);
+    ((file.contents.metadata["run"] += Cat(exactly, each, ' ')), ...);
+  });
+  SL_ASSIGN_OR_RETURN(file.contents.tensors,
+                      learner.Read(Learner::Contents::kAll));
+  return WriteModelFile(path, std::move(file));
+}
+
+absl::Status SaveModel(const std::string& path, Learner& learner,
+                       const std::map<std::string, std::string>& metadata) {
+  SL_ASSIGN_OR_RETURN(TensorMap weights,
+                      learner.Read(Learner::Contents::kWeights));
+  return WriteModelFile(path,
+                        {learner.graph().spec, metadata, {std::move(weights)}});
 }
 
 absl::StatusOr<RunState> RestoreCheckpoint(const std::string& path,
                                            Learner& learner, Loader& loader) {
-  absl::StatusOr<RunState> run =
-      Guard([&] { return Restore(path, learner, loader); });
+  absl::StatusOr<RunState> run = Restore(path, learner, loader);
   if (run.ok()) return run;
   return WithContext(Cat("cannot resume from ", Quote(path),
                          " (remove it, or use another folder, to start anew)"),

@@ -1,9 +1,10 @@
-// A checkpoint is one safetensors file: the weights and the optimizer's slots
-// as tensors, and as metadata a version, a checksum, the model's inputs, layers
-// and vocabularies, the loader's state and the run's.
+// A checkpoint is a ModelFile that also holds the optimizer's slots and the
+// carried state as tensors, and as metadata the model's layers, the loader's
+// state and the run's.
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -20,7 +21,12 @@ struct RunState {
 };
 
 absl::Status SaveCheckpoint(const std::string& path, Learner& learner,
-                            const Loader& loader, const RunState& run);
+                            const Loader& loader, RunState run,
+                            const std::map<std::string, std::string>& metadata);
+
+// A ModelFile of the weights alone.
+absl::Status SaveModel(const std::string& path, Learner& learner,
+                       const std::map<std::string, std::string>& metadata);
 
 // Restores the learner and the loader. It refuses a checkpoint that is damaged
 // or is of another version, model or dataset.

@@ -3,29 +3,52 @@
 #pragma once
 
 #include <cstdint>
-#include <numeric>
 #include <vector>
 
+#include "absl/types/span.h"
 #include "shapeline/train/internal/device_ptr.h"
 
 namespace shapeline::nn::internal {
 
-// One value in one batch: a dense [rows, steps, width] whose padding, and whose
-// gradient's padding, is always zero. A value without steps has one. A filler
-// row has length 0, which is how it is kept out of everything.
+// One value in one batch: a dense [rows, steps, columns, width] whose padding,
+// and whose gradient's padding, is always zero. A place is one vector of
+// `width` numbers. A filler row has length 0, which keeps it out of everything.
 struct Extents {
+  // 0 for vectors, 1 for sequences, 2 for images. An absent axis has extent 1.
+  int step_axes = 0;
   int64_t rows = 0;
-  int64_t steps = 0;
-  int64_t width = 0;
+  int64_t steps = 1;
+  int64_t columns = 1;
+  int64_t width = 1;
+  // Each row's true steps, and true columns.
   std::vector<int64_t> lengths = {};
+  std::vector<int64_t> column_lengths = {};
 
-  int64_t elements() const { return rows * steps * width; }
-  int64_t real_steps() const {
-    return std::accumulate(lengths.begin(), lengths.end(), int64_t{0});
+  // One place for each row whose weight is not 0.
+  static Extents Vectors(absl::Span<const float> row_weights, int64_t width);
+
+  int64_t elements() const { return rows * steps * columns * width; }
+  int64_t real_places() const;
+  int64_t Offset(int64_t row, int64_t step = 0, int64_t column = 0) const {
+    return ((row * steps + step) * columns + column) * width;
   }
-  Extents WithWidth(int64_t other) const {
-    return {rows, steps, other, lengths};
-  }
+  Extents WithWidth(int64_t other) const;
+};
+
+// Numbers, and where their gradient is added. That is null if it is not wanted.
+struct Variable {
+  Floats values = {};
+  Floats gradient = {};
+};
+
+// A value of the model, in one batch.
+struct Operand : Variable {
+  Extents extents = {};
+};
+
+struct WeightAndBias {
+  Variable weight;
+  Variable bias;
 };
 
 // Working memory, in floats.
@@ -41,60 +64,136 @@ struct Workspace {
   Floats reserve = {};
 };
 
-// Numbers, and where their gradient is added. That is null if it is not wanted.
-struct Variable {
-  Floats values = {};
-  Floats gradient = {};
+// Some channels of every real place, between values of equal true lengths.
+struct Transfer {
+  const Extents& from;
+  const Extents& to;
+  int64_t channels = 0;
+  int64_t first_from = 0;
+  int64_t first_to = 0;
+  bool add = false;
 };
 
-// c[rows, columns] = a[rows, depth] * b[depth, columns], all row-major.
-struct Product {
-  int64_t rows = 0;
-  int64_t columns = 0;
-  int64_t depth = 0;
-  bool transpose_a = false;  // `a` is stored as [depth, rows].
-  bool transpose_b = false;  // `b` is stored as [columns, depth].
-  bool add = false;          // Add to `c`.
-};
-
-// A cross-correlation along steps, by a filter of [out.width, in.width,
-// kernel].
-struct Convolution {
-  const Extents& in;
-  const Extents& out;
-  int64_t kernel = 0;
-  int64_t stride = 0;
-  int64_t dilation = 0;
+// How a filter or a pool moves along one axis.
+struct Slide {
+  int64_t kernel = 1;
+  int64_t stride = 1;
+  int64_t dilation = 1;
   int64_t zeros_before = 0;
+
+  // From the first tap to the last.
+  int64_t reach() const { return dilation * (kernel - 1); }
 };
 
-// A stack of GRUs over whole rows, each from a state of zeros.
+// A filter is [out width, in width, steps.kernel, columns.kernel].
+struct Window {
+  Slide steps = {};
+  Slide columns = {};
+};
+
+struct Activation {
+  enum class Kind : uint8_t { kLeakyRelu, kSigmoid, kTanh, kGelu, kSoftmax };
+
+  Kind kind = Kind::kLeakyRelu;
+  float slope = 0;
+};
+
+// Which numbers dropout zeroes. That follows from the seed and from a number's
+// row in the whole batch, place and channel, so not from padding or splitting.
+struct DropoutMask {
+  float rate = 0;
+  uint64_t seed = 0;
+  int64_t first_row = 0;
+};
+
+// A stack of recurrent layers.
 struct Recurrence {
-  const Extents& in;
+  // Gates come in the orders reset, update, candidate; and input, forget,
+  // candidate, output.
+  enum class Cell : uint8_t { kGru, kLstm };
+
+  Cell cell = Cell::kGru;
   int64_t units = 0;
-  int64_t layers = 0;
+  int64_t layers = 1;
+  int64_t directions = 1;
+  int64_t projection = 0;  // 0 for none.
+  int64_t groups = 1;
+  DropoutMask dropout = {};  // Between layers.
+
+  int64_t gates() const { return (cell == Cell::kGru ? 3 : 4) * units; }
+  // Of one direction.
+  int64_t output_width() const { return projection > 0 ? projection : units; }
+  // A layer's state is its output and then, for an LSTM, its cells.
+  int64_t state_width() const {
+    return output_width() + (cell == Cell::kLstm ? units : 0);
+  }
 };
 
-// One layer of a Recurrence. Gates come in the order reset, update, candidate.
+// One direction of one layer of a Recurrence.
 struct RnnWeights {
-  Variable input;           // [3 * units, width]
-  Variable recurrent;       // [3 * units, units]
-  Variable input_bias;      // [3 * units]
-  Variable recurrent_bias;  // [3 * units]
+  Variable input = {};           // [gates, input width / groups]
+  Variable recurrent = {};       // [gates, output width / groups]
+  Variable input_bias = {};      // [gates]
+  Variable recurrent_bias = {};  // [gates]
+  Variable projection = {};      // [projection, units]
+};
+
+// Each is [rows, layers, state width], for one direction; or both are null, to
+// start from zeros. A row of no steps ends as it began.
+struct RnnState {
+  ConstFloats initial = {};
+  Floats final = {};
+};
+
+struct Attending {
+  int64_t heads = 1;
+  bool causal = false;
+  const Operand& query;
+  const Operand& key;
+  const Operand& value;
+};
+
+// Where a loss puts its results.
+struct LossResults {
+  // The output's gradient, if it has one, gains this times that of sums[0].
+  float scale = 0;
+  // The sum of the losses is added to sums[0], and those of metrics after it.
+  Floats sums = {};
+};
+
+// Each row's labels fit its frames, and none is the blank.
+struct CtcLabels {
+  const Extents& extents;
+  absl::Span<const int32_t> ids;
+  int32_t blank = 0;
 };
 
 // With g for gradient * gradient_scale:
 //
 //   mean = beta1 * mean + (1 - beta1) * g
 //   square = beta2 * square + (1 - beta2) * g * g
-//   weight -= step_size * mean / (sqrt(square) * root_scale + epsilon)
+//   weight = weight * weight_scale
+//            - step_size * mean / (sqrt(square) * root_scale + epsilon)
 struct AdamStep {
   float gradient_scale = 1;
+  float weight_scale = 1;
   double beta1 = 0;
   double beta2 = 0;
   float step_size = 0;
   float root_scale = 0;
   float epsilon = 0;
+};
+
+// With g for gradient * gradient_scale + weight * weight_decay:
+//
+//   velocity = momentum * velocity + g
+//   weight -= rate * (nesterov ? g + momentum * velocity : velocity)
+struct SgdStep {
+  float gradient_scale = 1;
+  float weight_decay = 0;
+  float momentum = 0;
+  bool nesterov = false;
+  float rate = 0;
 };
 
 }  // namespace shapeline::nn::internal

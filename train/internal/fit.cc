@@ -11,7 +11,7 @@
 
 #include "shapeline/train/internal/checkpoint.h"
 #include "shapeline/train/internal/errors.h"
-#include "shapeline/train/internal/safetensors.h"
+#include "shapeline/train/internal/model_file.h"
 
 namespace shapeline::nn::internal {
 namespace {
@@ -56,6 +56,19 @@ double RateScale(const FitOptions& options, double fraction) {
   return (1 + std::cos(std::numbers::pi * decayed)) / 2;
 }
 
+// What a run that was killed while it saved has left behind.
+void RemoveDrafts(const std::string& folder) {
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end;
+       entry != end; entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    if (name.starts_with(Cat(kCheckpointName, ".part-")) ||
+        name.starts_with(Cat(kModelName, ".part-"))) {
+      std::filesystem::remove(entry->path(), error);
+    }
+  }
+}
+
 class Run {
  public:
   Run(Learner& learner, BatchSource& source, const FitOptions& options)
@@ -68,11 +81,7 @@ class Run {
     SL_RETURN_IF_ERROR(
         WithContext("Fit", CheckOptions(options_, loader_ != nullptr)));
     if (!options_.out.empty()) SL_RETURN_IF_ERROR(OpenFolder());
-    if (loader_ != nullptr && !learner_.graph().LengthsAreProven()) {
-      // Planning an epoch compares every record's lengths, before step 1.
-      SL_RETURN_IF_ERROR(
-          learner_.PeakBytes(*loader_, loader_->state().epoch).status());
-    }
+    if (loader_ != nullptr) SL_RETURN_IF_ERROR(learner_.Check(*loader_));
     last_tick_ = Clock::now();
     progress().fraction = Fraction();
     while (!Ended()) SL_RETURN_IF_ERROR(TrainEpoch());
@@ -82,14 +91,17 @@ class Run {
 
  private:
   Progress& progress() { return state_.progress; }
-  bool Ended() const { return state_.progress.fraction >= 1; }
+
+  bool Ended() {
+    if (progress().fraction >= 1) return true;
+    if (options_.stop != nullptr && *options_.stop) progress().stopped = true;
+    return progress().stopped;
+  }
 
   std::string PathOf(const char* name) const {
     return std::filesystem::path(options_.out) / name;
   }
-  std::string CheckpointPath() const {
-    return PathOf("checkpoint.safetensors");
-  }
+  std::string CheckpointPath() const { return PathOf(kCheckpointName); }
 
   absl::Status OpenFolder() {
     std::error_code error;
@@ -104,6 +116,7 @@ class Run {
       return absl::ErrnoToStatus(cause,
                                  Cat("cannot write in ", Quote(options_.out)));
     }
+    RemoveDrafts(options_.out);
     if (std::filesystem::exists(CheckpointPath(), error)) {
       SL_ASSIGN_OR_RETURN(
           state_, RestoreCheckpoint(CheckpointPath(), learner_, *loader_));
@@ -112,14 +125,14 @@ class Run {
   }
 
   absl::Status Save() {
-    return SaveCheckpoint(CheckpointPath(), learner_, *loader_, state_);
+    return SaveCheckpoint(CheckpointPath(), learner_, *loader_, state_,
+                          options_.metadata);
   }
 
   absl::Status SaveResults() {
     SL_RETURN_IF_ERROR(Save());
-    SL_ASSIGN_OR_RETURN(TensorMap weights,
-                        learner_.Read(Learner::Contents::kWeights));
-    return WriteSafetensors(PathOf("model.safetensors"), {std::move(weights)});
+    if (progress().stopped) return absl::OkStatus();
+    return SaveModel(PathOf(kModelName), learner_, options_.metadata);
   }
 
   // How far the run is, `ahead` steps from now.

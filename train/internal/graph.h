@@ -22,10 +22,28 @@ struct Node {
   LayerPtr layer = {};  // Null for an input.
   std::vector<int> inputs = {};
   std::vector<WeightSpec> weights = {};
-  // As "Dense(units=10) at train.cc:12".
+  // As "Dense(units=10) at train.cc:12", and as "dense".
   std::string label = {};
+  std::string kind = {};
 
   int64_t parameters() const;
+  int64_t state_width() const { return layer ? layer->StateWidth() : 0; }
+};
+
+// One call of Model::Minimize.
+struct Objective {
+  LossPtr loss = {};
+  int output = 0;
+  int target = 0;
+  MinimizeOptions options = {};
+  std::string label = {};
+};
+
+// Two nodes whose true lengths must be equal in every row.
+struct Match {
+  std::string_view label;  // Of the layer or the loss that needs it.
+  int a = 0;
+  int b = 0;
 };
 
 // What a Model is made of. Errors name the user's line.
@@ -37,11 +55,11 @@ struct Graph {
   absl::StatusOr<Value> AddLayer(const LayerPtr& layer,
                                  absl::Span<const Value> inputs,
                                  const std::source_location& where);
-  absl::Status SetLoss(const LossPtr& new_loss, const Value& new_output,
-                       const Value& new_target,
+  absl::Status AddLoss(const LossPtr& loss, const Value& output,
+                       const Value& target, const MinimizeOptions& options,
                        const std::source_location& where);
 
-  // Ok if there is a loss, and it has weights to train and reaches them all.
+  // Ok if there are losses, and they have weights to train and reach them all.
   absl::Status CheckTrainable() const;
 
   Value ValueOf(int node) const;
@@ -50,18 +68,25 @@ struct Graph {
   // `roots` and all that they follow from, inputs first. The order comes from
   // the structure, not from the order in which nodes were added.
   std::vector<int> Ancestry(absl::Span<const int> roots) const;
+  // The same of the losses' outputs and targets.
+  std::vector<int> LossOrder() const;
+  // That, and then all other nodes.
+  std::vector<int> NamingOrder() const;
 
-  // Whether the specs alone show that output and target are equally long.
-  bool LengthsAreProven() const;
+  // What these nodes need, and with `losses` what the objectives do.
+  std::vector<Match> Matches(absl::Span<const int> order, bool losses) const;
+
+  // Whether no weight depends on the width of this input.
+  bool TakesAnyWidth(int input) const;
+
+  std::string NameOf(const Objective& objective) const;
+  // As "CrossEntropy of dense0 against label".
+  std::string Describe(const Objective& objective) const;
 
   uint64_t id;
   Spec spec;
   std::vector<Node> nodes;
-
-  LossPtr loss;
-  std::string loss_label;
-  int output = 0;
-  int target = 0;
+  std::vector<Objective> objectives;
 };
 
 }  // namespace shapeline::nn::internal

@@ -1,7 +1,5 @@
 #include "shapeline/train/internal/layer.h"
 
-#include "shapeline/train/internal/errors.h"
-
 namespace shapeline::nn::internal {
 
 absl::Status ExpectSizes(
@@ -16,20 +14,9 @@ absl::Status ExpectSizes(
   return absl::OkStatus();
 }
 
-absl::Status ExpectSequences(const FieldSpec& input) {
-  if (input.dtype == DType::kF32 && input.rank() == 3) return absl::OkStatus();
-  return Invalid("expected f32[rows, steps, width], but found ", input);
-}
-
-absl::Status ExpectFloats(const FieldSpec& input) {
-  if (input.dtype == DType::kF32) return absl::OkStatus();
-  return Invalid("expected f32, but found ", input);
-}
-
-FieldSpec WithWidth(const FieldSpec& input, int64_t width) {
-  FieldSpec output = {.axes = input.axes};
-  output.axes.back() = width;
-  return output;
+absl::Status ExpectShare(std::string_view option, double value) {
+  if (value >= 0 && static_cast<float>(value) < 1) return absl::OkStatus();
+  return Invalid(".", option, " must be in [0, 1), but is ", value);
 }
 
 }  // namespace shapeline::nn::internal

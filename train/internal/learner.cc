@@ -1,44 +1,80 @@
+// A learner's lasting memory, and what it knows of an epoch in advance.
 #include "shapeline/train/internal/learner.h"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
-#include "shapeline/train/internal/errors.h"
-#include "shapeline/train/internal/inputs.h"
+#include "shapeline/pipeline/internal/axis_access.h"
+#include "shapeline/pipeline/internal/loader_access.h"
 #include "shapeline/train/internal/optimizer.h"
 
 namespace shapeline::nn::internal {
 namespace {
 
-int64_t ResultCount(const Graph& graph) {
-  return 2 + std::ssize(graph.loss->Metrics());
+// Whether the plan has only a bound for some input's lengths.
+bool HasLateLengths(const Graph& graph, const Spec& spec) {
+  return std::ranges::any_of(graph.nodes, [&](const Node& node) {
+    if (node.layer) return false;
+    const absl::StatusOr<FieldSpec> field = spec.Find(node.spec.name);
+    return field.ok() &&
+           std::ranges::any_of(field->axes,
+                               shapeline::internal::AxisAccess::Late);
+  });
 }
 
-std::string RealKeys(const BatchLayout& batch) {
-  const std::vector<std::string> keys = batch.keys();
-  std::vector<std::string> real;
-  for (int64_t row = 0; row < batch.rows(); ++row) {
-    if (batch.weights()[row] > 0) real.push_back(Quote(keys[row]));
+// Whether the model's own spec shows that no record can be at fault.
+bool IsProven(const Goal& goal, const Spec& spec) {
+  const Graph& graph = goal.graph;
+  for (const int index : goal.order) {
+    const Node& node = graph.nodes[index];
+    if (node.layer) continue;
+    const absl::StatusOr<FieldSpec> field = spec.Find(node.spec.name);
+    if (!field.ok() || field->rank() != node.spec.rank() ||
+        !AreEquallyLong(node.spec, *field)) {
+      return false;
+    }
   }
-  return Join(real, ", ");
+  return LabelFields(graph).empty() &&
+         std::ranges::all_of(graph.Matches(goal.order, /*losses=*/true),
+                             [&](const Match& match) {
+                               return AreEquallyLong(graph.nodes[match.a].spec,
+                                                     graph.nodes[match.b].spec);
+                             });
 }
 
 }  // namespace
+
+struct Learner::Survey {
+  int64_t peak_bytes = 0;
+  std::vector<Fault> faults = {};
+};
 
 Learner::Learner(const Graph& graph, std::shared_ptr<Backend> backend,
                  TrainerOptions options)
     : graph_(graph),
       table_(graph),
       options_(std::move(options)),
-      backend_(std::move(backend)) {}
+      backend_(std::move(backend)),
+      training_(Goal::Losses(graph_, *backend_, /*training=*/true)),
+      position_{.seed = options_.seed},
+      skips_(options_.skip_bad) {}
+
+int64_t Learner::ResultCount() const {
+  return 1 + kSumsPerLoss * std::ssize(graph_.objectives);
+}
 
 absl::Status Learner::Initialize() {
   const std::vector<std::string> slots = options_.optimizer->Slots();
   const int64_t size = table_.size();
-  SL_ASSIGN_OR_RETURN(
-      lasting_,
-      backend_->Allocate((2 + std::ssize(slots)) * size + ResultCount(graph_)));
+  const int64_t all = Aligned((2 + std::ssize(slots)) * size + ResultCount());
+  if (!Budget{options_.memory_limit}.Allows(all)) {
+    return absl::ResourceExhaustedError(
+        Cat("Trainer: the weights, their gradients and the optimizer's state "
+            "need ",
+            all * kFloatBytes, " bytes, but memory_limit (--memory-limit) is ",
+            options_.memory_limit));
+  }
+  SL_ASSIGN_OR_RETURN(lasting_, backend_->Allocate(all));
   backend_->Zero(lasting_.data(), lasting_.size());
 
   Floats next = lasting_.data();
@@ -53,85 +89,62 @@ absl::Status Learner::Initialize() {
   return absl::OkStatus();
 }
 
-absl::Status Learner::Run(Pass& pass, const Batch& batch) {
-  if (!step_memory_.data() || step_memory_.size() < pass.size()) {
-    step_memory_ = {};  // First, so that the two never add to the peak.
-    SL_ASSIGN_OR_RETURN(step_memory_, backend_->Allocate(pass.size()));
+absl::Status Learner::CheckLanes(const Spec& spec) const {
+  if (spec.row_order == RowOrder::kContinuing) return absl::OkStatus();
+  for (const Node& node : graph_.nodes) {
+    if (node.state_width() == 0) continue;
+    return Invalid(node.label,
+                   ": it is stateful, but the batch's rows do not continue "
+                   "those of the last; batch with Dataset::Lanes, or give "
+                   "BatchParts::resets");
   }
-  return pass.Run(batch, table_, weights_, step_memory_.data(), results_ + 1);
+  return absl::OkStatus();
 }
 
-absl::StatusOr<Measurement> Learner::Measure(const Batch& batch,
-                                             Pass::Goal goal) {
-  SL_ASSIGN_OR_RETURN(Pass pass, Pass::Plan(graph_, *backend_, batch, goal));
-  const bool training = goal == Pass::Goal::kGradients;
-  if (training) backend_->Zero(weights_.gradient, table_.size());
-  SL_RETURN_IF_ERROR(Run(pass, batch));
-  if (training) backend_->Norm(table_.size(), weights_.gradient, results_);
-
-  std::vector<float> results(ResultCount(graph_));
-  SL_RETURN_IF_ERROR(backend_->Download(results_, absl::MakeSpan(results)));
-  Measurement measured = {
-      .count = pass.operand(graph_.output).extents.real_steps(),
-      .sums = {results.begin() + 1, results.end()},
-      .gradient_norm = training ? results[0] : 0};
-  const bool loss_is_finite = std::isfinite(measured.sums[0]);
-  if (!loss_is_finite || !std::isfinite(measured.gradient_norm)) {
-    return BadData(graph_.loss_label, ": the ",
-                   loss_is_finite ? "gradient" : "loss",
-                   " is not finite after ", updates_, " steps, on the records ",
-                   RealKeys(batch),
-                   "; look for NaN or huge values in them, or lower the rate");
+absl::StatusOr<Learner::Survey> Learner::SurveyEpoch(const Loader& loader,
+                                                     int64_t epoch) {
+  SL_RETURN_IF_ERROR(CheckLanes(loader.spec()));
+  const Fields labels = LabelFields(graph_);
+  Survey survey;
+  for (int64_t step = 0, steps = loader.steps(epoch); step < steps; ++step) {
+    SL_ASSIGN_OR_RETURN(const Batch batch,
+                        shapeline::internal::LoaderAccess::Preview(
+                            loader, epoch, step, labels));
+    const Budget budget = {
+        options_.memory_limit,
+        lasting_.size() +
+            CarriedState::SizeFor(graph_, training_.order, batch.rows())};
+    SL_ASSIGN_OR_RETURN(const StepPlan plan,
+                        PlanStep(training_, batch, budget));
+    survey.peak_bytes =
+        std::max(survey.peak_bytes, budget.BytesWith(plan.size));
+    survey.faults.insert(survey.faults.end(), plan.faults.begin(),
+                         plan.faults.end());
   }
-  return measured;
+  return survey;
 }
 
-absl::StatusOr<double> Learner::Step(const Batch& batch, double rate_scale) {
-  SL_ASSIGN_OR_RETURN(const Measurement measured,
-                      Measure(batch, Pass::Goal::kGradients));
-  if (measured.count == 0) return 0.0;
-
-  Update update = {.number = ++updates_,
-                   .rate_scale = rate_scale,
-                   .count = table_.size(),
-                   .weights = weights_};
-  if (options_.clip > 0 && measured.gradient_norm > options_.clip) {
-    update.gradient_scale = options_.clip / measured.gradient_norm;
+absl::Status Learner::Check(const Loader& loader) {
+  LoaderState start = loader.state();
+  start.consumed = 0;
+  if (start == last_checked_) return absl::OkStatus();
+  // Bounds that are not lengths would show faults that are none.
+  if (HasLateLengths(graph_, loader.spec()) ||
+      (options_.memory_limit == 0 && IsProven(training_, loader.spec()))) {
+    SL_RETURN_IF_ERROR(CheckLanes(loader.spec()));
+    SL_ASSIGN_OR_RETURN(const BatchLayout first, loader.Plan(start.epoch, 0));
+    return Feed::Of(graph_, training_.order, first).status();
   }
-  for (const Array& slot : absl::MakeSpan(arrays_).subspan(1)) {
-    update.slots.push_back(slot.data);
-  }
-  options_.optimizer->Apply(*backend_, update);
-  return measured.sums[0] / static_cast<double>(measured.count);
-}
-
-absl::StatusOr<Prediction> Learner::Predict(const Batch& batch, int node) {
-  const FieldSpec& spec = graph_.nodes[node].spec;
-  SL_RETURN_IF_ERROR(WithContext("Predict", ExpectFloats(spec)));
-  SL_ASSIGN_OR_RETURN(Pass pass, Pass::Plan(graph_, *backend_, batch,
-                                            Pass::Goal::kValue, node));
-  SL_RETURN_IF_ERROR(Run(pass, batch));
-
-  const Operand& value = pass.operand(node);
-  const auto& [rows, steps, width, lengths] = value.extents;
-  Tensor values(DType::kF32, HasSteps(spec) ? Shape{rows, steps, width}
-                                            : Shape{rows, width});
-  SL_RETURN_IF_ERROR(backend_->Download(
-      value.values, absl::MakeSpan(reinterpret_cast<float*>(values.ref().data),
-                                   value.extents.elements())));
-  return Prediction{std::move(values), lengths};
+  SL_ASSIGN_OR_RETURN(const Survey survey, SurveyEpoch(loader, start.epoch));
+  SL_RETURN_IF_ERROR(skips_.Admit(survey.faults));
+  last_checked_ = start;
+  return absl::OkStatus();
 }
 
 absl::StatusOr<int64_t> Learner::PeakBytes(const Loader& loader,
                                            int64_t epoch) {
-  int64_t largest = 0;
-  for (int64_t step = 0, steps = loader.steps(epoch); step < steps; ++step) {
-    SL_ASSIGN_OR_RETURN(const BatchLayout batch, loader.Plan(epoch, step));
-    SL_ASSIGN_OR_RETURN(const Pass pass, Pass::Plan(graph_, *backend_, batch,
-                                                    Pass::Goal::kGradients));
-    largest = std::max(largest, pass.size());
-  }
-  return (lasting_.size() + largest) * ElementBytes(DType::kF32);
+  SL_ASSIGN_OR_RETURN(const Survey survey, SurveyEpoch(loader, epoch));
+  return survey.peak_bytes;
 }
 
 absl::StatusOr<TensorMap> Learner::Read(Contents contents) {
@@ -141,14 +154,21 @@ absl::StatusOr<TensorMap> Learner::Read(Contents contents) {
     SL_RETURN_IF_ERROR(backend_->Download(array.data, absl::MakeSpan(values)));
     table_.Split(values, array.prefix, tensors);
   }
+  if (contents == Contents::kAll) {
+    SL_RETURN_IF_ERROR(training_state_.Read(*backend_, graph_, tensors));
+  }
   return tensors;
 }
 
-absl::Status Learner::Write(const TensorMap& tensors, Contents contents) {
+absl::Status Learner::Write(TensorMap tensors, Contents contents) {
   const absl::Span<const Array> arrays = ArraysOf(contents);
   std::vector<std::vector<float>> values(arrays.size());
   for (size_t i = 0; i < arrays.size(); ++i) {
     SL_ASSIGN_OR_RETURN(values[i], table_.Gather(tensors, arrays[i].prefix));
+  }
+  if (contents == Contents::kAll) {
+    step_memory_ = {};  // So that the state never adds to the peak.
+    SL_RETURN_IF_ERROR(training_state_.Write(*backend_, graph_, tensors));
   }
   for (const auto& entry : tensors) {
     const std::string& name = entry.first;

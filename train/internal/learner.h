@@ -2,31 +2,30 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "shapeline/train/internal/backend.h"
-#include "shapeline/train/internal/graph.h"
-#include "shapeline/train/internal/pass.h"
+#include "shapeline/train/internal/carried_state.h"
+#include "shapeline/train/internal/skip_list.h"
+#include "shapeline/train/internal/step_plan.h"
 #include "shapeline/train/internal/weight_table.h"
 #include "shapeline/train/trainer.h"
 
 namespace shapeline::nn::internal {
 
-// Of one batch.
-struct Measurement {
-  // The real steps, or for a loss without steps the real rows.
-  int64_t count = 0;
-  // Summed over those: the loss, then its metrics.
-  std::vector<float> sums = {};
-  double gradient_norm = 0;
-};
-
-// A trainer's device memory, and all that it does with one batch.
+// A trainer's device memory, and all that it does with batches.
 class Learner {
  public:
-  enum class Contents : uint8_t { kWeights, kWeightsAndOptimizer };
+  // kAll adds the optimizer's state, and the state that training carries.
+  enum class Contents : uint8_t { kWeights, kAll };
+
+  // What dropout follows from. The optimizer needs the count too.
+  struct Position {
+    uint64_t seed = 0;
+    int64_t updates = 0;
+  };
 
   // Requires a graph that is trainable, and sound options.
   Learner(const Graph& graph, std::shared_ptr<Backend> backend,
@@ -36,22 +35,20 @@ class Learner {
   absl::Status Initialize();
 
   const Graph& graph() const { return graph_; }
+  Position& position() { return position_; }
 
   // These are as in Trainer.
-  absl::StatusOr<double> Step(const Batch& batch, double rate_scale);
-  absl::StatusOr<Prediction> Predict(const Batch& batch, int node);
+  absl::Status Check(const Loader& loader);
   absl::StatusOr<int64_t> PeakBytes(const Loader& loader, int64_t epoch);
-
-  // Refuses a loss or a gradient that is not finite.
-  absl::StatusOr<Measurement> Measure(const Batch& batch, Pass::Goal goal);
+  const std::vector<std::string>& skipped() const { return skips_.messages(); }
+  absl::StatusOr<double> Step(const Batch& batch, double rate_scale);
+  absl::StatusOr<Evaluation> Evaluate(BatchSource& source);
+  absl::StatusOr<std::vector<Prediction>> Predict(const Batch& batch,
+                                                  std::vector<int> nodes);
 
   absl::StatusOr<TensorMap> Read(Contents contents);
-  // All or nothing.
-  absl::Status Write(const TensorMap& tensors, Contents contents);
-
-  // How many times the optimizer has run, which is part of its state.
-  int64_t updates() const { return updates_; }
-  void set_updates(int64_t updates) { updates_ = updates; }
+  // For kWeights, all or nothing.
+  absl::Status Write(TensorMap tensors, Contents contents);
 
  private:
   // One array in the layout of `table_`.
@@ -59,8 +56,20 @@ class Learner {
     std::string prefix;  // Of its tensors' names.
     Floats data;
   };
+  struct Measurement;
+  struct Survey;
 
-  absl::Status Run(Pass& pass, const Batch& batch);
+  absl::StatusOr<Survey> SurveyEpoch(const Loader& loader, int64_t epoch);
+  // Plans a step, and makes its state and its memory ready.
+  absl::StatusOr<StepPlan> Prepare(const Goal& goal, const Batch& batch,
+                                   CarriedState& state);
+  // Refuses a loss or a gradient that is not finite.
+  absl::StatusOr<Measurement> Measure(const Goal& goal, const Batch& batch,
+                                      CarriedState& state);
+  absl::Status CheckLanes(const Spec& spec) const;
+  absl::Status CheckFinite(const Measurement& measured, const Feed& feed,
+                           const BatchLayout& batch) const;
+  int64_t ResultCount() const;
   void Upload(const std::vector<float>& values, Floats to);
   absl::Span<const Array> ArraysOf(Contents contents) const;
 
@@ -68,13 +77,20 @@ class Learner {
   const WeightTable table_;
   const TrainerOptions options_;
   const std::shared_ptr<Backend> backend_;
+  const Goal training_;
 
   Buffer lasting_;  // Holds the next three.
   Variable weights_;
   std::vector<Array> arrays_;  // The weights, then the optimizer's slots.
-  Floats results_;             // The gradient's norm, then the loss's sums.
+  Floats results_;             // The gradient's norm, then each loss's sums.
   Buffer step_memory_;         // As large as the largest pass so far.
-  int64_t updates_ = 0;
+  CarriedState training_state_;
+  CarriedState evaluation_state_;
+  CarriedState prediction_state_;
+
+  Position position_;
+  SkipList skips_;
+  std::optional<LoaderState> last_checked_;
 };
 
 }  // namespace shapeline::nn::internal

@@ -5,66 +5,97 @@
 
 #include "absl/status/statusor.h"
 #include "shapeline/pipeline/batch.h"
-#include "shapeline/train/internal/backend.h"
-#include "shapeline/train/internal/graph.h"
+#include "shapeline/train/internal/arena.h"
+#include "shapeline/train/internal/carried_state.h"
+#include "shapeline/train/internal/feed.h"
 #include "shapeline/train/internal/weight_table.h"
 
 namespace shapeline::nn::internal {
 
-// One batch's way through a graph. It is planned from the batch's extents
-// alone, so the memory that a plan reports is the memory that a step takes.
+// What is wanted of a graph. The graph and the back end must outlive it.
+struct Goal {
+  static Goal Values(const Graph& graph, Backend& backend,
+                     std::vector<int> nodes);
+  // The losses and their metrics, and in training the weights' gradients.
+  static Goal Losses(const Graph& graph, Backend& backend, bool training);
+
+  bool wants_losses() const { return values.empty(); }
+
+  const Graph& graph;
+  Backend& backend;
+  std::vector<int> order;  // All the nodes that it takes.
+  std::vector<int> values = {};
+  bool training = false;
+};
+
+// What a pass runs on. Each span has an item for each objective.
+struct PassContext {
+  const Batch& batch;
+  const WeightTable& table;
+  Variable weights;
+  const CarriedState& state;
+  Floats memory;
+  uint64_t seed = 0;  // Of the step.
+  absl::Span<const LossResults> results = {};
+  absl::Span<double> host_metrics = {};
+};
+
+// The way of some rows through a graph. It is planned from their extents alone,
+// so the memory that a plan reports is the memory that a step takes.
 class Pass {
  public:
-  enum class Goal : uint8_t {
-    kValue,      // Of one node.
-    kLoss,       // The loss and its metrics.
-    kGradients,  // Those, and the gradients of the weights.
-  };
+  // The goal must outlive the pass.
+  static absl::StatusOr<Pass> Plan(const Goal& goal, Feed feed);
 
-  // `node` matters for kValue alone. The graph and the back end must outlive
-  // the pass.
-  static absl::StatusOr<Pass> Plan(const Graph& graph, Backend& backend,
-                                   const BatchLayout& batch, Goal goal,
-                                   int node = 0);
+  const Feed& feed() const { return feed_; }
 
   // The floats of device memory that Run needs.
   int64_t size() const { return size_; }
 
-  // Unless the goal is kValue, it sets `sums` as Loss::Run does. For kGradients
-  // it adds the gradient of the mean loss to that of `weights`.
-  absl::Status Run(const Batch& batch, const WeightTable& table,
-                   const Variable& weights, Floats memory, Floats sums);
+  // Adds to the losses' results, and in training to the weights' gradients. It
+  // requires that the rows meet the graph's Matches and pass Loss::CheckLabels.
+  absl::Status Run(const PassContext& context);
 
-  // Its pointers are into the memory of the last Run.
+  // Of a value that the goal wants, the numbers are those of the last Run.
   const Operand& operand(int node) const { return slots_[node].operand; }
 
  private:
-  // A node's share of the pass. Offsets count floats.
+  // A node's share of the pass.
   struct Slot {
     Operand operand = {};
     std::vector<Variable> weights = {};
+    std::vector<int32_t> ids = {};
     bool has_gradient = false;
-    int64_t values_offset = 0;
-    int64_t gradient_offset = 0;
-    int64_t reserve_offset = 0;
+    bool gradient_begun = false;
+    // Blocks of the arena.
+    int values = 0;
+    int gradient = 0;
+    int reserve = 0;
+    int initial_state = 0;
+    int forward_scratch = 0;
+    int backward_scratch = 0;
   };
 
-  Pass(const Graph& graph, Backend& backend, Goal goal, std::vector<int> order);
+  Pass(const Goal& goal, Feed feed);
 
-  absl::Status PlanExtents(const BatchLayout& batch);
-  absl::Status CheckTargetLengths(const BatchLayout& batch) const;
+  absl::Status PlanExtents();
   void PlanMemory();
-  void Place(const WeightTable& table, const Variable& weights, Floats memory);
+
+  absl::Status Upload(const PassContext& context, int node);
+  void Forward(const PassContext& context, int node);
+  absl::Status RunLoss(const PassContext& context, size_t index);
+  void Backward(const PassContext& context, int node);
+  void BeginGradient(int node);
 
   std::vector<const Operand*> InputsOf(int node) const;
-  LayerCall CallOf(int node, Floats memory) const;
+  LayerCall CallOf(int node) const;
+  LayerCall CallOf(const PassContext& context, int node, int scratch) const;
 
-  const Graph* graph_;
-  Backend* backend_;
-  Goal goal_;
-  std::vector<int> order_;
+  const Goal* goal_;
+  Feed feed_;
   std::vector<Slot> slots_;  // One for each node of the graph.
-  int64_t scratch_offset_ = 0;
+  Arena arena_;
+  int loss_scratch_ = 0;
   int64_t size_ = 0;
 };
 

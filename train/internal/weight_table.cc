@@ -8,9 +8,20 @@
 #include "shapeline/train/internal/errors.h"
 
 namespace shapeline::nn::internal {
+namespace {
+
+double StartingValue(const WeightSpec& spec, Random& random) {
+  if (spec.start == WeightSpec::Start::kNormal) return random.Normal();
+  if (spec.start == WeightSpec::Start::kOnes) return 1;
+  if (spec.start == WeightSpec::Start::kZeros) return 0;
+  const double bound = 1 / std::sqrt(static_cast<double>(spec.fan_in));
+  return random.Uniform(-bound, bound);
+}
+
+}  // namespace
 
 WeightTable::WeightTable(const Graph& graph) {
-  for (const int node : graph.Ancestry({graph.output})) {
+  for (const int node : graph.LossOrder()) {
     for (WeightSpec weight : graph.nodes[node].weights) {
       weight.name = Cat(graph.nodes[node].spec.name, '.', weight.name);
       entries_.push_back({.node = node, .spec = weight, .offset = size_});
@@ -32,10 +43,9 @@ std::vector<float> WeightTable::InitialValues(uint64_t seed) const {
   std::vector<float> array(size_);
   for (const auto& [node, spec, offset] : entries_) {
     Random random(seed, {shapeline::internal::HashOf("weight", spec.name)});
-    const double bound = 1 / std::sqrt(static_cast<double>(spec.fan_in));
-    std::generate_n(array.begin() + offset, spec.shape.elements(), [&] {
-      return static_cast<float>(random.Uniform(-bound, bound));
-    });
+    for (int64_t i = 0; i < spec.shape.elements(); ++i) {
+      array[offset + i] = static_cast<float>(StartingValue(spec, random));
+    }
   }
   return array;
 }

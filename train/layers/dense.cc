@@ -1,4 +1,3 @@
-#include "shapeline/train/internal/errors.h"
 #include "shapeline/train/internal/layer.h"
 #include "shapeline/train/layers.h"
 
@@ -18,7 +17,7 @@ class DenseLayer final : public Layer {
   absl::StatusOr<FieldSpec> OutputSpec(
       absl::Span<const FieldSpec> inputs) const override {
     SL_RETURN_IF_ERROR(ExpectSizes({{"units", units_}}));
-    SL_RETURN_IF_ERROR(ExpectFloats(inputs[0]));
+    SL_RETURN_IF_ERROR(ExpectWidth(inputs[0]));
     return WithWidth(inputs[0], units_);
   }
 
@@ -28,42 +27,14 @@ class DenseLayer final : public Layer {
     return {{"weight", {units_, width}, width}, {"bias", {units_}, width}};
   }
 
-  Extents OutputExtents(
-      absl::Span<const Operand* const> inputs,
-      absl::Span<const float> /*row_weights*/) const override {
-    return inputs[0]->extents.WithWidth(units_);
-  }
-
   void Forward(const LayerCall& call) const override {
-    const Extents& in = call.input().extents;
-    call.backend.MatMul({.rows = in.rows * in.steps,
-                         .columns = units_,
-                         .depth = in.width,
-                         .transpose_b = true},
-                        call.input().values, call.weights[0].values,
-                        call.output.values);
-    call.backend.AddBias(call.output.extents, call.weights[1].values,
-                         call.output.values);
+    call.backend.LinearForward(call.input(), call.weight_and_bias(),
+                               call.output);
   }
 
   void Backward(const LayerCall& call) const override {
-    const Extents& in = call.input().extents;
-    call.backend.MatMul({.rows = units_,
-                         .columns = in.width,
-                         .depth = in.rows * in.steps,
-                         .transpose_a = true,
-                         .add = true},
-                        call.output.gradient, call.input().values,
-                        call.weights[0].gradient);
-    call.backend.BiasBackward(call.output.extents, call.output.gradient,
-                              call.weights[1].gradient);
-    if (!call.input().gradient) return;
-    call.backend.MatMul({.rows = in.rows * in.steps,
-                         .columns = in.width,
-                         .depth = units_,
-                         .add = true},
-                        call.output.gradient, call.weights[0].values,
-                        call.input().gradient);
+    call.backend.LinearBackward(call.input(), call.weight_and_bias(),
+                                call.output);
   }
 
  private:

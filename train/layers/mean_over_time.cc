@@ -1,4 +1,3 @@
-#include "shapeline/train/internal/errors.h"
 #include "shapeline/train/internal/layer.h"
 #include "shapeline/train/layers.h"
 
@@ -16,25 +15,18 @@ class MeanOverTimeLayer final : public Layer {
     return FieldSpec{.axes = {inputs[0].axes[0], inputs[0].axes[2]}};
   }
 
-  Extents OutputExtents(absl::Span<const Operand* const> inputs,
-                        absl::Span<const float> row_weights) const override {
-    const Extents& in = inputs[0]->extents;
-    Extents out = {.rows = in.rows, .steps = 1, .width = in.width};
+  absl::StatusOr<Extents> OutputExtents(
+      const ExtentsCall& call) const override {
     // Not from the input's lengths: a row of no steps is still a real row.
-    for (const float weight : row_weights) {
-      out.lengths.push_back(weight > 0 ? 1 : 0);
-    }
-    return out;
+    return Extents::Vectors(call.row_weights, call.input().width);
   }
 
   void Forward(const LayerCall& call) const override {
-    call.backend.MeanOverTime(call.input().extents, call.input().values,
-                              call.output.values);
+    call.backend.MeanOverTimeForward(call.input(), call.output);
   }
 
   void Backward(const LayerCall& call) const override {
-    call.backend.MeanOverTimeBackward(
-        call.input().extents, call.output.gradient, call.input().gradient);
+    call.backend.MeanOverTimeBackward(call.input(), call.output);
   }
 };
 

@@ -1,0 +1,232 @@
+// What a learner does with a batch.
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "shapeline/pipeline/internal/hash.h"
+#include "shapeline/train/internal/learner.h"
+#include "shapeline/train/internal/optimizer.h"
+
+namespace shapeline::nn::internal {
+namespace {
+
+// Of one objective, over one batch or more.
+struct Totals {
+  LossCounts counts = {};
+  std::array<double, kSumsPerLoss> sums = {};  // The loss, then its metrics.
+
+  void Add(const Totals& more) {
+    counts.loss += more.counts.loss;
+    counts.metrics += more.counts.metrics;
+    for (size_t i = 0; i < sums.size(); ++i) sums[i] += more.sums[i];
+  }
+  double Mean(size_t index) const {
+    const int64_t count = index == 0 ? counts.loss : counts.metrics;
+    return sums[index] / static_cast<double>(std::max<int64_t>(count, 1));
+  }
+};
+
+bool IsEmpty(absl::Span<const Totals> totals) {
+  return std::ranges::all_of(
+      totals, [](const Totals& each) { return each.counts.loss == 0; });
+}
+
+double WeightedLoss(const Graph& graph, absl::Span<const Totals> totals) {
+  double loss = 0;
+  for (size_t i = 0; i < totals.size(); ++i) {
+    loss += graph.objectives[i].options.weight * totals[i].Mean(0);
+  }
+  return loss;
+}
+
+Prediction EmptyPrediction(const FieldSpec& spec, const Extents& extents) {
+  Shape shape = {extents.rows};
+  if (extents.step_axes > 0) shape.push_back(extents.steps);
+  if (extents.step_axes > 1) shape.push_back(extents.columns);
+  if (shape.rank() < spec.rank()) shape.push_back(extents.width);
+  Prediction prediction = {Tensor(DType::kF32, shape), extents.lengths, {}};
+  for (int64_t row = 0; extents.step_axes == 2 && row < extents.rows; ++row) {
+    prediction.widths.push_back(
+        extents.lengths[row] > 0 ? extents.column_lengths[row] : 0);
+  }
+  return prediction;
+}
+
+}  // namespace
+
+struct Learner::Measurement {
+  std::vector<Totals> totals = {};  // For each objective.
+  int64_t rows = 0;
+  double gradient_norm = 0;
+};
+
+absl::StatusOr<StepPlan> Learner::Prepare(const Goal& goal, const Batch& batch,
+                                          CarriedState& state) {
+  const int64_t needed =
+      CarriedState::SizeFor(graph_, goal.order, batch.rows());
+  const int64_t growth = std::max<int64_t>(needed - state.size(), 0);
+  const Budget budget = {options_.memory_limit,
+                         lasting_.size() + training_state_.size() +
+                             evaluation_state_.size() +
+                             prediction_state_.size() + growth};
+  SL_ASSIGN_OR_RETURN(StepPlan plan, PlanStep(goal, batch, budget));
+  if (goal.wants_losses()) {
+    SL_RETURN_IF_ERROR(skips_.Admit(plan.faults));
+  } else if (!plan.faults.empty()) {
+    return BadData(Join(plan.faults, "\n",
+                        [](const Fault& fault) { return fault.message; }));
+  }
+  // First, so that old and new memory never add up to a peak.
+  if (step_memory_.size() < plan.size || growth > 0) step_memory_ = {};
+  SL_RETURN_IF_ERROR(state.Prepare(*backend_, graph_, goal.order, batch));
+  if (step_memory_.size() < plan.size) {
+    SL_ASSIGN_OR_RETURN(step_memory_, backend_->Allocate(plan.size));
+  }
+  return plan;
+}
+
+absl::StatusOr<Learner::Measurement> Learner::Measure(const Goal& goal,
+                                                      const Batch& batch,
+                                                      CarriedState& state) {
+  SL_RETURN_IF_ERROR(CheckLanes(batch.spec()));
+  SL_ASSIGN_OR_RETURN(StepPlan plan, Prepare(goal, batch, state));
+  Measurement measured = {.rows = plan.whole.feed().real_rows()};
+  std::vector<LossResults> results;
+  for (const Objective& objective : graph_.objectives) {
+    // Of the whole batch, so that the parts' gradients add up to its own.
+    const LossCounts counts = objective.loss->Count(
+        plan.whole.operand(objective.output).extents,
+        plan.whole.operand(objective.target).extents, measured.rows);
+    const auto count = static_cast<double>(std::max<int64_t>(counts.loss, 1));
+    results.push_back({static_cast<float>(objective.options.weight / count),
+                       results_ + 1 + kSumsPerLoss * std::ssize(results)});
+    measured.totals.push_back({.counts = counts});
+  }
+
+  std::vector<double> host_metrics(results.size());
+  backend_->Zero(results_, ResultCount());
+  if (goal.training) backend_->Zero(weights_.gradient, table_.size());
+  for (Pass& part : plan.parts) {
+    SL_RETURN_IF_ERROR(part.Run(
+        {batch, table_, weights_, state, step_memory_.data(),
+         shapeline::internal::HashOf(position_.seed, position_.updates),
+         results, absl::MakeSpan(host_metrics)}));
+  }
+  if (goal.training) backend_->Norm(table_.size(), weights_.gradient, results_);
+
+  std::vector<float> sums(ResultCount());
+  SL_RETURN_IF_ERROR(backend_->Download(results_, absl::MakeSpan(sums)));
+  measured.gradient_norm = sums[0];
+  for (int64_t i = 0; i < std::ssize(results); ++i) {
+    std::copy_n(sums.begin() + 1 + kSumsPerLoss * i, kSumsPerLoss,
+                measured.totals[i].sums.begin());
+    measured.totals[i].sums[1] += host_metrics[i];
+  }
+  SL_RETURN_IF_ERROR(CheckFinite(measured, plan.whole.feed(), batch));
+  state.Commit(goal.order);
+  return measured;
+}
+
+absl::Status Learner::CheckFinite(const Measurement& measured, const Feed& feed,
+                                  const BatchLayout& batch) const {
+  std::string culprit;
+  if (!std::isfinite(measured.gradient_norm)) culprit = "Step: the gradient";
+  for (size_t i = measured.totals.size(); i-- > 0;) {
+    if (std::isfinite(measured.totals[i].sums[0])) continue;
+    culprit = Cat(graph_.objectives[i].label, ": the loss");
+  }
+  if (culprit.empty()) return absl::OkStatus();
+
+  const std::vector<std::string> keys = batch.keys();
+  std::vector<std::string> real;
+  for (int64_t row = 0; row < feed.rows(); ++row) {
+    if (feed.weights[row] > 0) real.push_back(Quote(keys[row]));
+  }
+  return BadData(culprit, " is not finite after ", position_.updates,
+                 " steps, on the records ", Join(real, ", "),
+                 "; look for NaN or huge values in them, or lower the rate");
+}
+
+absl::StatusOr<double> Learner::Step(const Batch& batch, double rate_scale) {
+  SL_ASSIGN_OR_RETURN(const Measurement measured,
+                      Measure(training_, batch, training_state_));
+  if (IsEmpty(measured.totals)) return 0.0;
+
+  Update update = {.number = ++position_.updates,
+                   .rate_scale = rate_scale,
+                   .count = table_.size(),
+                   .weights = weights_};
+  if (options_.clip > 0 && measured.gradient_norm > options_.clip) {
+    update.gradient_scale = options_.clip / measured.gradient_norm;
+  }
+  for (const Array& slot : absl::MakeSpan(arrays_).subspan(1)) {
+    update.slots.push_back(slot.data);
+  }
+  options_.optimizer->Apply(*backend_, update);
+  return WeightedLoss(graph_, measured.totals);
+}
+
+absl::StatusOr<Evaluation> Learner::Evaluate(BatchSource& source) {
+  const Goal goal = Goal::Losses(graph_, *backend_, /*training=*/false);
+  std::vector<Totals> totals(graph_.objectives.size());
+  Evaluation evaluation;
+  const absl::Status status = [&] {
+    for (const absl::StatusOr<Batch>& batch : source.NextEpoch()) {
+      SL_RETURN_IF_ERROR(batch.status());
+      SL_ASSIGN_OR_RETURN(const Measurement measured,
+                          Measure(goal, *batch, evaluation_state_));
+      for (size_t i = 0; i < totals.size(); ++i) {
+        totals[i].Add(measured.totals[i]);
+      }
+      evaluation.rows += measured.rows;
+    }
+    return absl::OkStatus();
+  }();
+  evaluation_state_ = {};
+  SL_RETURN_IF_ERROR(status);
+  if (IsEmpty(totals)) {
+    return BadData("Evaluate: the epoch has nothing to measure");
+  }
+
+  evaluation.loss = WeightedLoss(graph_, totals);
+  for (size_t i = 0; i < totals.size(); ++i) {
+    const Objective& objective = graph_.objectives[i];
+    std::string prefix;
+    if (totals.size() > 1) {
+      prefix = graph_.NameOf(objective) + '/';
+      evaluation.metrics[prefix + "loss"] = totals[i].Mean(0);
+    }
+    size_t index = 0;
+    for (const std::string& metric : objective.loss->Metrics()) {
+      evaluation.metrics[prefix + metric] = totals[i].Mean(++index);
+    }
+  }
+  return evaluation;
+}
+
+absl::StatusOr<std::vector<Prediction>> Learner::Predict(
+    const Batch& batch, std::vector<int> nodes) {
+  std::vector<Prediction> predictions;
+  if (nodes.empty()) return predictions;
+  const Goal goal = Goal::Values(graph_, *backend_, std::move(nodes));
+  SL_ASSIGN_OR_RETURN(StepPlan plan, Prepare(goal, batch, prediction_state_));
+  predictions.reserve(goal.values.size());
+  for (const int node : goal.values) {
+    predictions.push_back(EmptyPrediction(graph_.nodes[node].spec,
+                                          plan.whole.operand(node).extents));
+  }
+  for (Pass& part : plan.parts) {
+    SL_RETURN_IF_ERROR(part.Run(
+        {batch, table_, weights_, prediction_state_, step_memory_.data()}));
+    for (size_t i = 0; i < predictions.size(); ++i) {
+      SL_RETURN_IF_ERROR(DownloadFloats(*backend_, part.operand(goal.values[i]),
+                                        part.feed().first_row,
+                                        predictions[i].values.ref()));
+    }
+  }
+  prediction_state_.Commit(goal.order);
+  return predictions;
+}
+
+}  // namespace shapeline::nn::internal

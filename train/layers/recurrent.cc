@@ -1,0 +1,150 @@
+#include "shapeline/train/internal/layer.h"
+#include "shapeline/train/layers.h"
+
+namespace shapeline::nn {
+namespace internal {
+namespace {
+
+class RecurrentLayer final : public Layer {
+ public:
+  RecurrentLayer(Recurrence::Cell cell, const LstmOptions& options)
+      : Layer(options.name),
+        rnn_{.cell = cell,
+             .units = options.units,
+             .layers = options.layers,
+             .directions = options.bidirectional ? 2 : 1,
+             .projection = options.projection,
+             .groups = options.groups},
+        dropout_(options.dropout),
+        stateful_(options.stateful) {}
+
+  std::string Describe() const override {
+    return Cat(rnn_.cell == Recurrence::Cell::kGru ? "Gru" : "Lstm",
+               "(units=", rnn_.units, Unless<int64_t>(1, "layers", rnn_.layers),
+               rnn_.directions == 2 ? ", bidirectional" : "",
+               Unless(0.0, "dropout", dropout_), stateful_ ? ", stateful" : "",
+               Unless<int64_t>(0, "projection", rnn_.projection),
+               Unless<int64_t>(1, "groups", rnn_.groups), ")");
+  }
+
+  absl::StatusOr<FieldSpec> OutputSpec(
+      absl::Span<const FieldSpec> inputs) const override {
+    SL_RETURN_IF_ERROR(CheckOptions());
+    SL_RETURN_IF_ERROR(ExpectSequences(inputs[0]));
+    if (WidthOf(inputs[0]) % rnn_.groups != 0) {
+      return Invalid(".groups must divide the width of ", inputs[0]);
+    }
+    return WithWidth(inputs[0], rnn_.directions * rnn_.output_width());
+  }
+
+  std::vector<WeightSpec> Weights(
+      absl::Span<const FieldSpec> inputs) const override {
+    const int64_t gates = rnn_.gates();
+    const int64_t fed_back = rnn_.output_width();
+    const int64_t fan_in = rnn_.units / rnn_.groups;
+    std::vector<WeightSpec> weights;
+    for (int64_t layer = 0; layer < rnn_.layers; ++layer) {
+      const int64_t width =
+          layer == 0 ? WidthOf(inputs[0]) : rnn_.directions * fed_back;
+      for (int64_t direction = 0; direction < rnn_.directions; ++direction) {
+        const std::string end =
+            Cat("_l", layer, direction == 1 ? "_reverse" : "");
+        weights.insert(
+            weights.end(),
+            {{"weight_ih" + end, {gates, width / rnn_.groups}, fan_in},
+             {"weight_hh" + end, {gates, fed_back / rnn_.groups}, fan_in},
+             {"bias_ih" + end, {gates}, fan_in},
+             {"bias_hh" + end, {gates}, fan_in}});
+        if (rnn_.projection == 0) continue;
+        weights.push_back(
+            {"weight_hr" + end, {rnn_.projection, rnn_.units}, rnn_.units});
+      }
+    }
+    return weights;
+  }
+
+  int64_t StateWidth() const override {
+    return stateful_ ? rnn_.layers * rnn_.state_width() : 0;
+  }
+
+  Space Needs(const LayerCall& call) const override {
+    return call.backend.RnnSpace(Descriptor(call), call.input().extents);
+  }
+
+  void Forward(const LayerCall& call) const override {
+    call.backend.RnnForward(Descriptor(call), call.input(), Sets(call.weights),
+                            call.state, call.output, call.space);
+  }
+
+  void Backward(const LayerCall& call) const override {
+    call.backend.RnnBackward(Descriptor(call), call.input(), Sets(call.weights),
+                             call.state, call.output, call.space);
+  }
+
+ private:
+  absl::Status CheckOptions() const {
+    SL_RETURN_IF_ERROR(ExpectSizes({{"units", rnn_.units},
+                                    {"layers", rnn_.layers},
+                                    {"groups", rnn_.groups}}));
+    SL_RETURN_IF_ERROR(ExpectShare("dropout", dropout_));
+    if (dropout_ > 0 && rnn_.layers == 1) {
+      return Invalid(
+          ".dropout acts between layers, and there is only one; give more "
+          ".layers, or apply Dropout");
+    }
+    if (stateful_ && rnn_.directions == 2) {
+      return Invalid(
+          ".stateful and .bidirectional exclude each other: the reverse "
+          "direction would need the state of a batch that is yet to come");
+    }
+    if (rnn_.projection < 0 || rnn_.projection >= rnn_.units) {
+      return Invalid(".projection must be 0, or below the ", rnn_.units,
+                     " units, but is ", rnn_.projection);
+    }
+    if (rnn_.units % rnn_.groups != 0 || rnn_.projection % rnn_.groups != 0) {
+      return Invalid(".groups must divide .units and .projection");
+    }
+    return absl::OkStatus();
+  }
+
+  Recurrence Descriptor(const LayerCall& call) const {
+    Recurrence rnn = rnn_;
+    rnn.dropout = call.Mask(dropout_);
+    return rnn;
+  }
+
+  std::vector<RnnWeights> Sets(absl::Span<const Variable> weights) const {
+    const bool projects = rnn_.projection > 0;
+    std::vector<RnnWeights> sets;
+    for (; !weights.empty(); weights.remove_prefix(projects ? 5 : 4)) {
+      sets.push_back({weights[0], weights[1], weights[2], weights[3],
+                      projects ? weights[4] : Variable()});
+    }
+    return sets;
+  }
+
+  Recurrence rnn_;
+  double dropout_;
+  bool stateful_;
+};
+
+}  // namespace
+}  // namespace internal
+
+LayerPtr Gru(const GruOptions& options) {
+  return std::make_shared<internal::RecurrentLayer>(
+      internal::Recurrence::Cell::kGru,
+      LstmOptions{.units = options.units,
+                  .layers = options.layers,
+                  .bidirectional = options.bidirectional,
+                  .dropout = options.dropout,
+                  .stateful = options.stateful,
+                  .name = options.name});
+}
+
+LayerPtr Lstm(const LstmOptions& options) {
+  return std::make_shared<internal::RecurrentLayer>(
+      internal::Recurrence::Cell::kLstm, options);
+}
+
+}  // namespace shapeline::nn

@@ -1,0 +1,48 @@
+#include "shapeline/train/internal/loss.h"
+#include "shapeline/train/losses.h"
+
+namespace shapeline::nn {
+namespace internal {
+namespace {
+
+class DistanceLoss final : public Loss {
+ public:
+  explicit DistanceLoss(bool squared) : squared_(squared) {}
+
+  std::string Describe() const override {
+    return squared_ ? "MeanSquaredError" : "MeanAbsoluteError";
+  }
+  std::vector<std::string> Metrics() const override { return {"mse", "mae"}; }
+
+  absl::Status Check(const FieldSpec& output,
+                     const FieldSpec& target) const override {
+    return ExpectOneShape(output, target);
+  }
+
+  LossCounts Count(const Extents& output, const Extents& /*target*/,
+                   int64_t /*real_rows*/) const override {
+    const int64_t numbers = output.real_places() * output.width;
+    return {numbers, numbers};
+  }
+
+  absl::Status Run(const LossCall& call) const override {
+    call.backend.Distance(call.output, call.target, squared_, call.results);
+    return absl::OkStatus();
+  }
+
+ private:
+  bool squared_;
+};
+
+}  // namespace
+}  // namespace internal
+
+LossPtr MeanSquaredError() {
+  return std::make_shared<internal::DistanceLoss>(/*squared=*/true);
+}
+
+LossPtr MeanAbsoluteError() {
+  return std::make_shared<internal::DistanceLoss>(/*squared=*/false);
+}
+
+}  // namespace shapeline::nn
