@@ -86,10 +86,12 @@ absl::StatusOr<Tensor> LoadArray(const DecodeFlags& flags) {
 absl::StatusOr<Json> Decode(const DecodeFlags& flags) {
   const FileKind kind = KindOf(flags.file);
   if (kind == FileKind::kText || kind == FileKind::kOther) {
-    const absl::Status audio = ReadAudioInfo(flags.file).status();
+    std::error_code error;
     return absl::DataLossError(absl::StrCat(
-        audio.ok() ? "\"" + flags.file + '"' : std::string(audio.message()),
-        " (expected audio, a PNG, a JPEG, or an .npy or .npz file)"));
+        "\"", flags.file, "\": ",
+        std::filesystem::exists(flags.file, error)
+            ? "expected audio, a PNG, a JPEG, or an .npy or .npz file"
+            : "there is no such file"));
   }
   if (absl::Status fit = CheckFlagsFit(flags, kind); !fit.ok()) return fit;
   if (std::error_code ignored;

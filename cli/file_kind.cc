@@ -36,6 +36,17 @@ std::string FirstBytes(const std::string& path) {
   return start.substr(0, file.gcount());
 }
 
+FileKind KindOfEnding(const std::string& path) {
+  const std::string ending =
+      absl::AsciiStrToLower(std::filesystem::path(path).extension().string());
+  for (const auto& [endings, kind] : kEndings) {
+    if (ending.size() > 1 && endings.find(ending + ' ') != std::string::npos) {
+      return kind;
+    }
+  }
+  return kOther;
+}
+
 }  // namespace
 
 FileKind KindOf(const std::string& path) {
@@ -45,14 +56,10 @@ FileKind KindOf(const std::string& path) {
   }
   if (start.starts_with("R") && start.ends_with("WAVE")) return kAudio;
   if (start.starts_with("PK") && ListArrayMembers(path).ok()) return kArray;
-  const std::string ending =
-      absl::AsciiStrToLower(std::filesystem::path(path).extension().string());
-  for (const auto& [endings, kind] : kEndings) {
-    if (ending.size() > 1 && endings.find(ending + ' ') != std::string::npos) {
-      return kind;
-    }
-  }
-  return ReadAudioInfo(path).ok() ? kAudio : kOther;
+  const FileKind named = KindOfEnding(path);
+  // The mark of UTF-16 could also start an MPEG frame.
+  if (named == kAudio || start.starts_with("\xFF\xFE")) return named;
+  return ReadAudioInfo(path).ok() ? kAudio : named;
 }
 
 }  // namespace shapeline::cli

@@ -61,14 +61,20 @@ absl::Status InspectArrays(const std::string& path, bool deep,
                            FileFacts& facts) {
   const auto members = ListArrayMembers(path);
   if (!members.ok()) return members.status();
+  absl::Status fault;
+  size_t notes = 0;
   for (const std::string& member : *members) {
-    absl::Status status = InspectArray(path, member, deep, facts);
+    const absl::Status status = InspectArray(path, member, deep, facts);
     if (status.ok()) continue;
-    if (member.empty()) return status;
-    return {status.code(),
-            absl::StrCat(status.message(), " (in \"", member, "\")")};
+    fault = {status.code(),
+             absl::StrCat(status.message(),
+                          member.empty() ? "" : " (in \"" + member + "\")")};
+    // Strings beside the numbers are no reason to refuse an archive.
+    if (!absl::IsUnimplemented(status)) return fault;
+    facts.traits.emplace_back("types", "not numbers");
+    ++notes;
   }
-  return absl::OkStatus();
+  return notes == members->size() ? fault : absl::OkStatus();
 }
 
 absl::Status InspectText(const std::string& path, FileFacts& facts) {

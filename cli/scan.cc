@@ -113,7 +113,14 @@ absl::StatusOr<std::vector<std::string>> FilesToScan(
           const std::lock_guard lock(mutex);
           files.insert(path);
         });
-    if (!listed.ok()) return listed;
+    if (listed.ok()) continue;
+    // It starts with the stage and a line of this file, which help no user.
+    const std::string message(listed.message());
+    const size_t line = message.find(".cc:");
+    return absl::Status(listed.code(),
+                        line == std::string::npos
+                            ? message
+                            : message.substr(message.find(' ', line) + 1));
   }
   return std::vector(files.begin(), files.end());
 }

@@ -61,7 +61,8 @@ struct ArrayInfo {
   std::string stored = {};
 };
 
-// What DecodeArray would find in one file, without reading its values.
+// What DecodeArray would find in one file, without reading its values. The
+// error for strings, times and structured arrays is kUnimplemented.
 absl::StatusOr<ArrayInfo> ReadArrayInfo(const std::string& path,
                                         const std::string& member = {},
                                         const ReadLimits& limits = {});

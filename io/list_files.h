@@ -18,8 +18,8 @@ struct ListOptions {
 
 // One record for each file that matches `pattern`: a file, a folder (all files
 // below it), or a glob with *, ?, [...] and, for any depth of folders, **.
-// Leading parts that name a folder which exists are taken literally, so its
-// name needs no escaping. Endings match in any letter case.
+// Leading parts that name a folder or file which exists are taken literally, so
+// its name needs no escaping. Endings match in any letter case.
 //
 // A key is the path below those leading folders, without its ending. Records
 // come in the byte order of these, whatever the file system or locale. Hidden

@@ -8,7 +8,9 @@ namespace shapeline {
 
 absl::Status SaveVocabulary(const std::string& path,
                             const Vocabulary& vocabulary) {
-  return internal::WriteAtomically(path, {vocabulary.ToText()});
+  // A token may be any bytes, as when a folder's name is the label.
+  return internal::WriteAtomically(
+      path, {internal::EscapeNonUtf8(vocabulary.ToText())});
 }
 
 absl::StatusOr<Vocabulary> LoadVocabulary(const std::string& path) {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <clocale>
 #include <filesystem>
 #include <set>
 #include <utility>
@@ -28,6 +29,27 @@ bool IsFolder(const std::string& path) {
 std::string WithLowerEnding(const std::string& name) {
   const size_t stem = WithoutEnding(name).size();
   return name.substr(0, stem) + absl::AsciiStrToLower(name.substr(stem));
+}
+
+bool Matches(const std::string& part, const std::string& name) {
+  // In the program's own locale, "?" might match half a letter.
+  static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  if (part == name || part == "*") return true;
+  const locale_t before = uselocale(utf8);
+  const bool matches = fnmatch(part.c_str(), name.c_str(), 0) == 0;
+  uselocale(before);
+  return matches;
+}
+
+std::string WithoutWildcards(std::string_view name) {
+  std::string escaped;
+  for (const char letter : name) {
+    if (std::string_view("*?[\\").find(letter) != std::string_view::npos) {
+      escaped += '\\';
+    }
+    escaped += letter;
+  }
+  return escaped;
 }
 
 class Walker {
@@ -63,10 +85,6 @@ class Walker {
   absl::Status CannotList(const std::string& folder, int error) const {
     return absl::ErrnoToStatus(error,
                                Cat("cannot list ", Quote(prefix_ + folder)));
-  }
-
-  static bool Matches(const std::string& part, const std::string& name) {
-    return part == name || fnmatch(part.c_str(), name.c_str(), 0) == 0;
   }
 
   bool HasEnding(const std::string& name) const {
@@ -161,6 +179,9 @@ absl::StatusOr<Listing> Glob(const std::string& pattern,
     return absl::NotFoundError(
         Cat("there is no folder", parts.size() == 1 ? " or file " : " ",
             Quote(first), error ? ": " + error.message() : ""));
+  }
+  if (std::error_code ignored; fs::is_regular_file(pattern, ignored)) {
+    parts.back() = WithoutWildcards(parts.back());
   }
 
   Walker walker(prefix, std::move(parts), endings);

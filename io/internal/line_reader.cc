@@ -107,6 +107,19 @@ std::string_view TrimBlanks(std::string_view text) {
   return text.substr(0, text.find_last_not_of(" \t") + 1);
 }
 
+std::string EscapeNonUtf8(std::string_view text) {
+  std::string escaped;
+  while (!text.empty()) {
+    int32_t code = 0;
+    const int64_t size = FirstCodePoint(text, code);
+    escaped += size < 0
+                   ? absl::StrFormat("\\%03o", static_cast<uint8_t>(text[0]))
+                   : std::string(text.substr(0, size));
+    text.remove_prefix(std::max<int64_t>(size, 1));
+  }
+  return escaped;
+}
+
 std::string ShowText(std::string_view text) {
   constexpr size_t kMostBytes = 80;
   std::string shown = "\"";

@@ -50,6 +50,9 @@ absl::Status ReadWholeText(const std::string& path, const ReadLimits& limits,
 // Without the spaces and tabs around it.
 std::string_view TrimBlanks(std::string_view text);
 
+// With each byte that is not UTF-8 as an octal escape of C.
+std::string EscapeNonUtf8(std::string_view text);
+
 // The start of a UTF-8 text in quotes, with what is invisible as "<U+00A0>".
 std::string ShowText(std::string_view text);
 

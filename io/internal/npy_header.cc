@@ -54,7 +54,7 @@ class NpyDictionary {
 
   absl::Status ParseType() {
     if (Take("[")) {
-      return BadData(
+      return absl::UnimplementedError(
           "it holds a structured array, not plain numbers; save each field as "
           "an array of its own");
     }
@@ -74,11 +74,11 @@ class NpyDictionary {
         type.IsReadable()) {
       return absl::OkStatus();
     }
-    return BadData("it holds ",
-                   code.find_first_of("SUa") == 0  ? "strings"
-                   : code.find_first_of("Mm") == 0 ? "times"
-                                                   : "values",
-                   " of the type ", Excerpt(*text), ", not plain numbers");
+    const char* what = code.find_first_of("SUa") == 0  ? "strings"
+                       : code.find_first_of("Mm") == 0 ? "times"
+                                                       : "values";
+    return absl::UnimplementedError(Cat("it holds ", what, " of the type ",
+                                        Excerpt(*text), ", not plain numbers"));
   }
 
   absl::Status ParseShape() {

@@ -8,7 +8,7 @@
 
 #include "shapeline/io/list_files.h"
 #include "shapeline/ops/frame.h"
-#include "tests/data_test_util.h"
+#include "tests/io/media_test_util.h"
 
 namespace shapeline::testing {
 namespace {
@@ -32,22 +32,12 @@ Dataset Track(const TempFolder& folder, const std::string& name) {
       .Unbatch();
 }
 
-void WriteAs(const std::string& path, int format,
-             const std::vector<float>& samples) {
-  SF_INFO info = {0, 16000, 1, format, 0, 0};
-  SNDFILE* file = sf_open(path.c_str(), SFM_WRITE, &info);
-  ASSERT_NE(file, nullptr) << sf_strerror(nullptr);
-  sf_command(file, SFC_SET_CLIPPING, nullptr, SF_TRUE);
-  sf_write_float(file, samples.data(), std::ssize(samples));
-  sf_close(file);
-}
-
 TEST(DecodeAudio, GivesEveryDepthOneScale) {
   const TempFolder folder;
   for (const int depth : {SF_FORMAT_PCM_U8, SF_FORMAT_PCM_16, SF_FORMAT_PCM_24,
                           SF_FORMAT_PCM_32, SF_FORMAT_FLOAT}) {
-    WriteAs(folder / std::to_string(depth), SF_FORMAT_WAVEX | depth,
-            {-1, 0, 0.5});
+    folder.Write(std::to_string(depth),
+                 AudioBytes(SF_FORMAT_WAVEX | depth, {-1, 0, 0.5}));
   }
   const Records rows = ReadRows(Audio(folder.path()));
   ASSERT_EQ(rows.size(), 5);
@@ -61,11 +51,12 @@ TEST(DecodeAudio, GivesFramesByWindowAsFromTheWhole) {
   folder.WriteWav("b.wav", Tone(300, 3000), {.channels = 2});
   folder.WriteWav("silent.wav", {});
   folder.WriteWav("c.wav", Tone(300, 1500), {.rate = 8000});
-  WriteAs(folder / "d.flac", SF_FORMAT_FLAC | SF_FORMAT_PCM_16,
-          Tone(300, 3000));
-  WriteAs(folder / "e.ogg", SF_FORMAT_OGG | SF_FORMAT_VORBIS, Tone(300, 3000));
-  WriteAs(folder / "f.wav", SF_FORMAT_WAV | SF_FORMAT_IMA_ADPCM,
-          Tone(300, 3000));
+  folder.Write("d.flac",
+               AudioBytes(SF_FORMAT_FLAC | SF_FORMAT_PCM_16, Tone(300, 3000)));
+  folder.Write("e.ogg",
+               AudioBytes(SF_FORMAT_OGG | SF_FORMAT_VORBIS, Tone(300, 3000)));
+  folder.Write("f.wav", AudioBytes(SF_FORMAT_WAV | SF_FORMAT_IMA_ADPCM,
+                                   Tone(300, 3000)));
   for (const ChannelPolicy channels :
        {ChannelPolicy::kMix, ChannelPolicy::kKeep}) {
     const Dataset audio = Audio(
@@ -148,8 +139,9 @@ TEST(DecodeAudio, FindsWhatOnlyLoadingShows) {
   folder.WriteWav("a.wav", Steps(9));
   EXPECT_THAT(ReadEpoch(loader),
               FailsWith("a.wav", "has changed", "[8]", "[9]"));
-  WriteAs(folder / "a.wav", SF_FORMAT_WAV | SF_FORMAT_FLOAT,
-          {0, std::numeric_limits<float>::infinity()});
+  folder.Write("a.wav",
+               AudioBytes(SF_FORMAT_WAV | SF_FORMAT_FLOAT,
+                          {0, std::numeric_limits<float>::infinity()}));
   EXPECT_THAT(TryBatches(Audio(folder.path())),
               FailsWith("a.wav", "sample 1 is inf"));
 }

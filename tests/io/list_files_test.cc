@@ -58,6 +58,38 @@ TEST(ListFiles, SkipsHiddenFilesAndSurvivesOddNamesAndLoops) {
             2);
 }
 
+TEST(ListFiles, MatchesEndingsInAnyCaseAndCountsWhatIsHidden) {
+  const TempFolder folder;
+  Touch(folder,
+        {"a.jpg", "b.JPEG", "c [é].Jpg", ".DS_Store", "__MACOSX/._a.jpg"});
+  const Dataset data = ListFiles(folder.path(), {.endings = {"jpg", "jpeg"}});
+  EXPECT_THAT(ReadKeys(data), ElementsAre("a", "b", "c [é]"));
+  EXPECT_EQ(ReportAfterEpoch(data).Total("hidden files and folders left out"),
+            2);
+  EXPECT_THAT(ListFiles(folder.path(), {.endings = {"png"}}).Open(),
+              FailsWith("no file matches", "ending of png"));
+}
+
+TEST(ListFiles, TakesAFilesNameLiterallyAndALetterAsOne) {
+  const TempFolder folder;
+  Touch(folder, {"a[1].wav", "a1.wav", "é.wav", "ab.wav"});
+  EXPECT_THAT(ReadKeys(ListFiles(folder / "a[1].wav")), ElementsAre("a[1]"));
+  EXPECT_THAT(ReadKeys(ListFiles(folder / "?.wav")), ElementsAre("é"));
+  EXPECT_THAT(ReadKeys(ListFiles(folder / "[éè].wav")), ElementsAre("é"));
+}
+
+TEST(ListFiles, SurvivesLinksToParentsAndToThemselves) {
+  const TempFolder folder;
+  for (int i = 0; i < 16; ++i) {
+    const std::string name = std::to_string(i);
+    Touch(folder, {name + "/a.wav"});
+    fs::create_directory_symlink("..", folder / (name + "/up"));
+    fs::create_symlink("self", folder / (name + "/self"));
+  }
+  EXPECT_EQ(ReadKeys(ListFiles(folder.path(), {.endings = {"wav"}})).size(),
+            16);
+}
+
 TEST(ListFiles, NamesAMissingFolderAndAnEmptyMatch) {
   const TempFolder folder;
   Touch(folder, {"a.txt"});

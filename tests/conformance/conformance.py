@@ -1,0 +1,130 @@
+"""Usage: conformance.py SHAPELINE FOLDER
+
+Each file below FOLDER must decode as an independent decoder has it, or be one of
+those that may be refused. Cut short, each must be reported by `scan`.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+from oracles import Expected, expectations
+
+NOT_DATA = ["LICENSE", "*.README", "*.txt"]
+
+MAY_BE_REFUSED = [
+    # Invalid.
+    "x*.png",
+    "*early-eof*.wav",
+    "*incomplete-chunk*.wav",
+    "*inconsistent*.wav",
+    # Not plain numbers.
+    "*objarr*",
+    "stable-loc-scale-sample-data.npy",
+    # Beyond libsndfile 1.2 and libjpeg-turbo 2.1.
+    "*_1[25]_bit_*.flac",
+    "*_20-bit.flac",
+    "*_32bps_*.flac",
+    "uncommon_02_*.flac",
+    "uncommon_10_*.flac",
+    "bach.ogg",
+    "format_test.m4a",
+    "*-[3-6][3-6]bit.wav",
+    "monkey12.jpg",
+]
+
+
+def matches(path: Path, patterns: list[str]) -> bool:
+    return any(path.match(pattern) for pattern in patterns)
+
+
+class Conformance:
+    def __init__(self, command: str, scratch: Path) -> None:
+        self.command = command
+        self.scratch = scratch
+        self.counts: Counter[str] = Counter()
+        self.failures: list[str] = []
+        self.sound: list[Path] = []
+
+    def run(self, *arguments: object) -> subprocess.CompletedProcess[str]:
+        words = [self.command, *map(str, arguments)]
+        return subprocess.run(words, capture_output=True, text=True, check=False)
+
+    def compare(self, path: Path, expected: Expected) -> None:
+        out = self.scratch / "out.npy"
+        result = self.run("decode", path, out, *expected.flags)
+        assert result.returncode == 0, result.stderr
+        found = np.load(out)
+        assert found.dtype == expected.values.dtype, f"it is {found.dtype}"
+        assert found.shape == expected.values.shape, (
+            f"{found.shape} is not {expected.values.shape}"
+        )
+        gaps = np.abs(found.astype(float) - expected.values)
+        gap = np.sqrt(np.mean(gaps**2)) if expected.on_average else gaps.max(initial=0)
+        assert gap <= expected.tolerance, f"off by {gap} with {expected.flags}"
+        self.counts["decodings compared"] += 1
+
+    def check(self, path: Path) -> None:
+        if matches(path, MAY_BE_REFUSED):
+            result = self.run("decode", path, self.scratch / "out.npy")
+            if result.returncode != 0:
+                assert result.returncode == 1, f"exit status {result.returncode}"
+                assert result.stderr.partition(f'{path.name}": ')[2].strip(), (
+                    f"no name and cause in: {result.stderr}"
+                )
+                self.counts["files refused, as they may be"] += 1
+                return
+        for expected in expectations(path):
+            self.compare(path, expected)
+        self.sound.append(path)
+        self.counts["files that match"] += 1
+
+    def bad_files(self, *arguments: object) -> set[str]:
+        summary = json.loads(
+            self.run("scan", "--json", *arguments).stdout.splitlines()[-1]
+        )
+        return {Path(bad["path"]).name for bad in summary["bad"]}
+
+    def check_scans(self) -> None:
+        for name in self.bad_files("--deep", *self.sound):
+            self.failures.append(f"{name}: scan takes it for bad")
+        cuts = self.scratch / "cuts"
+        cuts.mkdir()
+        for path in self.sound:
+            data = path.read_bytes()
+            for size in (len(data) // 3 + 1, len(data) * 9 // 10):
+                (cuts / f"{size}-{path.name}").write_bytes(data[:size])
+        reported = self.bad_files(cuts)
+        for cut in cuts.iterdir():
+            if cut.name not in reported:
+                self.failures.append(f"{cut.name}: scan takes it for whole")
+        self.counts["truncated copies reported"] = len(reported)
+
+
+def main(command: str, folder: str) -> int:
+    files = [path for path in sorted(Path(folder).rglob("*")) if path.is_file()]
+    with tempfile.TemporaryDirectory() as scratch:
+        conformance = Conformance(command, Path(scratch))
+        for path in files:
+            try:
+                if not matches(path, NOT_DATA):
+                    conformance.check(path)
+            except (AssertionError, subprocess.CalledProcessError) as error:
+                conformance.failures.append(f"{path}: {error}")
+        if conformance.sound:
+            conformance.check_scans()
+        else:
+            conformance.failures.append(f"{folder}: no file was compared")
+    for what, count in sorted(conformance.counts.items()):
+        print(count, what)
+    for failure in conformance.failures:
+        print("FAILED", failure)
+    return 1 if conformance.failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]) if len(sys.argv) == 3 else __doc__)

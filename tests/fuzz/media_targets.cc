@@ -1,0 +1,217 @@
+#include <sndfile.h>
+#include <zlib.h>
+
+#include <algorithm>
+
+#include "shapeline/io/decode_array.h"
+#include "shapeline/io/decode_audio.h"
+#include "shapeline/io/decode_image.h"
+#include "shapeline/io/internal/audio_frames.h"
+#include "shapeline/io/internal/audio_header.h"
+#include "shapeline/io/internal/image_file.h"
+#include "shapeline/ops/crop.h"
+#include "shapeline/pipeline/sources.h"
+#include "shapeline/testing/files.h"
+#include "tests/fuzz/target.h"
+#include "tests/io/sample_files.h"
+
+namespace shapeline::fuzz {
+namespace {
+
+using internal::ImageFile;
+using testing::NoiseBytes;
+using testing::NpyBytes;
+
+// Low, so that each run is quick.
+constexpr ReadLimits kSmall = {.pixels = 1 << 16, .samples = 1 << 17};
+
+// Loads the file whole, or through a window if `crop` is set.
+void LoadMedia(const std::string& path, const OpPtr& decoder, bool crop) {
+  const Dataset whole = FromVector(std::vector{path}).Map("value", decoder);
+  LoadAll(crop ? whole.Map("value", CenterCrop({.length = 2})) : whole);
+}
+
+void FuzzAudioFraming(std::string_view input) {
+  const auto file = internal::OpenFile(FileOf(input));
+  const auto patch = internal::CheckAudioHeader(**file);
+  Require(!patch.ok() || patch->offset + patch->bytes.size() <= input.size(),
+          "a patch lies within the file");
+  internal::CheckOggPages(**file).IgnoreError();
+  internal::CheckFlacFrames(**file).IgnoreError();
+  internal::IsMpegOfUnstatedLength(**file).IgnoreError();
+  Require(internal::CountMpegSamples(**file).value_or(0) >= 0, "a count");
+}
+
+void FuzzAudio(std::string_view input) {
+  const std::string& path = FileOf(input);
+  const absl::StatusOr<AudioInfo> info = ReadAudioInfo(path, kSmall);
+  if (!info.ok()) return;
+  LoadMedia(
+      path,
+      DecodeAudio({.rate = info->rate,
+                   .channels = input.size() % 3 == 0 ? ChannelPolicy::kKeep
+                                                     : ChannelPolicy::kMix,
+                   .start = input.size() % 5 == 0 ? 0.001 : 0,
+                   .limits = kSmall}),
+      input.size() % 2 == 0);
+}
+
+Seeds AudioSeeds() {
+  Seeds seeds;
+  const std::vector<float> tone = testing::Tone(440, 40);
+  for (const int container :
+       {SF_FORMAT_WAV, SF_FORMAT_WAVEX, SF_FORMAT_RF64, SF_FORMAT_W64,
+        SF_FORMAT_AIFF, SF_FORMAT_SVX, SF_FORMAT_CAF, SF_FORMAT_AU,
+        SF_FORMAT_VOC, SF_FORMAT_NIST, SF_FORMAT_FLAC}) {
+    seeds.push_back(testing::AudioBytes(container | SF_FORMAT_PCM_16, tone));
+  }
+  for (const int format :
+       {SF_FORMAT_WAV | SF_FORMAT_FLOAT, SF_FORMAT_WAV | SF_FORMAT_IMA_ADPCM,
+        SF_FORMAT_OGG | SF_FORMAT_VORBIS, SF_FORMAT_OGG | SF_FORMAT_OPUS,
+        SF_FORMAT_MPEG | SF_FORMAT_MPEG_LAYER_III}) {
+    seeds.push_back(testing::AudioBytes(format, tone));
+  }
+  return seeds;
+}
+
+// Otherwise hardly any changed PNG would get past its checksums.
+std::string WithSoundCrcs(std::string png) {
+  for (size_t at = 8; png.starts_with("\x89PNG") && at + 12 <= png.size();) {
+    const size_t size = internal::BigEndian(png.substr(at, 4));
+    if (size > png.size() - at - 12) break;
+    const uLong crc =
+        crc32_z(0, reinterpret_cast<Bytef*>(&png[at + 4]), size + 4);
+    png.replace(at + 8 + size, 4, testing::BigEndianBytes(crc, 4));
+    at += size + 12;
+  }
+  return png;
+}
+
+void CompareCropWithWhole(const std::string& path) {
+  const auto whole = ImageFile::Open(path, kSmall);
+  if (!whole.ok()) return;
+  const internal::ImageHeader header = (*whole)->header();
+  const internal::Region part = {header.height / 2, header.width / 2,
+                                 (header.height + 2) / 3,
+                                 (header.width + 2) / 3};
+  const int64_t pixel = header.channels * header.bits / 8;
+  std::string expected;
+  const absl::Status read = (*whole)->Read(
+      {0, 0, header.height, header.width}, false,
+      [&](int64_t row, const uint8_t* pixels) {
+        if (row >= part.top && row < part.top + part.height) {
+          expected.append(pixels + part.left * pixel,
+                          pixels + (part.left + part.width) * pixel);
+        }
+        return absl::OkStatus();
+      });
+  std::string found;
+  const absl::Status cropped =
+      (*ImageFile::Open(path, kSmall))
+          ->Read(part, false, [&](int64_t, const uint8_t* pixels) {
+            found.append(pixels, pixels + part.width * pixel);
+            return absl::OkStatus();
+          });
+  Require(!read.ok() || (cropped.ok() && found == expected),
+          "a crop is a part of the whole image");
+}
+
+void FuzzImage(std::string_view input) {
+  const size_t choice = input.size();
+  const std::string& path =
+      FileOf(choice % 11 == 0 ? std::string(input)
+                              : WithSoundCrcs(std::string(input)));
+  if (!ReadImageInfo(path, kSmall).ok()) return;
+  CompareCropWithWhole(path);
+  LoadMedia(path,
+            DecodeImage({.channels = static_cast<int>(choice % 4 + 1),
+                         .alpha = static_cast<AlphaPolicy>(choice % 3),
+                         .indices = choice % 5 == 0,
+                         .dtype = choice % 7 < 3 ? DType::kU16 : DType::kU8,
+                         .limits = kSmall}),
+            choice % 13 < 6);
+}
+
+Seeds PngSeeds() {
+  Seeds seeds;
+  for (const int color_type : {0, 2, 3, 4, 6}) {
+    for (const bool interlaced : {false, true}) {
+      const std::string palette =
+          testing::PngChunk("PLTE", "abcdef") + testing::PngChunk("tRNS", "g");
+      std::vector<uint8_t> rows(400);
+      for (size_t i = 1; i < rows.size(); i += 7) rows[i] = 1;
+      seeds.push_back(
+          testing::PngBytes({5, 6, 8, color_type, rows,
+                             color_type == 3 ? palette : "", interlaced}));
+    }
+  }
+  return seeds;
+}
+
+Seeds JpegSeeds() {
+  using enum testing::JpegColors;
+  Seeds seeds;
+  for (const testing::JpegColors colors : {kGrey, kYcc, kCmyk, kYcck}) {
+    for (const int step : {1, 2}) {
+      seeds.push_back(testing::JpegBytes({18,
+                                          20,
+                                          NoiseBytes(18L * 20 * 4),
+                                          colors,
+                                          {step, step},
+                                          step == 2,
+                                          true,
+                                          static_cast<int>(seeds.size())}));
+    }
+  }
+  return seeds;
+}
+
+void FuzzArray(std::string_view input) {
+  const std::string& path = FileOf(input);
+  for (const std::string& member : ListArrayMembers(path).value_or(Seeds())) {
+    const absl::StatusOr<ArrayInfo> info = ReadArrayInfo(path, member, kSmall);
+    if (!info.ok()) continue;
+    Shape shape = info->shape;
+    for (int axis = 0; axis < shape.rank(); ++axis) shape[axis] = kAny;
+    const auto dtype = static_cast<DType>(input.size() % 9);
+    LoadMedia(path, DecodeArray({dtype, shape, member, {}, kSmall}),
+              shape.rank() > 0 && input.size() % 2 == 0);
+  }
+}
+
+Seeds NpySeeds() {
+  Seeds seeds;
+  const std::string values = testing::BytesOf(NoiseBytes(48));
+  for (const auto& [type, rows] : {std::pair{"|b1", 16},
+                                   {"|i1", 16},
+                                   {">u2", 8},
+                                   {"<f2", 8},
+                                   {"<i4", 4},
+                                   {">f4", 4},
+                                   {"<u8", 2},
+                                   {"<f8", 2},
+                                   {"<c8", 2},
+                                   {"<f16", 1}}) {
+    seeds.push_back(NpyBytes(type, {rows, 3}, values, seeds.size() % 2 == 0));
+  }
+  return seeds;
+}
+
+Seeds NpzSeeds() {
+  const Seeds npy = NpySeeds();
+  return {testing::ZipBytes({{"x.npy", npy[1]}}, false),
+          testing::ZipBytes({{"x.npy", npy[3]}, {"y.npy", npy[4]}}, true)};
+}
+
+}  // namespace
+
+std::vector<Target> MediaTargets() {
+  return {{"audio_framing", FuzzAudioFraming, AudioSeeds},
+          {"audio", FuzzAudio, AudioSeeds},
+          {"png", FuzzImage, PngSeeds},
+          {"jpeg", FuzzImage, JpegSeeds},
+          {"npy", FuzzArray, NpySeeds},
+          {"npz", FuzzArray, NpzSeeds}};
+}
+
+}  // namespace shapeline::fuzz

@@ -1,0 +1,34 @@
+// One libFuzzer program holds all targets, so that it is linked once.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shapeline/pipeline/dataset.h"
+
+namespace shapeline::fuzz {
+
+using Seeds = std::vector<std::string>;
+
+struct Target {
+  std::string_view name;
+  void (*run)(std::string_view input);
+  // Sound inputs to start from.
+  Seeds (*seeds)();
+};
+
+std::vector<Target> MediaTargets();
+std::vector<Target> TextTargets();
+std::vector<Target> StoredTargets();
+
+// Aborts unless `holds`.
+void Require(bool holds, std::string_view what);
+
+// The path of a file in memory, which holds `bytes` until the next call.
+const std::string& FileOf(std::string_view bytes);
+
+// Loads an epoch, past bad records. No error may come from an exception.
+void LoadAll(const Dataset& data);
+
+}  // namespace shapeline::fuzz
