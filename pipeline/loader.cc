@@ -121,7 +121,8 @@ absl::StatusOr<BatchLayout> Loader::Plan(int64_t epoch, int64_t step) const {
 absl::StatusOr<Batch> internal::LoaderAccess::Preview(const Loader& loader,
                                                       int64_t epoch,
                                                       int64_t step,
-                                                      const Fields& fields) {
+                                                      const Fields& fields,
+                                                      Purpose lengths) {
   SL_ASSIGN_OR_RETURN(const auto plan, loader.core_->PlanOf(epoch));
   if (epoch < 0 || step < 0 || step >= plan->StepsFrom(0)) {
     return absl::OutOfRangeError(
@@ -131,6 +132,11 @@ absl::StatusOr<Batch> internal::LoaderAccess::Preview(const Loader& loader,
   auto batch = std::make_shared<internal::BatchData>();
   internal::BatchData other_rank;
   plan->LayOutStep(planning, step * plan->stride(), *batch, other_rank);
+  if (lengths != Purpose::kPlan) {
+    internal::Scratch worst(lengths, plan->context());
+    batch->plan.forced.clear();
+    internal::LayOut(worst, *batch);
+  }
   if (!batch->faults.empty()) return batch->faults.begin()->second;
   internal::AddFiller(*batch, /*with_values=*/false);
   for (const std::string& field : fields.names()) {

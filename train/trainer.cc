@@ -7,8 +7,8 @@
 #include "shapeline/train/internal/errors.h"
 #include "shapeline/train/internal/fit.h"
 #include "shapeline/train/internal/learner.h"
+#include "shapeline/train/internal/model_file.h"
 #include "shapeline/train/internal/optimizer.h"
-#include "shapeline/train/internal/safetensors.h"
 
 namespace shapeline::nn {
 
@@ -113,8 +113,8 @@ absl::Status Trainer::SaveWeights(const std::string& path) {
 }
 
 absl::Status Trainer::LoadWeights(const std::string& path) {
-  SL_ASSIGN_OR_RETURN(const auto file, internal::ReadSafetensors(path));
-  return internal::WithContext(internal::Quote(path), SetWeights(file.tensors));
+  SL_ASSIGN_OR_RETURN(const auto weights, internal::ReadWeightsFile(path));
+  return internal::WithContext(internal::Quote(path), SetWeights(weights));
 }
 
 }  // namespace shapeline::nn

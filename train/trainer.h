@@ -81,9 +81,10 @@ class Trainer {
 
   // Shows, from the plan of the loader's epoch, that the model can take every
   // record: lengths that must be equal are, labels fit their CTC frames, and
-  // each record fits alone under the memory limit. The error lists all that do
-  // not. It loads no field but CTC labels, and leaves the loader where it is.
-  // Fit calls it; call it for a test set, to hear of faults before training.
+  // each record fits alone under the memory limit. Random lengths count at
+  // their worst. The error lists all records that fail. It loads no field but
+  // CTC labels, and leaves the loader where it is. Fit calls it; call it for a
+  // test set, to hear of faults before training.
   absl::Status Check(const Loader& loader);
 
   // The error of each record that TrainerOptions::skip_bad has let pass.

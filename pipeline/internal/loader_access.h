@@ -4,6 +4,7 @@
 
 #include "absl/status/statusor.h"
 #include "shapeline/pipeline/fields.h"
+#include "shapeline/pipeline/internal/scratch.h"
 #include "shapeline/pipeline/loader.h"
 
 namespace shapeline::internal {
@@ -11,9 +12,12 @@ namespace shapeline::internal {
 // The trainer's side of a Loader.
 struct LoaderAccess {
   // Loader::Plan, with the values of `fields` and of no others. A row that
-  // fails to load is filler here; NextEpoch will report it.
+  // fails to load is filler here; NextEpoch will report it. With
+  // kShortest or kLongest, lengths that are drawn are at that worst case; those
+  // of `fields` must not be drawn then.
   static absl::StatusOr<Batch> Preview(const Loader& loader, int64_t epoch,
-                                       int64_t step, const Fields& fields);
+                                       int64_t step, const Fields& fields,
+                                       Purpose lengths = Purpose::kPlan);
 };
 
 }  // namespace shapeline::internal

@@ -1,8 +1,13 @@
 #include <gmock/gmock.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include <atomic>
+#include <csignal>
 #include <filesystem>
 #include <stdexcept>
 #include <string>
+#include <thread>
 
 #include "fixtures.h"
 #include "shapeline/testing/files.h"
@@ -58,6 +63,72 @@ TEST_F(CheckpointTest, ARunBrokenAtAnyStepEndsAsAnUnbrokenOne) {
                 folder_.Read("unbroken/model.safetensors"))
         << "broken after step " << last;
   }
+}
+
+// With all that a checkpoint must restore: dropout, carried state and Adam.
+absl::StatusOr<Progress> FitLanesAnew(const FitOptions& options,
+                                      uint64_t seed = 3) {
+  Loader loader = Unwrap(TokenLanes(200, 3, 7).Open());
+  Model model(loader.spec());
+  Value x = model.Apply(Embedding({.units = 4}), model.Input("ids"));
+  x = model.Apply(
+      Lstm({.units = 6, .layers = 2, .dropout = 0.3, .stateful = true}), x);
+  x = model.Apply(Gru({.units = 5, .stateful = true}), x);
+  x = model.Apply(Dense({.units = kClasses}), model.Apply(Dropout(), x));
+  model.Minimize(CrossEntropy(), x, model.Input("next"));
+  return MakeTrainer(model, {.seed = seed}).Fit(loader, options);
+}
+
+TEST_F(CheckpointTest, AStoppedRunSavesAndGoesOnAsAnUnbrokenOne) {
+  const Progress unbroken = Unwrap(FitLanesAnew(Options("unbroken")));
+  EXPECT_FALSE(unbroken.stopped);
+
+  std::atomic<bool> stop;
+  FitOptions options = Options();
+  options.save_every = 0;
+  options.stop = &stop;
+  options.progress = [&](const Progress& /*progress*/) { stop = true; };
+  for (int64_t step = 1; step <= unbroken.steps; ++step) {
+    EXPECT_FALSE(std::filesystem::exists(folder_ / "run/model.safetensors"));
+    stop = false;
+    // After the first step the checkpoint's seed counts.
+    const Progress run = Unwrap(FitLanesAnew(options, 2 + step));
+    EXPECT_EQ(run.steps, step);
+    EXPECT_EQ(run.stopped, step < unbroken.steps);
+  }
+  EXPECT_TRUE(folder_.Read("run/model.safetensors") ==
+              folder_.Read("unbroken/model.safetensors"));
+}
+
+TEST_F(CheckpointTest, ARunKilledAtRandomMomentsEndsAsAnUnbrokenOne) {
+  Unwrap(FitLanesAnew(Options("unbroken")));
+  FitOptions options = Options();
+  options.save_every = 1;  // So that most of the time goes on saving.
+  Random random(1);
+  for (int status = -1; status != 0;) {
+    const auto delay = static_cast<useconds_t>(random.Below(3000));
+    const pid_t child = fork();
+    ASSERT_GE(child, 0);
+    if (child == 0) {
+      // Only after a step, so that the run gets on however slow the machine.
+      options.progress = [&](const Progress& progress) {
+        if (progress.steps != progress.resumed_steps + 1) return;
+        std::thread([delay] {
+          usleep(delay);
+          std::raise(SIGKILL);
+        }).detach();
+      };
+      _exit(FitLanesAnew(options).ok() ? 0 : 1);
+    }
+    ASSERT_EQ(waitpid(child, &status, 0), child);
+    ASSERT_TRUE(status == 0 || WTERMSIG(status) == SIGKILL) << status;
+  }
+  EXPECT_TRUE(folder_.Read("run/model.safetensors") ==
+              folder_.Read("unbroken/model.safetensors"));
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder_ / "run"),
+                          std::filesystem::directory_iterator()),
+            2)
+      << "drafts are left over";
 }
 
 TEST_F(CheckpointTest, AFinishedRunLeavesItsWeightsAndCanBeExtended) {

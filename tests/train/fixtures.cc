@@ -91,6 +91,25 @@ Dataset Records(int64_t count) {
       {FromVector(xs, {.field = "x"}), FromVector(labels, {.field = "label"})});
 }
 
+Dataset TokenLanes(int64_t tokens, int64_t rows, int64_t length) {
+  Random random(7);
+  std::vector<int32_t> ids(tokens);
+  for (int32_t& id : ids) id = static_cast<int32_t>(random.Below(kClasses));
+  std::vector<int32_t> next = ids;
+  std::ranges::rotate(next, next.end() - 2);
+  using Sequences = std::vector<std::vector<int32_t>>;
+  return Zip({FromVector(Sequences{ids}, {.field = "ids"}),
+              FromVector(Sequences{next}, {.field = "next"})})
+      .Lanes({.rows = rows, .length = length});
+}
+
+Tensor Noise(const Shape& shape, uint64_t seed) {
+  Random random(seed);
+  std::vector<float> values(shape.elements());
+  for (float& value : values) value = static_cast<float>(random.Normal());
+  return FloatTensor(shape, values);
+}
+
 Batch FirstBatch(Loader& loader) {
   const LoaderState start = loader.state();
   Batch batch = Unwrap(*loader.NextEpoch().begin());

@@ -43,6 +43,13 @@ Model Classifier(const Spec& spec = SequenceSpec());
 // column of "x" that is largest on average.
 Dataset Records(int64_t count);
 
+// Lanes of "ids" and "next" in [0, kClasses), cut from one random sequence in
+// which "next" is the id two steps earlier.
+Dataset TokenLanes(int64_t tokens, int64_t rows, int64_t length);
+
+// Random numbers from the normal distribution.
+Tensor Noise(const Shape& shape, uint64_t seed = 0);
+
 // It leaves the loader where it was.
 Batch FirstBatch(Loader& loader);
 

@@ -49,6 +49,10 @@ std::vector<Case> Cases() {
         Conv1D({.filters = 4, .kernel = 3})}},
       {"Gru", {Gru({.units = 9})}},
       {"StackedGru", {Gru({.units = 3, .layers = 2})}},
+      {"BiLstm", {Lstm({.units = 3, .bidirectional = true})}},
+      {"GroupLstm", {Lstm({.units = 6, .groups = 2})}},
+      {"LayerNorm", {LayerNorm({.epsilon = 1})}},
+      {"Sigmoid", {Sigmoid(), Conv1D({.filters = 4, .kernel = 3})}},
       {"LossPerStep", {Gru({.units = 3})}, true},
   };
 }
@@ -137,6 +141,15 @@ TEST_P(LayerTest, FillerIsIgnoredWhateverItHolds) {
               Unwrap(MakeTrainer(model_).Step(plain)), 1e-6);
 }
 
+TEST_P(LayerTest, OwesNothingToWhatItsMemoryHeld) {
+  const Row spoiled = {.length = 30,
+                       .scale = std::numeric_limits<float>::quiet_NaN()};
+  ASSERT_FALSE(trainer_.Step(MakeBatch({spoiled, spoiled, spoiled})).ok());
+  const Batch batch = MakeBatch({{.length = 4, .seed = 1}, {.length = 2}});
+  Trainer fresh = MakeTrainer(model_);
+  EXPECT_EQ(ChangeInOneStep(trainer_, batch), ChangeInOneStep(fresh, batch));
+}
+
 // What one layer, with these weights, makes of one row of width 1.
 std::vector<float> Output(const LayerPtr& layer,
                           const std::map<std::string, Tensor>& weights,
@@ -205,6 +218,13 @@ TEST(GruTest, FollowsPyTorchsFormulaAndGateOrder) {
                       {"gru0.bias_hh_l0", FloatTensor({3}, br)}},
                      row),
               Pointwise(FloatNear(1e-6F), expected));
+}
+
+TEST(MaxPoolTest, TakesWholeWindowsAndLetsNaNThrough) {
+  EXPECT_THAT(Output(MaxPool(), {}, {-3, -1, 5, 4, 9}), ElementsAre(-1, 5));
+  const float nan = std::numeric_limits<float>::quiet_NaN();
+  EXPECT_THAT(Output(MaxPool(), {}, {nan, 1, 1, nan}),
+              Each(::testing::IsNan()));
 }
 
 TEST(DenseTest, TakesItsWeightAsUnitsByWidth) {

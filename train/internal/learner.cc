@@ -11,15 +11,25 @@
 namespace shapeline::nn::internal {
 namespace {
 
-// Whether the plan has only a bound for some input's lengths.
-bool HasLateLengths(const Graph& graph, const Spec& spec) {
-  return std::ranges::any_of(graph.nodes, [&](const Node& node) {
-    if (node.layer) return false;
-    const absl::StatusOr<FieldSpec> field = spec.Find(node.spec.name);
-    return field.ok() &&
-           std::ranges::any_of(field->axes,
-                               shapeline::internal::AxisAccess::Late);
+using shapeline::internal::AxisAccess;
+using shapeline::internal::Purpose;
+
+// Whether `test` holds for an axis of any of these fields.
+bool AnyAxis(const Spec& spec, const std::vector<std::string>& fields,
+             bool (*test)(const Axis&)) {
+  return std::ranges::any_of(spec.fields, [&](const FieldSpec& field) {
+    return std::ranges::count(fields, field.name) > 0 &&
+           std::ranges::any_of(field.axes, test);
   });
+}
+
+std::vector<std::string> InputFields(const Goal& goal) {
+  std::vector<std::string> fields;
+  for (const int index : goal.order) {
+    const Node& node = goal.graph.nodes[index];
+    if (!node.layer) fields.push_back(node.spec.name);
+  }
+  return fields;
 }
 
 // Whether the model's own spec shows that no record can be at fault.
@@ -102,14 +112,15 @@ absl::Status Learner::CheckLanes(const Spec& spec) const {
 }
 
 absl::StatusOr<Learner::Survey> Learner::SurveyEpoch(const Loader& loader,
-                                                     int64_t epoch) {
+                                                     int64_t epoch,
+                                                     Purpose lengths) {
   SL_RETURN_IF_ERROR(CheckLanes(loader.spec()));
   const Fields labels = LabelFields(graph_);
   Survey survey;
   for (int64_t step = 0, steps = loader.steps(epoch); step < steps; ++step) {
     SL_ASSIGN_OR_RETURN(const Batch batch,
                         shapeline::internal::LoaderAccess::Preview(
-                            loader, epoch, step, labels));
+                            loader, epoch, step, labels, lengths));
     const Budget budget = {
         options_.memory_limit,
         lasting_.size() +
@@ -128,14 +139,28 @@ absl::Status Learner::Check(const Loader& loader) {
   LoaderState start = loader.state();
   start.consumed = 0;
   if (start == last_checked_) return absl::OkStatus();
-  // Bounds that are not lengths would show faults that are none.
-  if (HasLateLengths(graph_, loader.spec()) ||
-      (options_.memory_limit == 0 && IsProven(training_, loader.spec()))) {
-    SL_RETURN_IF_ERROR(CheckLanes(loader.spec()));
+  const Spec& spec = loader.spec();
+  const std::vector<std::string> inputs = InputFields(training_);
+  // Of late lengths the plan has just bounds, whose faults may be none.
+  if (AnyAxis(spec, inputs, AxisAccess::Late) ||
+      (options_.memory_limit == 0 && IsProven(training_, spec))) {
+    SL_RETURN_IF_ERROR(CheckLanes(spec));
     SL_ASSIGN_OR_RETURN(const BatchLayout first, loader.Plan(start.epoch, 0));
     return Feed::Of(graph_, training_.order, first).status();
   }
-  SL_ASSIGN_OR_RETURN(const Survey survey, SurveyEpoch(loader, start.epoch));
+  SL_ASSIGN_OR_RETURN(Survey survey,
+                      SurveyEpoch(loader, start.epoch, Purpose::kPlan));
+  if (AnyAxis(spec, inputs, AxisAccess::Drawn) &&
+      !AnyAxis(spec, LabelFields(graph_), AxisAccess::Drawn)) {
+    for (const Purpose worst : {Purpose::kShortest, Purpose::kLongest}) {
+      SL_ASSIGN_OR_RETURN(const Survey more,
+                          SurveyEpoch(loader, start.epoch, worst));
+      for (const auto& [record, message] : more.faults) {
+        survey.faults.push_back(
+            {record, Cat(message, " (in the worst case of a random length)")});
+      }
+    }
+  }
   SL_RETURN_IF_ERROR(skips_.Admit(survey.faults));
   last_checked_ = start;
   return absl::OkStatus();
@@ -143,7 +168,8 @@ absl::Status Learner::Check(const Loader& loader) {
 
 absl::StatusOr<int64_t> Learner::PeakBytes(const Loader& loader,
                                            int64_t epoch) {
-  SL_ASSIGN_OR_RETURN(const Survey survey, SurveyEpoch(loader, epoch));
+  SL_ASSIGN_OR_RETURN(const Survey survey,
+                      SurveyEpoch(loader, epoch, Purpose::kPlan));
   return survey.peak_bytes;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "shapeline/pipeline/internal/scratch.h"
 #include "shapeline/train/internal/carried_state.h"
 #include "shapeline/train/internal/skip_list.h"
 #include "shapeline/train/internal/step_plan.h"
@@ -59,7 +60,8 @@ class Learner {
   struct Measurement;
   struct Survey;
 
-  absl::StatusOr<Survey> SurveyEpoch(const Loader& loader, int64_t epoch);
+  absl::StatusOr<Survey> SurveyEpoch(const Loader& loader, int64_t epoch,
+                                     shapeline::internal::Purpose lengths);
   // Plans a step, and makes its state and its memory ready.
   absl::StatusOr<StepPlan> Prepare(const Goal& goal, const Batch& batch,
                                    CarriedState& state);

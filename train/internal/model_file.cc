@@ -13,6 +13,7 @@
 namespace shapeline::nn::internal {
 namespace {
 
+constexpr const char* kFormatKey = "shapeline_format";
 constexpr const char* kFormatVersion = "1";
 
 // Names and tokens are any bytes, and JSON takes only UTF-8.
@@ -120,19 +121,24 @@ std::string Checksum(const Safetensors& file) {
   return Cat(hash);
 }
 
-absl::Status Interpret(ModelFile& file) {
-  auto& metadata = file.contents.metadata;
-  if (!metadata.contains("shapeline_format")) {
-    return BadData("it has no spec; Trainer::LoadWeights takes weights alone");
-  }
-  if (metadata["shapeline_format"] != kFormatVersion) {
+absl::Status CheckSound(Safetensors& file) {
+  auto& metadata = file.metadata;
+  if (metadata[kFormatKey] != kFormatVersion) {
     return BadData("expected a file of version ", kFormatVersion,
-                   ", but its version is ",
-                   Quote(metadata["shapeline_format"]));
+                   ", but its version is ", Quote(metadata[kFormatKey]));
   }
-  if (metadata["checksum"] != Checksum(file.contents)) {
+  if (metadata["checksum"] != Checksum(file)) {
     return BadData("it is damaged: its checksum is wrong");
   }
+  return absl::OkStatus();
+}
+
+absl::Status Interpret(ModelFile& file) {
+  auto& metadata = file.contents.metadata;
+  if (!metadata.contains(kFormatKey)) {
+    return BadData("it has no spec; Trainer::LoadWeights takes weights alone");
+  }
+  SL_RETURN_IF_ERROR(CheckSound(file.contents));
   SL_ASSIGN_OR_RETURN(file.spec,
                       SpecFromJson(nlohmann::json::parse(metadata["spec"])));
   const std::string prefix = "user/";
@@ -147,7 +153,7 @@ absl::Status Interpret(ModelFile& file) {
 
 absl::Status WriteModelFile(const std::string& path, ModelFile file) {
   auto& metadata = file.contents.metadata;
-  metadata["shapeline_format"] = kFormatVersion;
+  metadata[kFormatKey] = kFormatVersion;
   metadata["spec"] = SpecToJson(file.spec).dump();
   for (const auto& [key, value] : file.user_metadata) {
     metadata["user/" + Escape(key)] = Escape(value);
@@ -162,6 +168,15 @@ absl::StatusOr<ModelFile> ReadModelFile(const std::string& path) {
   SL_RETURN_IF_ERROR(
       WithContext(Quote(path), Guard([&] { return Interpret(file); })));
   return file;
+}
+
+absl::StatusOr<std::map<std::string, Tensor>> ReadWeightsFile(
+    const std::string& path) {
+  SL_ASSIGN_OR_RETURN(Safetensors file, ReadSafetensors(path));
+  if (file.metadata.contains(kFormatKey)) {
+    SL_RETURN_IF_ERROR(WithContext(Quote(path), CheckSound(file)));
+  }
+  return std::move(file.tensors);
 }
 
 }  // namespace shapeline::nn::internal

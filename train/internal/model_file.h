@@ -28,4 +28,8 @@ absl::Status WriteModelFile(const std::string& path, ModelFile file);
 // Refuses a file that is damaged or of another version.
 absl::StatusOr<ModelFile> ReadModelFile(const std::string& path);
 
+// The tensors of such a file, or of a safetensors file from elsewhere.
+absl::StatusOr<std::map<std::string, Tensor>> ReadWeightsFile(
+    const std::string& path);
+
 }  // namespace shapeline::nn::internal

@@ -13,10 +13,12 @@ constexpr int64_t kTileRows = 6;
 constexpr int64_t kPanel = 2 * kLanes;
 // A panel of `b` stays in the first cache, and blocks of both in the second.
 constexpr int64_t kBlockDepth = 256;
-constexpr int64_t kBlockRows = 8 * kTileRows;
+constexpr int64_t kBlockTiles = 8;
+constexpr int64_t kBlockRows = kBlockTiles * kTileRows;
 constexpr int64_t kBlockColumns = 16 * kPanel;
 // With fewer columns, packing `a` costs more than its stride does.
-constexpr int64_t kColumnsToPackFor = 4 * kPanel;
+constexpr int64_t kColumnsToPackFor = 6 * kPanel;
+constexpr int64_t kPrefetchDepth = 8;
 constexpr int64_t kDotRows = 4;
 constexpr int64_t kDotDepth = 1024;
 
@@ -119,22 +121,26 @@ int64_t CutIntoTiles(const Matrix& a, const Matrix& c, Tile* tiles) {
 }
 
 // Moves each tile's numbers to a [depth, kTileRows] of its own.
-void PackTiles(const Spacing& depth, int64_t count, Tile* tiles, float* to) {
-  bool adjacent = true;
+void PackTiles(const Spacing& depth, int64_t count, Tile* __restrict tiles,
+               float* __restrict to) {
+  bool adjacent[kBlockTiles];
   for (int64_t index = 0; index < count; ++index) {
     const Tile& tile = tiles[index];
-    adjacent &= tile.rows == kTileRows;
+    adjacent[index] = tile.rows == kTileRows;
     for (int64_t i = 1; i < tile.rows; ++i) {
-      adjacent &= tile.a[i] == tile.a[0] + i;
+      adjacent[index] &= tile.a[i] == tile.a[0] + i;
     }
   }
   const int64_t size = depth.count * kTileRows;
   for (int64_t k = 0; k < depth.count; ++k) {
     const int64_t offset = depth[k];
+    // These lines lie too far apart for the processor to foresee them.
+    const int64_t later = depth[Least(k + kPrefetchDepth, depth.count - 1)];
     for (int64_t index = 0; index < count; ++index) {
       const Tile& tile = tiles[index];
       float* const packed = to + index * size + k * kTileRows;
-      if (adjacent) {
+      __builtin_prefetch(tile.a[0] + later);
+      if (adjacent[index]) {
         std::memcpy(packed, tile.a[0] + offset, kTileRows * sizeof(float));
         continue;
       }
@@ -159,7 +165,7 @@ void MultiplyByPanels(const Matrix& a, const float* panels, int64_t pitch,
     offsets[k] = pack ? k * kTileRows : a.columns[k];
   }
   alignas(64) float packed[kBlockRows * kBlockDepth];
-  Tile tiles[kBlockRows / kTileRows];
+  Tile tiles[kBlockTiles];
   PanelWork work = {offsets, depth, panels, 0, 0, addend.result, {}};
   for (int64_t row = 0; row < c.rows.count; row += kBlockRows) {
     const int64_t count =

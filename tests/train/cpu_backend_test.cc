@@ -1,0 +1,128 @@
+// The reference files are small. These sizes cross the blocks and the tasks
+// into which the CPU back end cuts its work, and plain loops give the answers.
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include "fixtures.h"
+#include "shapeline/testing/status_matchers.h"
+#include "shapeline/train/internal/cpu/workers.h"
+
+namespace shapeline::nn::fixtures {
+namespace {
+
+using shapeline::testing::IsOk;
+using shapeline::testing::Unwrap;
+
+using internal::cpu::Matrix;
+using internal::cpu::RowMajor;
+
+float At(const Matrix& matrix, int64_t row, int64_t column) {
+  return matrix.data[matrix.rows[row] + matrix.columns[column]];
+}
+
+// Stored by rows, by columns, or by rows that a table puts in reverse.
+class StoredMatrix {
+ public:
+  StoredMatrix(int64_t rows, int64_t columns, int form)
+      : values_(ValuesOf(Noise({rows, columns}, form))), table_(rows) {
+    std::iota(table_.rbegin(), table_.rend(), 0);
+    matrix_ = RowMajor(values_.data(), rows, columns);
+    if (form == 1) matrix_ = {values_.data(), {rows, 1}, {columns, rows}};
+    if (form == 2) matrix_.rows.table = table_.data();
+  }
+
+  const Matrix& matrix() const { return matrix_; }
+
+ private:
+  std::vector<float> values_;
+  std::vector<int64_t> table_;
+  Matrix matrix_;
+};
+
+TEST(CpuBackendTest, ProductsOfEveryFormMatchPlainLoops) {
+  Unwrap(CpuDevice());  // It checks the processor.
+  internal::cpu::Workers workers(2);
+  for (const Shape& size : std::vector<Shape>{{1, 1, 1},
+                                              {5, 0, 7},
+                                              {2, 1030, 19},
+                                              {51, 1029, 3},
+                                              {13, 300, 100},
+                                              {7, 9, 530},
+                                              {601, 30, 33}}) {
+    for (int form = 0; form < 9; ++form) {
+      const StoredMatrix a(size[0], size[1], form % 3);
+      const StoredMatrix b(size[1], size[2], form / 3);
+      const StoredMatrix before(size[0], size[2], 2);
+      const StoredMatrix c(size[0], size[2], 2);
+      const std::vector<float> bias = ValuesOf(Noise({size[2]}));
+      const bool add = form % 2 == 0;
+      workers.Multiply(a.matrix(), b.matrix(), c.matrix(),
+                       {add, add ? nullptr : bias.data()});
+      for (int64_t i = 0; i < size[0]; ++i) {
+        for (int64_t j = 0; j < size[2]; ++j) {
+          double sum = add ? At(before.matrix(), i, j) : bias[j];
+          for (int64_t k = 0; k < size[1]; ++k) {
+            sum += At(a.matrix(), i, k) * At(b.matrix(), k, j);
+          }
+          ASSERT_NEAR(At(c.matrix(), i, j), sum, 2e-3) << size << form;
+        }
+      }
+    }
+  }
+}
+
+// Rows do not meet, so a batch's gradient is the mean of its rows' own. One
+// short row is a single task of small blocks, as in the reference files.
+void ExpectSumOfItsRows(const std::vector<LayerPtr>& layers, const Shape& row,
+                        int64_t rows) {
+  const Tensor x = Noise(row.WithFirst(rows));
+  const auto batch_of = [&](int64_t first, int64_t count) {
+    TensorRef part = x.ref().row(first);
+    part.shape = row.WithFirst(count);
+    return Unwrap(Batch::FromTensors({.fields = {{"x", Tensor(part)}}}));
+  };
+  Model model(batch_of(0, rows).spec());
+  Value value = model.Input("x");
+  for (const LayerPtr& layer : layers) value = model.Apply(layer, value);
+  model.Minimize(MeanSquaredError(), value, model.Input("x"));
+  SCOPED_TRACE(model.Explain());
+
+  Trainer trainer = MakeTrainer(model, {Sgd({.rate = 1})}, 2);
+  const auto start = Unwrap(trainer.Weights());
+  WeightValues left = ChangeInOneStep(trainer, batch_of(0, rows));
+  for (int64_t index = 0; index < rows; ++index) {
+    ASSERT_THAT(trainer.SetWeights(start), IsOk());
+    for (const auto& [name, own] :
+         ChangeInOneStep(trainer, batch_of(index, 1))) {
+      std::vector<float>& rest = left[name];
+      for (size_t i = 0; i < own.size(); ++i) {
+        rest[i] -= own[i] / static_cast<float>(rows);
+      }
+    }
+  }
+  for (const auto& [name, rest] : left) {
+    EXPECT_LT(std::max(std::ranges::max(rest), -std::ranges::min(rest)), 2e-6)
+        << name;
+  }
+}
+
+TEST(CpuBackendTest, LargeBatchesAreTheSumsOfTheirRows) {
+  ExpectSumOfItsRows({Conv1D({.filters = 32, .kernel = 31}), Tanh(),
+                      Conv1D({.filters = 100, .kernel = 9}), LayerNorm(),
+                      Conv1D({.filters = 1, .kernel = 5})},
+                     {150, 1}, 23);
+  ExpectSumOfItsRows(
+      {Conv2D({.filters = 40, .kernel = 5, .stride = 2}), GELU(),
+       Conv2D({.filters = 12, .kernel = 3}), PixelShuffle({.scale = 2})},
+      {22, 18, 3}, 25);
+  ExpectSumOfItsRows({Lstm({.units = 72, .layers = 2, .bidirectional = true}),
+                      Gru({.units = 100}), Dense({.units = 5})},
+                     {14, 5}, 41);
+}
+
+}  // namespace
+}  // namespace shapeline::nn::fixtures
