@@ -49,8 +49,8 @@ Trainer::Trainer(Trainer&&) noexcept = default;
 Trainer& Trainer::operator=(Trainer&&) noexcept = default;
 Trainer::~Trainer() = default;
 
-absl::Status Trainer::Check(const Loader& loader) {
-  return learner_->Check(loader);
+absl::Status Trainer::Check(const Loader& loader, const CheckOptions& options) {
+  return learner_->Check(loader, options.training);
 }
 
 std::vector<std::string> Trainer::skipped() const {

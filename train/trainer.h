@@ -38,6 +38,11 @@ struct TrainerOptions {
   int64_t skip_bad = 0;
 };
 
+struct CheckOptions {
+  // False for data that is only evaluated, which takes less memory.
+  bool training = true;
+};
+
 struct StepOptions {
   // Multiplies the optimizer's rate, for a schedule of one's own.
   double rate_scale = 1;
@@ -85,7 +90,7 @@ class Trainer {
   // their worst. The error lists all records that fail. It loads no field but
   // CTC labels, and leaves the loader where it is. Fit calls it; call it for a
   // test set, to hear of faults before training.
-  absl::Status Check(const Loader& loader);
+  absl::Status Check(const Loader& loader, const CheckOptions& options = {});
 
   // The error of each record that TrainerOptions::skip_bad has let pass.
   std::vector<std::string> skipped() const;

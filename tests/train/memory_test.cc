@@ -102,6 +102,11 @@ TEST(MemoryTest, ARecordThatCannotFitIsNamedWithTheBytesThatItNeeds) {
   EXPECT_THAT(create(100), FailsWith("the weights", "is 100"));
   EXPECT_THAT(create(-1), FailsWith("0 or more"));
 
+  Trainer tight = Unwrap(
+      Trainer::Create(model, Unwrap(CpuDevice()), {.memory_limit = alone - 1}));
+  EXPECT_THAT(tight.Check(loader, {.training = false}), IsOk());
+  EXPECT_EQ(Unwrap(tight.Evaluate(loader)).rows, 3);
+
   Trainer skipping = Unwrap(create(20000, 1));
   EXPECT_THAT(skipping.Fit(loader, {.epochs = 1}), IsOk());
   EXPECT_THAT(skipping.Predict(FirstBatch(loader), model.output()),

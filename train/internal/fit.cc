@@ -21,7 +21,7 @@ using Clock = std::chrono::steady_clock;
 // The span of Progress::loss.
 constexpr int64_t kAveragedSteps = 50;
 
-absl::Status CheckOptions(const FitOptions& options, bool has_loader) {
+absl::Status CheckFitOptions(const FitOptions& options, bool has_loader) {
   if (options.steps < 0 || options.epochs < 0 || options.save_every < 0 ||
       !(options.minutes >= 0 && std::isfinite(options.minutes))) {
     return Invalid(
@@ -79,9 +79,11 @@ class Run {
 
   absl::StatusOr<Progress> Complete() {
     SL_RETURN_IF_ERROR(
-        WithContext("Fit", CheckOptions(options_, loader_ != nullptr)));
+        WithContext("Fit", CheckFitOptions(options_, loader_ != nullptr)));
     if (!options_.out.empty()) SL_RETURN_IF_ERROR(OpenFolder());
-    if (loader_ != nullptr) SL_RETURN_IF_ERROR(learner_.Check(*loader_));
+    if (loader_ != nullptr) {
+      SL_RETURN_IF_ERROR(learner_.Check(*loader_, /*training=*/true));
+    }
     last_tick_ = Clock::now();
     progress().fraction = Fraction();
     while (!Ended()) SL_RETURN_IF_ERROR(TrainEpoch());

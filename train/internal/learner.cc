@@ -111,7 +111,8 @@ absl::Status Learner::CheckLanes(const Spec& spec) const {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Learner::Survey> Learner::SurveyEpoch(const Loader& loader,
+absl::StatusOr<Learner::Survey> Learner::SurveyEpoch(const Goal& goal,
+                                                     const Loader& loader,
                                                      int64_t epoch,
                                                      Purpose lengths) {
   SL_RETURN_IF_ERROR(CheckLanes(loader.spec()));
@@ -124,9 +125,8 @@ absl::StatusOr<Learner::Survey> Learner::SurveyEpoch(const Loader& loader,
     const Budget budget = {
         options_.memory_limit,
         lasting_.size() +
-            CarriedState::SizeFor(graph_, training_.order, batch.rows())};
-    SL_ASSIGN_OR_RETURN(const StepPlan plan,
-                        PlanStep(training_, batch, budget));
+            CarriedState::SizeFor(graph_, goal.order, batch.rows())};
+    SL_ASSIGN_OR_RETURN(const StepPlan plan, PlanStep(goal, batch, budget));
     survey.peak_bytes =
         std::max(survey.peak_bytes, budget.BytesWith(plan.size));
     survey.faults.insert(survey.faults.end(), plan.faults.begin(),
@@ -135,26 +135,27 @@ absl::StatusOr<Learner::Survey> Learner::SurveyEpoch(const Loader& loader,
   return survey;
 }
 
-absl::Status Learner::Check(const Loader& loader) {
+absl::Status Learner::Check(const Loader& loader, bool training) {
   LoaderState start = loader.state();
   start.consumed = 0;
   if (start == last_checked_) return absl::OkStatus();
+  const Goal goal = Goal::Losses(graph_, *backend_, training);
   const Spec& spec = loader.spec();
-  const std::vector<std::string> inputs = InputFields(training_);
+  const std::vector<std::string> inputs = InputFields(goal);
   // Of late lengths the plan has just bounds, whose faults may be none.
   if (AnyAxis(spec, inputs, AxisAccess::Late) ||
-      (options_.memory_limit == 0 && IsProven(training_, spec))) {
+      (options_.memory_limit == 0 && IsProven(goal, spec))) {
     SL_RETURN_IF_ERROR(CheckLanes(spec));
     SL_ASSIGN_OR_RETURN(const BatchLayout first, loader.Plan(start.epoch, 0));
-    return Feed::Of(graph_, training_.order, first).status();
+    return Feed::Of(graph_, goal.order, first).status();
   }
   SL_ASSIGN_OR_RETURN(Survey survey,
-                      SurveyEpoch(loader, start.epoch, Purpose::kPlan));
+                      SurveyEpoch(goal, loader, start.epoch, Purpose::kPlan));
   if (AnyAxis(spec, inputs, AxisAccess::Drawn) &&
       !AnyAxis(spec, LabelFields(graph_), AxisAccess::Drawn)) {
     for (const Purpose worst : {Purpose::kShortest, Purpose::kLongest}) {
       SL_ASSIGN_OR_RETURN(const Survey more,
-                          SurveyEpoch(loader, start.epoch, worst));
+                          SurveyEpoch(goal, loader, start.epoch, worst));
       for (const auto& [record, message] : more.faults) {
         survey.faults.push_back(
             {record, Cat(message, " (in the worst case of a random length)")});
@@ -162,14 +163,14 @@ absl::Status Learner::Check(const Loader& loader) {
     }
   }
   SL_RETURN_IF_ERROR(skips_.Admit(survey.faults));
-  last_checked_ = start;
+  if (training) last_checked_ = start;
   return absl::OkStatus();
 }
 
 absl::StatusOr<int64_t> Learner::PeakBytes(const Loader& loader,
                                            int64_t epoch) {
   SL_ASSIGN_OR_RETURN(const Survey survey,
-                      SurveyEpoch(loader, epoch, Purpose::kPlan));
+                      SurveyEpoch(training_, loader, epoch, Purpose::kPlan));
   return survey.peak_bytes;
 }
 

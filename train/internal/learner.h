@@ -39,7 +39,7 @@ class Learner {
   Position& position() { return position_; }
 
   // These are as in Trainer.
-  absl::Status Check(const Loader& loader);
+  absl::Status Check(const Loader& loader, bool training);
   absl::StatusOr<int64_t> PeakBytes(const Loader& loader, int64_t epoch);
   const std::vector<std::string>& skipped() const { return skips_.messages(); }
   absl::StatusOr<double> Step(const Batch& batch, double rate_scale);
@@ -60,7 +60,8 @@ class Learner {
   struct Measurement;
   struct Survey;
 
-  absl::StatusOr<Survey> SurveyEpoch(const Loader& loader, int64_t epoch,
+  absl::StatusOr<Survey> SurveyEpoch(const Goal& goal, const Loader& loader,
+                                     int64_t epoch,
                                      shapeline::internal::Purpose lengths);
   // Plans a step, and makes its state and its memory ready.
   absl::StatusOr<StepPlan> Prepare(const Goal& goal, const Batch& batch,
@@ -92,7 +93,7 @@ class Learner {
 
   Position position_;
   SkipList skips_;
-  std::optional<LoaderState> last_checked_;
+  std::optional<LoaderState> last_checked_;  // For training.
 };
 
 }  // namespace shapeline::nn::internal
