@@ -117,7 +117,7 @@ class DecodeArrayOp final : public Op {
   }
 
   OpTraits traits() const override {
-    return {.sizing = Sizing::kMeasured, .version = "1"};
+    return {.sizing = Sizing::kMeasured, .opens_path = true, .version = "1"};
   }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(

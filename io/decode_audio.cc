@@ -204,7 +204,10 @@ class DecodeAudioOp final : public Op {
   }
 
   OpTraits traits() const override {
-    return {.inputs = kAny, .sizing = Sizing::kMeasured, .version = "1"};
+    return {.inputs = kAny,
+            .sizing = Sizing::kMeasured,
+            .opens_path = true,
+            .version = "1"};
   }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(

@@ -155,7 +155,7 @@ class DecodeImageOp final : public Op {
   }
 
   OpTraits traits() const override {
-    return {.sizing = Sizing::kMeasured, .version = "1"};
+    return {.sizing = Sizing::kMeasured, .opens_path = true, .version = "1"};
   }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(

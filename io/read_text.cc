@@ -23,7 +23,7 @@ class ReadTextOp final : public Op {
 
   // A string has no extents, but so Open finds every unreadable file.
   OpTraits traits() const override {
-    return {.sizing = Sizing::kMeasured, .version = "1"};
+    return {.sizing = Sizing::kMeasured, .opens_path = true, .version = "1"};
   }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(

@@ -116,6 +116,9 @@ struct OpTraits {
   // Whether its draws move values to other places; see FieldSpec::draw. Output
   // i follows from input i if they are as many, and otherwise from input 0.
   bool moves = false;
+  // Whether input 0 is a string[] that holds the path of a file which it reads.
+  // Errors and Batch::sources then name that file.
+  bool opens_path = false;
   // Change it when the op's results change. Measurements that depend on an op
   // are kept on disk only if it has a version.
   std::string version = {};

@@ -28,6 +28,9 @@ absl::StatusOr<std::shared_ptr<const BoundOp>> BoundOp::Bind(
   for (const int field : bound->input_fields_) {
     ForgetPartLengths(bound->inputs_.emplace_back(spec.fields[field]));
   }
+  if (bound->traits_.opens_path) {
+    SL_RETURN_IF_ERROR(bound->inputs_[0].Expect(DType::kString, {}));
+  }
   SL_ASSIGN_OR_RETURN(bound->outputs_, bound->op_->OutputSpecs(bound->inputs_));
   SL_RETURN_IF_ERROR(bound->SettleOutputs(planned));
   bound->PassOnDraws();

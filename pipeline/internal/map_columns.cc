@@ -10,6 +10,7 @@
 #include "shapeline/pipeline/internal/kernel_runner.h"
 #include "shapeline/pipeline/internal/measure.h"
 #include "shapeline/pipeline/internal/node.h"
+#include "shapeline/pipeline/internal/path_column.h"
 
 namespace shapeline::internal {
 namespace {
@@ -26,6 +27,7 @@ class Mapping {
     for (const int field : op_->input_fields()) {
       inputs_.push_back(opening.input().columns[field]);
     }
+    if (op_->traits().opens_path) inputs_[0] = AsPaths(inputs_[0]);
   }
 
   const BoundOp& op() const { return *op_; }

@@ -191,5 +191,14 @@ TEST(Tracks, LoadFromMoreFilesThanMayBeOpen) {
   EXPECT_EQ(RowsOf(Unwrap(batches)).size(), 400);
 }
 
+TEST(DecodeAudio, NamesAFileWhosePathCameFromMemory) {
+  const Dataset data =
+      FromVector(Strings{"lost/take"})
+          .Map("value",
+               [](std::string_view name) { return std::string(name) + ".wav"; })
+          .Map("value", DecodeAudio({.rate = 16000}));
+  EXPECT_THAT(data.Open(), FailsWith("lost/take.wav", "No such file"));
+}
+
 }  // namespace
 }  // namespace shapeline::testing

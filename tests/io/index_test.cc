@@ -94,7 +94,7 @@ TEST_F(Index, RemembersBadFilesButLooksAtThemAgain) {
   EXPECT_THAT(Corpus().Open(cached), FailsWith("bad.wav"));
   reads = 0;
   EXPECT_THAT(Corpus().Open(cached), FailsWith("bad.wav", "damaged"));
-  EXPECT_EQ(reads, 1);
+  EXPECT_EQ(reads, 2);  // To open the bad one, and to name it.
 }
 
 TEST_F(Index, IsSafeWhenRanksOpenAtOnce) {
