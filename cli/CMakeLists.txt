@@ -1,9 +1,8 @@
 find_package(CLI11 REQUIRED CONFIG)
 find_package(nlohmann_json REQUIRED CONFIG)
 
-add_executable(shapeline_command
-  decode.cc explain.cc file_kind.cc inspect_file.cc job.cc load_file.cc main.cc
-  progress_bar.cc scan.cc train.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(shapeline_command ${sources})
 shapeline_configure(shapeline_command)
 shapeline_link_into_include_dir(cli)
 set_target_properties(shapeline_command PROPERTIES

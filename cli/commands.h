@@ -24,9 +24,18 @@ struct Flags {
   double minutes = 0;
   std::string out = {};
   int64_t save_every = 0;
+  int64_t memory_limit = 0;
+
+  // For `predict`.
+  std::string from = {};
+  recipes::Request request = {};
 };
+
+// Requires that the flags name one.
+recipes::Recipe RecipeOf(const Flags& flags);
 
 absl::StatusOr<Json> Train(const Flags& flags);
 absl::StatusOr<Json> Explain(const Flags& flags);
+absl::StatusOr<Json> Predict(const Flags& flags);
 
 }  // namespace shapeline::cli

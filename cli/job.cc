@@ -32,33 +32,47 @@ void PrintReport(const std::string& title, const Report& report,
 
 }  // namespace
 
-absl::StatusOr<Job> OpenJob(const Flags& flags) {
+recipes::Recipe RecipeOf(const Flags& flags) {
   const std::vector<recipes::Recipe> all = recipes::AllRecipes();
-  recipes::Recipe recipe =
-      *std::ranges::find(all, flags.recipe, &recipes::Recipe::name);
-  LoaderOptions options = flags.data.loader;
-  recipe.trainer.seed = options.seed;
+  return *std::ranges::find(all, flags.recipe, &recipes::Recipe::name);
+}
 
+absl::StatusOr<Job> OpenJob(const Flags& flags) {
+  recipes::Recipe recipe = RecipeOf(flags);
+  LoaderOptions options = flags.data.loader;
   absl::StatusOr<nn::Device> device =
       nn::CpuDevice({.threads = options.threads});
   if (!device.ok()) return device.status();
   absl::StatusOr<recipes::Data> data = recipe.make_data(flags.data);
   if (!data.ok()) return data.status();
 
+  // --skip-bad is one allowance for both loaders and the trainer.
   absl::StatusOr<Loader> train = data->train.Open(options);
   if (!train.ok()) return train.status();
-  // --skip-bad is one allowance for both.
   options.skip_bad -= std::ssize(train->report().skipped);
   absl::StatusOr<Loader> test = data->test.Open(options);
   if (!test.ok()) return test.status();
+  options.skip_bad -= std::ssize(test->report().skipped);
+  std::map<std::string, Loader> controls;
+  for (const auto& [name, dataset] : data->controls) {
+    absl::StatusOr<Loader> control = dataset.Open(flags.data.loader);
+    if (!control.ok()) return control.status();
+    controls.emplace(name, *std::move(control));
+  }
 
-  nn::Model model = recipe.make_model(train->spec());
+  nn::Model model = recipe.make_model(train->spec(), data->settings);
+  recipe.trainer.seed = options.seed;
+  recipe.trainer.memory_limit = flags.memory_limit;
+  recipe.trainer.skip_bad = options.skip_bad;
   absl::StatusOr<nn::Trainer> trainer =
-      nn::Trainer::Create(model, *device, recipe.trainer);
+      nn::Trainer::Create(model, *device, *train, recipe.trainer);
   if (!trainer.ok()) return trainer.status();
-  return Job{std::move(recipe),  *std::move(data), *std::move(train),
-             *std::move(test),   std::move(model), *std::move(device),
-             *std::move(trainer)};
+  if (absl::Status fits = trainer->Check(*test, {.training = false});
+      !fits.ok())
+    return fits;
+  return Job{std::move(recipe),  *std::move(data),    *std::move(train),
+             *std::move(test),   std::move(controls), std::move(model),
+             *std::move(device), *std::move(trainer)};
 }
 
 void PrintGraphs(const Job& job, std::ostream& out) {
@@ -69,6 +83,9 @@ void PrintGraphs(const Job& job, std::ostream& out) {
 void PrintReports(const Job& job, std::ostream& out) {
   PrintReport("Training data", job.train.report(), out);
   PrintReport("Test data", job.test.report(), out);
+  Report unfit;
+  unfit.skipped = job.trainer.skipped();
+  PrintReport("Unfit for the model", unfit, out);
 }
 
 }  // namespace shapeline::cli

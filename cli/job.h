@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <ostream>
 #include <string>
 
@@ -15,6 +16,7 @@ struct Job {
   recipes::Data data;
   Loader train;
   Loader test;
+  std::map<std::string, Loader> controls;
   nn::Model model;
   nn::Device device;
   nn::Trainer trainer;
@@ -26,7 +28,8 @@ absl::StatusOr<Job> OpenJob(const Flags& flags);
 // Every stage of the training data, and every layer, with its spec.
 void PrintGraphs(const Job& job, std::ostream& out);
 
-// What the two loaders have dropped, converted or skipped so far.
+// What the two loaders and the trainer have dropped, converted or skipped so
+// far.
 void PrintReports(const Job& job, std::ostream& out);
 
 }  // namespace shapeline::cli

@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <exception>
 #include <iostream>
 #include <limits>
@@ -16,6 +17,7 @@ namespace {
 
 constexpr int kBadData = 1;
 constexpr int kBadUsage = 2;
+constexpr char kForSomeRecipes[] = "Options of some recipes";
 
 // CLI11's own checks print the limits of a double, and let NaN pass.
 template <typename Number>
@@ -43,7 +45,7 @@ std::string CheckDevice(const std::string& name) {
   return "expected auto, cpu or cuda:N, but found " + name;
 }
 
-// A subcommand that works on a recipe and its data.
+// A subcommand that works on a recipe.
 CLI::App& AddCommand(CLI::App& app, const std::string& name,
                      const std::string& description, Flags& flags) {
   CLI::App& command = *app.add_subcommand(name, description);
@@ -52,6 +54,8 @@ CLI::App& AddCommand(CLI::App& app, const std::string& name,
   for (const recipes::Recipe& recipe : recipes::AllRecipes()) {
     names.push_back(recipe.name);
     footer += "\n  " + recipe.name + ": " + recipe.summary;
+    for (const std::string& option : recipe.options)
+      footer += " [" + option + "]";
   }
   command.footer(footer);
 
@@ -59,6 +63,18 @@ CLI::App& AddCommand(CLI::App& app, const std::string& name,
   command.add_option("recipe", flags.recipe, "What to learn")
       ->required()
       ->check(CLI::IsMember(names));
+  command.add_option("--seed", loader.seed, "For the weights and all draws")
+      ->check(Count());
+  command
+      .add_option("--threads", loader.threads, "By default, one for each CPU")
+      ->check(CLI::Range(1, 1024));
+  command.add_option("--device", flags.device, "auto, cpu or cuda:N")
+      ->check(CheckDevice);
+  command.add_flag("--json", flags.json, "End the output with a JSON object");
+  return command;
+}
+
+void AddJobOptions(CLI::App& command, Flags& flags) {
   command.add_option("--data", flags.data.data, "The training data")
       ->type_name("DIR")
       ->required();
@@ -66,18 +82,58 @@ CLI::App& AddCommand(CLI::App& app, const std::string& name,
       .add_option("--test", flags.data.test,
                   "The test data; by default a stable tenth of --data")
       ->type_name("DIR");
-  command.add_option("--seed", loader.seed, "For the weights and the order")
+  command
+      .add_option("--skip-bad", flags.data.loader.skip_bad,
+                  "Bad records to go without")
       ->check(Count());
   command
-      .add_option("--threads", loader.threads, "By default, one for each CPU")
-      ->check(CLI::Range(1, 1024));
+      .add_option(
+          "--memory-limit", flags.memory_limit,
+          "For the model and a step, as 4GiB; larger batches run in parts")
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true))
+      ->check(PositiveCount());
+  recipes::Settings& settings = flags.data.settings;
+  command.add_option("--scale", settings.scale, "How many times to enlarge")
+      ->capture_default_str()
+      ->check(CLI::Range(2, 8))
+      ->group(kForSomeRecipes);
+  command.add_option("--groups", settings.groups, "Of a group LSTM")
+      ->check(CLI::IsMember({1, 2, 4, 8, 16}))
+      ->group(kForSomeRecipes);
+}
+
+void AddPredictionOptions(CLI::App& command, Flags& flags) {
+  recipes::Request& request = flags.request;
+  command.add_option("input", request.inputs, "Files, or texts")->required();
+  command.add_option("--from", flags.from, "The --out of a training run")
+      ->type_name("DIR")
+      ->required();
   command
-      .add_option("--skip-bad", loader.skip_bad, "Bad records to go without")
-      ->check(Count());
-  command.add_option("--device", flags.device, "auto, cpu or cuda:N")
-      ->check(CheckDevice);
-  command.add_flag("--json", flags.json, "End the output with a JSON object");
-  return command;
+      .add_option("--out", flags.out,
+                  "For results that are files; by default here")
+      ->type_name("DIR");
+  command
+      .add_option("--length", request.length,
+                  "Characters or frames to generate")
+      ->check(PositiveCount())
+      ->group(kForSomeRecipes);
+  command
+      .add_option("--temperature", request.temperature,
+                  "0 for the likeliest text")
+      ->capture_default_str()
+      ->check(AtLeast(0.0, "a number from 0"))
+      ->group(kForSomeRecipes);
+}
+
+// An option that the recipe would not read is a mistake.
+void RefuseUnreadOptions(const CLI::App& command, const Flags& flags) {
+  for (const CLI::Option* option : command.get_options()) {
+    if (option->get_group() == kForSomeRecipes && option->count() > 0 &&
+        std::ranges::count(RecipeOf(flags).options, option->get_name()) == 0) {
+      throw CLI::ValidationError(option->get_name(),
+                                 flags.recipe + " has no such option");
+    }
+  }
 }
 
 void AddTrainingOptions(CLI::App& command, Flags& flags) {
@@ -134,6 +190,24 @@ CLI::App& AddDecode(CLI::App& app, DecodeFlags& flags, bool& json) {
   return command;
 }
 
+// CLI11 takes "[a,b]" for a list, but to us it is a prompt or a glob. So such
+// an argument is parsed with a NUL after it, which no other can hold.
+void ParseLiterally(CLI::App& app, int argc, char** argv) {
+  std::vector<std::string> reversed;
+  for (int i = argc - 1; i > 0; --i) {
+    std::string& word = reversed.emplace_back(argv[i]);
+    if (word.starts_with('[')) word += '\0';
+  }
+  for (CLI::App* command : app.get_subcommands({})) {
+    for (CLI::Option* option : command->get_options()) {
+      option->transform([](const std::string& word) {
+        return word.substr(0, word.find('\0'));
+      });
+    }
+  }
+  app.parse(reversed);
+}
+
 void PrintJson(const Json& json) {
   // File names need not be UTF-8.
   std::cout << json.dump(-1, ' ', false, Json::error_handler_t::replace)
@@ -147,24 +221,31 @@ int Main(int argc, char** argv) {
   Flags flags;
   CLI::App& train =
       AddCommand(app, "train", "Train a recipe, then evaluate it", flags);
+  AddJobOptions(train, flags);
   AddTrainingOptions(train, flags);
-  AddCommand(app, "explain",
-             "Show a recipe's stages, layers and plan, without training",
-             flags);
+  CLI::App& predict = AddCommand(app, "predict", "Run a trained model", flags);
+  AddPredictionOptions(predict, flags);
+  AddJobOptions(
+      AddCommand(app, "explain",
+                 "Show a recipe's stages, layers and plan, without training",
+                 flags),
+      flags);
   ScanFlags scan_flags;
   const CLI::App& scan = AddScan(app, scan_flags, flags.json);
   DecodeFlags decode_flags;
   const CLI::App& decode = AddDecode(app, decode_flags, flags.json);
   try {
-    app.parse(argc, argv);
+    ParseLiterally(app, argc, argv);
+    RefuseUnreadOptions(*app.get_subcommands().front(), flags);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kBadUsage;
   }
 
-  const absl::StatusOr<Json> result = scan.parsed()     ? Scan(scan_flags)
-                                      : decode.parsed() ? Decode(decode_flags)
-                                      : train.parsed()  ? Train(flags)
-                                                        : Explain(flags);
+  const absl::StatusOr<Json> result = scan.parsed()      ? Scan(scan_flags)
+                                      : decode.parsed()  ? Decode(decode_flags)
+                                      : train.parsed()   ? Train(flags)
+                                      : predict.parsed() ? Predict(flags)
+                                                         : Explain(flags);
   if (!result.ok()) {
     const std::string message(result.status().message());
     std::cerr << "shapeline: " << message << '\n';

@@ -1,3 +1,5 @@
+#include <atomic>
+#include <csignal>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
@@ -5,17 +7,35 @@
 #include "shapeline/cli/commands.h"
 #include "shapeline/cli/job.h"
 #include "shapeline/cli/progress_bar.h"
+#include "shapeline/cli/run_metadata.h"
 
 namespace shapeline::cli {
 namespace {
 
+std::atomic<bool> stop_requested = false;
+std::atomic<int> stop_signal = 0;
+
+void HandleStopSignals(void (*handler)(int)) {
+  for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, handler);
+}
+
+void RequestStop(int signal) {
+  stop_signal = signal;
+  stop_requested = true;
+  HandleStopSignals(SIG_DFL);  // A second one ends the run at once.
+}
+
 absl::StatusOr<nn::Progress> Fit(const Flags& flags, Job& job) {
-  nn::FitOptions options = job.recipe.fit;
-  options.steps = flags.steps;
-  options.epochs = flags.epochs;
-  options.minutes = flags.minutes;
-  options.out = flags.out;
-  options.save_every = flags.save_every;
+  nn::FitOptions options = {
+      .steps = flags.steps,
+      .epochs = flags.epochs,
+      .minutes = flags.minutes,
+      .warm_up = 0.05,
+      .cosine_decay = true,
+      .out = flags.out,
+      .save_every = flags.save_every,
+      .metadata = ToMetadata(job.recipe, job.data.settings),
+      .stop = &stop_requested};
   if (flags.steps == 0 && flags.epochs == 0 && flags.minutes == 0) {
     if (job.recipe.default_epochs * job.train.steps() >=
         job.recipe.default_steps) {
@@ -26,7 +46,30 @@ absl::StatusOr<nn::Progress> Fit(const Flags& flags, Job& job) {
   }
   ProgressBar bar;
   options.progress = [&](const nn::Progress& progress) { bar.Show(progress); };
-  return job.trainer.Fit(job.train, options);
+  HandleStopSignals(flags.out.empty() ? SIG_DFL : RequestStop);
+  absl::StatusOr<nn::Progress> run = job.trainer.Fit(job.train, options);
+  HandleStopSignals(SIG_DFL);
+  return run;
+}
+
+absl::StatusOr<nn::Evaluation> Evaluate(Job& job) {
+  absl::StatusOr<nn::Evaluation> test = job.trainer.Evaluate(job.test);
+  if (!test.ok()) return test;
+  test->metrics["loss"] = test->loss;
+  if (job.recipe.score != nullptr) {
+    absl::Status scored = job.recipe.score(
+        {job.train.spec(), job.data.settings, job.model, job.trainer}, job.test,
+        test->metrics);
+    if (!scored.ok()) return scored;
+  }
+  for (auto& [name, loader] : job.controls) {
+    absl::StatusOr<nn::Evaluation> control = job.trainer.Evaluate(loader);
+    if (!control.ok()) return control;
+    for (const auto& [metric, value] : control->metrics) {
+      test->metrics[absl::StrFormat("%s_%s", name, metric)] = value;
+    }
+  }
+  return test;
 }
 
 }  // namespace
@@ -42,7 +85,12 @@ absl::StatusOr<Json> Train(const Flags& flags) {
 
   const absl::StatusOr<nn::Progress> run = Fit(flags, *job);
   if (!run.ok()) return run.status();
-  const absl::StatusOr<nn::Evaluation> test = job->trainer.Evaluate(job->test);
+  if (run->stopped) {
+    std::cerr << "Stopped after step " << run->steps << ", and saved in "
+              << flags.out << ". The same command goes on from there.\n";
+    std::raise(stop_signal);  // So that a calling script stops too.
+  }
+  const absl::StatusOr<nn::Evaluation> test = Evaluate(*job);
   if (!test.ok()) return test.status();
 
   std::cout << '\n';
@@ -50,10 +98,10 @@ absl::StatusOr<Json> Train(const Flags& flags) {
   std::cout << absl::StrFormat("Trained for %d steps in %.1f s, to loss %.4f\n",
                                run->steps, run->seconds, run->loss);
   if (!flags.out.empty()) std::cout << "Saved in " << flags.out << '\n';
-  std::cout << absl::StrFormat("On %d held-out records: loss %.4f", test->rows,
-                               test->loss);
-  for (const auto& [name, value] : test->metrics) {
-    std::cout << absl::StrFormat(", %s %.4f", name, value);
+  std::cout << "On " << test->rows << " held-out records:";
+  for (const char* comma = ""; const auto& [name, value] : test->metrics) {
+    std::cout << absl::StrFormat("%s %s %.4f", std::exchange(comma, ","), name,
+                                 value);
   }
   std::cout << '\n';
 
@@ -62,10 +110,11 @@ absl::StatusOr<Json> Train(const Flags& flags) {
               {"seconds", run->seconds},
               {"device", job->device.name()},
               {"train_loss", run->loss},
-              {"test_loss", test->loss},
               {"test_records", test->rows},
               {"skipped", job->train.report().skipped.size() +
-                              job->test.report().skipped.size()},
+                              job->test.report().skipped.size() +
+                              job->trainer.skipped().size()},
+              {"peak_bytes", job->device.peak_bytes()},
               {"metrics", test->metrics}};
 }
 

@@ -1,2 +1,3 @@
-shapeline_library(recipes NO_INSTALL classify.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+shapeline_library(recipes NO_INSTALL ${sources})
 target_link_libraries(shapeline_recipes PUBLIC shapeline::shapeline)

@@ -1,7 +1,9 @@
 // A recipe is a whole job, from a folder to a model, written on the public API.
+// docs/recipes.md describes each one's data.
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -11,39 +13,94 @@
 
 namespace shapeline::recipes {
 
+// What prediction needs beside the spec. It is saved with the weights.
+struct Settings {
+  // The user's choices.
+  int64_t scale = 3;
+  int64_t groups = 1;
+  // What a recipe found in its data.
+  int64_t rate = 0;
+  int64_t frames_per_character = 0;
+};
+
 struct DataOptions {
   std::string data = {};
   // Empty to hold out a stable tenth of `data`.
   std::string test = {};
   // For whatever a recipe reads first, such as its labels.
   LoaderOptions loader = {};
+  Settings settings = {};
 };
 
-// Both are batched, and fit the same model.
+// All are batched, and fit the same model.
 struct Data {
   Dataset train;
   Dataset test;
+  Settings settings = {};
+  // Variants of the test set. Each one's name prefixes its metrics.
+  std::map<std::string, Dataset> controls = {};
 };
+
+struct Trained {
+  const Spec& spec;  // That the model was made from.
+  const Settings& settings;
+  const nn::Model& model;
+  nn::Trainer& trainer;
+};
+
+// One thing to predict.
+struct Request {
+  // As many paths or texts as the recipe takes at once.
+  std::vector<std::string> inputs = {};
+  // The file to write, if the result is one.
+  std::string output = {};
+  // For recipes that generate: how many steps, or 0 for their own choice.
+  int64_t length = 0;
+  double temperature = 0.8;
+  uint64_t seed = 0;
+};
+
+using Metrics = std::map<std::string, double>;
 
 struct Recipe {
   std::string name;
   std::string summary;
+  // Which of the command's options for single recipes it reads.
+  std::vector<std::string> options = {};
 
   absl::StatusOr<Data> (*make_data)(const DataOptions& options);
-  nn::Model (*make_model)(const Spec& spec);
+  nn::Model (*make_model)(const Spec& spec, const Settings& settings);
+  // Adds to the loss's own metrics. It may be null.
+  absl::Status (*score)(const Trained& trained, BatchSource& test,
+                        Metrics& metrics) = nullptr;
+
+  // Gives a text, or writes a file with this ending and gives nothing.
+  absl::StatusOr<std::string> (*predict)(const Trained& trained,
+                                         const Request& request);
+  std::string output_ending = {};
+  // Whether its inputs are texts, and not paths.
+  bool takes_text = false;
+  // Names the inputs of one prediction. It is null if there is just one.
+  std::vector<std::string> (*input_names)(const Spec& spec) = nullptr;
 
   nn::TrainerOptions trainer;
-  // The schedule, without limits.
-  nn::FitOptions fit;
   // With no limit given, training takes the longer of these two.
   int64_t default_epochs;
   int64_t default_steps;
 };
 
-// Audio clips to a class. The data is one folder for each class, or files named
-// LABEL_anything. Batches hold "mel" and "label".
 Recipe Classify();
+Recipe Tagger();
+Recipe Enhance();
+Recipe Autoencode();
+Recipe Upscale();
+Recipe Ocr();
+Recipe CharLm();
+Recipe Tts();
 
-inline std::vector<Recipe> AllRecipes() { return {Classify()}; }
+inline std::vector<Recipe> AllRecipes() {
+  return {Classify(), Tagger(), Enhance(), Autoencode(),
+          Upscale(),  Ocr(),    CharLm(),  Tts()};
+}
 
 }  // namespace shapeline::recipes

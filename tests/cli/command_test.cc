@@ -1,34 +1,10 @@
-// Runs the built command, as a user would.
-#include <gmock/gmock.h>
-#include <sys/wait.h>
+// What the command does for any recipe.
+#include "tests/cli/command_fixture.h"
 
-#include <cstdlib>
-#include <nlohmann/json.hpp>
-#include <string>
-
-#include "shapeline/testing/files.h"
-
-namespace shapeline::cli {
+namespace shapeline::testing {
 namespace {
 
-using Json = nlohmann::json;
-using shapeline::testing::TempFolder;
-using shapeline::testing::Tone;
-using ::testing::AllOf;
-using ::testing::HasSubstr;
-using ::testing::Not;
-
-struct Outcome {
-  int status = 0;
-  std::string out;
-  std::string err;
-
-  Json LastLine() const {
-    return Json::parse(out.substr(out.rfind('\n', out.size() - 2) + 1));
-  }
-};
-
-class CommandTest : public ::testing::Test {
+class CommandTest : public CommandFixture {
  protected:
   // Low tones and high tones, of many lengths.
   CommandTest() {
@@ -39,20 +15,9 @@ class CommandTest : public ::testing::Test {
     }
   }
 
-  // In the folder that holds data/.
-  Outcome Shapeline(const std::string& arguments) const {
-    const std::string line = "cd '" + folder_.path() +
-                             "' && SHAPELINE_CACHE= '" SHAPELINE_COMMAND "' " +
-                             arguments + " >out 2>err";
-    const int status = std::system(line.c_str());
-    return {WEXITSTATUS(status), folder_.Read("out"), folder_.Read("err")};
-  }
-
   Outcome Train(const std::string& options) const {
     return Shapeline("train classify --data data " + options);
   }
-
-  const TempFolder folder_;
 };
 
 TEST_F(CommandTest, TrainsAndEndsWithJson) {
@@ -78,7 +43,7 @@ TEST_F(CommandTest, TrainsADefaultLengthOrToTheFirstLimit) {
 
 TEST_F(CommandTest, ResultsFollowTheSeedAndNotTheThreads) {
   const auto loss = [&](const std::string& options) {
-    return Train("--steps 4 --json " + options).LastLine()["test_loss"];
+    return Train("--steps 4 --json " + options).LastLine()["metrics"]["loss"];
   };
   EXPECT_EQ(loss("--seed 1 --threads 1"), loss("--seed 1 --threads 3"));
   EXPECT_NE(loss("--seed 1"), loss("--seed 2"));
@@ -122,6 +87,21 @@ TEST_F(CommandTest, ExplainsWhatTrainingWillDo) {
   EXPECT_EQ(plan["train_records"].get<int>() + plan["test_records"].get<int>(),
             48);
   EXPECT_GT(plan["peak_bytes"].get<int>(), 16 * plan["parameters"].get<int>());
+}
+
+TEST_F(CommandTest, StaysWithinItsPlanAndItsMemoryLimit) {
+  const int64_t planned =
+      Shapeline("explain classify --data data --json").LastLine()["peak_bytes"];
+  const Json free = Train("--epochs 1 --json").LastLine();
+  EXPECT_LE(free["peak_bytes"], planned);
+
+  const int64_t limit = planned / 1024 - 100;
+  const Json split =
+      Train("--epochs 1 --json --memory-limit " + std::to_string(limit) + "KiB")
+          .LastLine();
+  EXPECT_LE(split["peak_bytes"], limit * 1024);
+  EXPECT_NEAR(split["metrics"]["loss"], free["metrics"]["loss"], 1e-3);
+  EXPECT_EQ(Train("--memory-limit 1KiB").status, 1);
 }
 
 TEST_F(CommandTest, ExplainCountsPadding) {
@@ -181,6 +161,9 @@ TEST_F(CommandTest, BadUsageHasItsOwnStatus) {
       {"train classify --data data --save-every 5", "--out"},
       {"train classify --data data --device cuda:0", "built without CUDA"},
       {"train classify --data data --device tpu", "auto, cpu or cuda:N"},
+      {"train classify --data data --scale 2", "classify has no such option"},
+      {"train classify --data data --memory-limit lots", "--memory-limit"},
+      {"predict classify a.wav", "--from"},
   };
   for (const auto& [arguments, message] : cases) {
     const Outcome outcome = Shapeline(arguments);
@@ -196,4 +179,4 @@ TEST_F(CommandTest, HelpListsTheRecipes) {
 }
 
 }  // namespace
-}  // namespace shapeline::cli
+}  // namespace shapeline::testing

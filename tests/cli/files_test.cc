@@ -1,21 +1,15 @@
 // Runs `scan` and `decode`, as a user would.
-#include "shapeline/testing/files.h"
-
-#include <gmock/gmock.h>
-#include <sys/wait.h>
-
-#include <cstdlib>
 #include <filesystem>
-#include <nlohmann/json.hpp>
-#include <string>
 
-namespace shapeline::cli {
+#include "tests/cli/command_fixture.h"
+
+namespace shapeline::testing {
 namespace {
 
-class FileCommands : public ::testing::Test {
+class FileCommands : public CommandFixture {
  protected:
   FileCommands() {
-    folder_.WriteWav("data/a.wav", testing::Tone(300, 8000));
+    folder_.WriteWav("data/a.wav", Tone(300, 8000));
     folder_.WriteWav("data/b", {0.5, 0.25, 0, -0.5},
                      {.rate = 8000, .channels = 2});
     folder_.WritePng("data/c [1].jpg", {1, 2, 4}, {1, 2, 3, 255, 4, 5, 6, 0});
@@ -27,18 +21,10 @@ class FileCommands : public ::testing::Test {
 
   // Returns the exit status.
   int Run(const std::string& arguments) const {
-    const std::string line = "cd '" + folder_.path() +
-                             "' && '" SHAPELINE_COMMAND "' " + arguments +
-                             " >out 2>err";
-    const int status = std::system(line.c_str());
-    return WEXITSTATUS(status);
+    return Shapeline(arguments).status;
   }
 
-  nlohmann::json Result() const {
-    const std::string out = folder_.Read("out");
-    return nlohmann::json::parse(
-        out.substr(out.rfind('\n', out.size() - 2) + 1));
-  }
+  Json Result() const { return Outcome{0, folder_.Read("out"), ""}.LastLine(); }
 
   void ExpectIn(const char* stream, const std::string& text) const {
     EXPECT_THAT(folder_.Read(stream), ::testing::HasSubstr(text));
@@ -51,19 +37,17 @@ class FileCommands : public ::testing::Test {
     ASSERT_EQ(Run("decode " + arguments + " x.npy --json"), 0)
         << folder_.Read("err");
     EXPECT_EQ(Result()["shape"], shape);
-    EXPECT_EQ(folder_.Read("x.npy").substr(128), testing::BytesOf(values));
+    EXPECT_EQ(folder_.Read("x.npy").substr(128), BytesOf(values));
   }
-
-  const testing::TempFolder folder_;
 };
 
 TEST_F(FileCommands, ScanSumsUpEachKind) {
   ASSERT_EQ(Run("scan data data/a.wav --deep --json"), 0)
       << folder_.Read("out");
-  nlohmann::json result = Result();
+  Json result = Result();
   EXPECT_EQ(result["files"], 6);
-  EXPECT_EQ(result["bad"], nlohmann::json::array());
-  nlohmann::json& kinds = result["kinds"];
+  EXPECT_EQ(result["bad"], Json::array());
+  Json& kinds = result["kinds"];
   EXPECT_EQ(kinds["audio"]["seconds"]["max"], 0.5);
   EXPECT_EQ(kinds["audio"]["rates"]["8000"], 1);
   EXPECT_EQ(kinds["image"]["width"]["min"], 2);
@@ -125,4 +109,4 @@ TEST_F(FileCommands, DecodeTellsBadDataFromBadUsage) {
 }
 
 }  // namespace
-}  // namespace shapeline::cli
+}  // namespace shapeline::testing

@@ -1,0 +1,102 @@
+#include <filesystem>
+#include <iostream>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "shapeline/cli/commands.h"
+#include "shapeline/cli/run_metadata.h"
+#include "shapeline/train/saved_model.h"
+
+namespace shapeline::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Deals out the inputs, and names a file for each result that needs one.
+absl::StatusOr<std::vector<recipes::Request>> MakeRequests(
+    const Flags& flags, const recipes::Recipe& recipe, const Spec& spec) {
+  const std::vector<std::string>& inputs = flags.request.inputs;
+  const std::vector<std::string> names = recipe.input_names != nullptr
+                                             ? recipe.input_names(spec)
+                                             : std::vector<std::string>(1);
+  if (inputs.size() % names.size() != 0) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "this model takes its files %d at a time, in the order %s",
+        names.size(), absl::StrJoin(names, ", ")));
+  }
+  std::vector<recipes::Request> requests;
+  std::set<fs::path> taken;
+  for (const std::string& input : inputs) {
+    if (!recipe.takes_text) taken.insert(fs::weakly_canonical(input));
+  }
+  for (auto first = inputs.begin(); first != inputs.end();
+       first += std::ssize(names)) {
+    recipes::Request& request = requests.emplace_back(flags.request);
+    request.inputs.assign(first, first + std::ssize(names));
+    request.seed = flags.data.loader.seed;
+    if (recipe.output_ending.empty()) continue;
+    const std::string stem = recipe.takes_text
+                                 ? std::to_string(requests.size())
+                                 : fs::path(*first).stem().string();
+    request.output = fs::path(flags.out) /
+                     (stem + '.' + recipe.name + '.' + recipe.output_ending);
+    if (taken.insert(fs::weakly_canonical(request.output)).second) continue;
+    return absl::AlreadyExistsError(absl::StrFormat(
+        "the result for \"%s\" would overwrite \"%s\", which is an input or "
+        "another's result; predict it with another --out",
+        *first, request.output));
+  }
+  return requests;
+}
+
+absl::StatusOr<Json> Answer(const Flags& flags, const recipes::Recipe& recipe,
+                            const recipes::Trained& trained) {
+  const auto requests = MakeRequests(flags, recipe, trained.spec);
+  if (!requests.ok()) return requests.status();
+  if (!recipe.output_ending.empty() && !flags.out.empty()) {
+    fs::create_directories(flags.out);
+  }
+  Json predictions = Json::array();
+  for (const recipes::Request& request : *requests) {
+    const absl::StatusOr<std::string> text = recipe.predict(trained, request);
+    if (!text.ok()) return text.status();
+    const bool wrote = !request.output.empty();
+    const std::string& result = wrote ? request.output : *text;
+    if (requests->size() > 1 && !recipe.takes_text) {
+      std::cout << request.inputs[0] << '\t';
+    }
+    std::cout << result << '\n' << std::flush;
+    predictions.push_back(
+        {{"inputs", request.inputs}, {wrote ? "file" : "text", result}});
+  }
+  return Json{{"predictions", predictions}};
+}
+
+}  // namespace
+
+absl::StatusOr<Json> Predict(const Flags& flags) {
+  const recipes::Recipe recipe = RecipeOf(flags);
+  const absl::StatusOr<nn::SavedModel> saved = nn::ReadSavedModel(flags.from);
+  if (!saved.ok()) return saved.status();
+  const absl::StatusOr<recipes::Settings> settings =
+      SettingsFrom(saved->metadata, recipe);
+  if (!settings.ok()) {
+    return absl::Status(settings.status().code(),
+                        absl::StrFormat("cannot use \"%s\": %s", flags.from,
+                                        settings.status().message()));
+  }
+  const absl::StatusOr<nn::Device> device =
+      nn::CpuDevice({.threads = flags.data.loader.threads});
+  if (!device.ok()) return device.status();
+  const nn::Model model = recipe.make_model(saved->spec, *settings);
+  absl::StatusOr<nn::Trainer> trainer = nn::Trainer::Create(model, *device);
+  if (!trainer.ok()) return trainer.status();
+  if (absl::Status set = trainer->SetWeights(saved->weights); !set.ok()) {
+    return set;
+  }
+  return Answer(flags, recipe, {saved->spec, *settings, model, *trainer});
+}
+
+}  // namespace shapeline::cli

@@ -1,0 +1,140 @@
+// A class for each step of a sequence of features.
+#include <algorithm>
+
+#include "shapeline/recipes/corpus.h"
+#include "shapeline/recipes/outputs.h"
+#include "shapeline/shapeline.h"
+
+namespace shapeline::recipes {
+namespace tagger {
+namespace {
+
+Dataset ListArrays(const std::string& folder, const std::string& field) {
+  return ListFolder(FolderNamed(folder, field), field, {"npy", "npz"});
+}
+
+// That of the first file which can be read, with kAny for its steps. Open holds
+// the others to it.
+absl::StatusOr<Shape> ShapeOf(const std::string& field,
+                              const DataOptions& options) {
+  const absl::StatusOr<std::vector<std::string>> paths =
+      ReadStrings(ListArrays(options.data, field), field, options.loader);
+  if (!paths.ok()) return paths.status();
+  for (const std::string& path : *paths) {
+    const absl::StatusOr<ArrayInfo> info = ReadArrayInfo(path);
+    if (!info.ok()) continue;
+    if (info->shape.rank() == 2) return Shape{kAny, info->shape[1]};
+    if (info->shape.rank() == 1 && field == "labels") return Shape{kAny};
+  }
+  const absl::Status first = ReadArrayInfo(paths->front()).status();
+  if (!first.ok()) return first;
+  return absl::DataLossError(
+      "\"" + paths->front() +
+      "\" has the wrong rank: features are [T, D], and labels [T, K] or [T]");
+}
+
+// From 0 to the greatest id in the training folder.
+absl::StatusOr<ValueRange> RangeOfIds(const DataOptions& options) {
+  absl::StatusOr<Loader> loader =
+      ListArrays(options.data, "labels")
+          .Map("labels", DecodeArray({.dtype = DType::kI32}))
+          .Open(options.loader);
+  if (!loader.ok()) return loader.status();
+  const auto ids = loader->Bind<int32_t, kAny>("labels");
+  if (!ids.ok()) return ids.status();
+  ValueRange range = {0, 2};
+  for (const absl::StatusOr<Batch>& record : loader->NextEpoch()) {
+    if (!record.ok()) return record.status();
+    for (const int64_t id : (*record)[*ids]) {
+      range.end = std::max(range.end, id + 1);
+    }
+  }
+  return range;
+}
+
+absl::StatusOr<OpPtr> LabelDecoder(const DataOptions& options) {
+  const absl::StatusOr<Shape> shape = ShapeOf("labels", options);
+  if (!shape.ok()) return shape.status();
+  if (shape->rank() == 2) {
+    if ((*shape)[1] > 1) return DecodeArray({.shape = *shape});
+    return absl::DataLossError(
+        "labels of the shape [T, 1] would be one class; save ids as [T]");
+  }
+  const absl::StatusOr<ValueRange> range = RangeOfIds(options);
+  if (!range.ok()) return range.status();
+  return DecodeArray({.dtype = DType::kI32, .range = *range});
+}
+
+absl::StatusOr<Data> MakeData(const DataOptions& options) {
+  const absl::StatusOr<Shape> shape = ShapeOf("features", options);
+  if (!shape.ok()) return shape.status();
+  const absl::StatusOr<OpPtr> decode_labels = LabelDecoder(options);
+  if (!decode_labels.ok()) return decode_labels.status();
+
+  const DatasetSplit files =
+      TrainAndTest(options, [](const std::string& folder) {
+        return Join(
+            {ListArrays(folder, "features"), ListArrays(folder, "labels")});
+      });
+  const auto batches = [&](const Dataset& pairs) {
+    return pairs.Map("features", DecodeArray({.shape = *shape}))
+        .Map("labels", *decode_labels)
+        .DeclareEqual({.field = "labels", .other_field = "features"})
+        .BucketByLength({.field = "features",
+                         .budget = 6000,
+                         .max_rows = 32,
+                         .overlong = Overlong::kAlone});
+  };
+  return Data{.train = batches(files.kept), .test = batches(files.held_out)};
+}
+
+nn::Model MakeModel(const Spec& spec, const Settings&) {
+  nn::Model model(spec);
+  const nn::Value labels = model.Input("labels");
+  if (!model.status().ok()) return model;
+  const std::optional<ValueRange>& ids = labels.spec().range;
+  const int64_t classes = ids ? ids->end : labels.spec().axes.back().max();
+
+  nn::Value x = model.Input("features");
+  x = model.Apply(nn::Gru({.units = 128, .layers = 2}), x);
+  x = model.Apply(nn::Dense({.units = classes}), x);
+  model.Minimize(nn::CrossEntropy(), x, labels);
+  return model;
+}
+
+absl::StatusOr<std::string> Predict(const Trained& trained,
+                                    const Request& request) {
+  const absl::StatusOr<FieldSpec> features = trained.spec.Find("features");
+  if (!features.ok()) return features.status();
+  const absl::StatusOr<nn::Prediction> prediction = PredictRecord(
+      trained,
+      OneFile(request.inputs[0], "features")
+          .Map("features",
+               DecodeArray({.shape = {kAny, features->axes.back().max()}})));
+  if (!prediction.ok()) return prediction.status();
+  const auto logits = prediction->values.ref().row(0).As<float, kAny, kAny>();
+  Array<int32_t, kAny> ids({prediction->lengths[0]});
+  for (int64_t step = 0; step < ids.shape()[0]; ++step) {
+    ids(step) = Likeliest(logits.row(step));
+  }
+  return Written(WriteNpy(request.output, ids.tensor()));
+}
+
+}  // namespace
+}  // namespace tagger
+
+Recipe Tagger() {
+  return {.name = "tagger",
+          .summary =
+              "A class for each step. DIR holds features/ with [T, D] arrays, "
+              "and labels/ with [T, K] one-hot or [T] ids.",
+          .make_data = tagger::MakeData,
+          .make_model = tagger::MakeModel,
+          .predict = tagger::Predict,
+          .output_ending = "npy",
+          .trainer = {.optimizer = nn::Adam({.rate = 4e-3}), .clip = 1},
+          .default_epochs = 10,
+          .default_steps = 500};
+}
+
+}  // namespace shapeline::recipes
