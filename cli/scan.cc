@@ -133,7 +133,7 @@ absl::StatusOr<Json> Scan(const ScanFlags& flags) {
   std::mutex mutex;
   std::array<KindSummary, kKindNames.size()> kinds;
   std::map<std::string, std::string> errors;
-  const absl::Status scanned = ForEachPath(
+  absl::Status scanned = ForEachPath(
       FromVector(*files, {.field = "path"}), [&](const std::string& path) {
         const absl::StatusOr<FileFacts> facts = InspectFile(path, flags.deep);
         const std::lock_guard lock(mutex);

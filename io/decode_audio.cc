@@ -48,7 +48,7 @@ class DecodeAudioKernel final : public WindowKernel {
     Shape native = ExtentsOf(0);
     native[0] = std::min(
         segment_.count,
-        ResampledLength(options_.rate, file_->rate())(out.shape[0] + 2) + 1);
+        ResampledLength(options_.rate, file_->rate())(out.shape[0]) + 1);
     if (file_->exact()) {
       SL_ASSIGN_OR_RETURN(native[0], segment_.Within(file_->stated_samples()));
       SL_RETURN_IF_ERROR(CheckUnchanged(out.shape, ExtentsOf(native[0])));

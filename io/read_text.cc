@@ -1,5 +1,7 @@
 #include "shapeline/io/read_text.h"
 
+#include <algorithm>
+#include <filesystem>
 #include <memory>
 #include <vector>
 
@@ -39,7 +41,8 @@ class ReadTextOp final : public Op {
       SL_RETURN_IF_ERROR(ReadWholeText(call.input(0).As<std::string>()(),
                                        options.limits, text));
       if (options.drop_final_line_end) {
-        text.resize(text.find_last_not_of('\n') + 1);
+        const size_t blanks = text.find_last_not_of(" \t\n") + 1;
+        text.resize(std::min(text.find('\n', blanks), text.size()));
       }
       return absl::OkStatus();
     });
@@ -55,14 +58,16 @@ absl::StatusOr<Records> OpenLines(Opening& opening, const std::string& path,
                       LineReader::Open(path, options.limits.line_bytes));
   const auto lines = std::make_shared<RowLines>(RowLines{path});
   const auto column = std::make_shared<CellColumn>(DType::kString, lines);
+  int64_t count = 0;  // Up to the last line with text.
   while (true) {
     SL_ASSIGN_OR_RETURN(const bool more, reader.Next());
     if (!more) break;
-    if (options.skip_blank && TrimBlanks(reader.line()).empty()) continue;
+    const bool blank = TrimBlanks(reader.line()).empty();
+    if (blank && options.skip_blank) continue;
     column->Add(reader.line());
     lines->numbers.push_back(reader.number());
+    if (!blank) count = std::ssize(lines->numbers);
   }
-  const int64_t count = std::ssize(lines->numbers);
   if (count == 0) return BadData("the file has no text");
   opening.Count("blank lines left out", reader.number() - count);
   opening.NoteLocation(std::filesystem::absolute(path).string());

@@ -11,7 +11,7 @@
 namespace shapeline {
 
 struct ReadTextOptions {
-  // Drop the line ends at the file's end, as for one line's transcript.
+  // Drop the last line's end and any blank lines after it, as for a transcript.
   bool drop_final_line_end = false;
   ReadLimits limits = {};
 };
@@ -21,8 +21,8 @@ OpPtr ReadText(const ReadTextOptions& options = {});
 
 struct ReadLinesOptions {
   std::string field = "text";
-  // Leave out lines that hold only white space, and count them. By default they
-  // stay, so that parallel files keep in step.
+  // Leave out lines that hold only white space, and count them. By default
+  // only those at the end are, so that parallel files keep in step.
   bool skip_blank = false;
   ReadLimits limits = {};
 };

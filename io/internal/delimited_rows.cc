@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "shapeline/io/internal/cell_splitter.h"
 #include "shapeline/io/internal/file_errors.h"
 #include "shapeline/io/internal/manifest_rows.h"
@@ -100,6 +101,11 @@ absl::StatusOr<TableHeader> FindHeader(const RowReading& reading) {
                            std::ssize(title));
         return header;
       }
+      if (!title.empty() && lines.line().starts_with("{\"")) {
+        return BadData("line ", lines.number(), " is JSON, but line ",
+                       title[0].first, " is not; remove ",
+                       ShowText(title[0].second));
+      }
       if (header.columns.found > nearest.columns.found) {
         nearest = std::move(header);
       }
@@ -114,16 +120,35 @@ absl::StatusOr<TableHeader> FindHeader(const RowReading& reading) {
 }
 
 // For a file that has none.
-TableHeader DeclaredHeader(const ManifestOptions& options) {
+TableHeader DeclaredHeader(const ManifestOptions& options,
+                           std::string_view first_line) {
   Cells names;
   for (const ManifestColumn& column : options.columns) {
     names.push_back(column.name);
   }
   TableHeader header = {
       DialectFor(options.delimiter, options), names, {{}, {}}};
+  // A text may open a quote, but not every cell of a row.
+  if (!options.quotes && options.delimiter != ' ' &&
+      first_line.starts_with('"') && first_line.ends_with('"')) {
+    header.dialect.quotes |=
+        first_line.find(Cat('"', options.delimiter, '"')) !=
+        std::string_view::npos;
+  }
   header.columns.places.resize(names.size());
   std::iota(header.columns.places.begin(), header.columns.places.end(), 0);
   return header;
+}
+
+// The word, and then sums, with gaps below the columns of text.
+bool IsTotalsRow(const Cells& cells) {
+  if (!absl::EqualsIgnoreCase(cells[0], "total")) return false;
+  const auto end = cells.begin() + UsedWidth(cells);
+  const auto numeric = [](const std::string& cell) {
+    return cell.find_first_not_of("0123456789.,-") == std::string::npos;
+  };
+  return end > cells.begin() + 1 && std::ranges::count(cells, "") > 0 &&
+         std::all_of(cells.begin() + 1, end, numeric);
 }
 
 // Reads the rows below a header.
@@ -148,6 +173,7 @@ class TableBody {
                          : BadData(
                                "a quote stands within a quoted cell; double "
                                "it, or set `quotes` to false");
+      if (row_.fault.ok()) row_.fault = CheckIsRecord(cells);
       row_.cells.resize(header_.columns.places.size());
       for (size_t i = 0; i < row_.cells.size(); ++i) {
         const int64_t place = header_.columns.places[i];
@@ -185,6 +211,17 @@ class TableBody {
                    "`quotes` to false");
   }
 
+  // Rows that fit the columns, but would be misread.
+  absl::Status CheckIsRecord(const Cells& cells) const {
+    if (header_.dialect.delimiter == ' ' && cells.size() > 1 &&
+        HasInvisible(cells[0])) {
+      return BadData("expected a space or tab after the id, but found ",
+                     ShowText(cells[0]));
+    }
+    if (!IsTotalsRow(cells)) return absl::OkStatus();
+    return BadData("it looks like a spreadsheet's row of totals; remove it");
+  }
+
   // Delimiters at the ends of lines are harmless only if all rows have them:
   // in one row, they may as well come from a delimiter in its text.
   absl::Status CheckWidth(const Cells& cells) {
@@ -219,7 +256,7 @@ class TableBody {
 }  // namespace
 
 absl::Status ReadDelimitedRows(const RowReading& reading) {
-  TableHeader header = DeclaredHeader(reading.options);
+  TableHeader header = DeclaredHeader(reading.options, reading.lines.line());
   bool more = true;
   if (reading.options.header) {
     SL_ASSIGN_OR_RETURN(header, FindHeader(reading));

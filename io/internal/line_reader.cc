@@ -17,18 +17,18 @@ int64_t FirstCodePoint(std::string_view text, int32_t& code) {
                           std::ssize(text), &code);
 }
 
+bool IsInvisible(int32_t code) {
+  // The categories from here on are separators, controls and formats.
+  return code != ' ' && utf8proc_category(code) >= UTF8PROC_CATEGORY_ZS;
+}
+
 }  // namespace
 
 absl::StatusOr<LineReader> LineReader::Open(const std::string& path,
                                             int64_t line_bytes) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   LineReader reader;
   reader.line_bytes_ = line_bytes;
   SL_ASSIGN_OR_RETURN(reader.bytes_, OpenFile(path));
-  SL_RETURN_IF_ERROR(reader.Refill().status());
-  if (reader.block_.starts_with(kByteOrderMark)) {
-    reader.used_ = kByteOrderMark.size();
-  }
   return reader;
 }
 
@@ -65,6 +65,13 @@ absl::StatusOr<bool> LineReader::Next() {
     used_ = end - block_.begin() + (has_line_end_ ? 1 : 0);
   }
   ++number_;
+  // Files that were joined have a mark at the start of each.
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  size_t marks = 0;
+  while (line_.compare(marks, kByteOrderMark.size(), kByteOrderMark) == 0) {
+    marks += kByteOrderMark.size();
+  }
+  line_.erase(0, marks);
   SL_RETURN_IF_ERROR(CheckEncoding());
   return true;
 }
@@ -107,6 +114,15 @@ std::string_view TrimBlanks(std::string_view text) {
   return text.substr(0, text.find_last_not_of(" \t") + 1);
 }
 
+bool HasInvisible(std::string_view text) {
+  for (int32_t code = 0; !text.empty();) {
+    const int64_t size = FirstCodePoint(text, code);
+    if (size < 0 || IsInvisible(code)) return true;
+    text.remove_prefix(size);
+  }
+  return false;
+}
+
 std::string EscapeNonUtf8(std::string_view text) {
   std::string escaped;
   while (!text.empty()) {
@@ -127,11 +143,8 @@ std::string ShowText(std::string_view text) {
     int32_t code = 0;
     const int64_t size = FirstCodePoint(text, code);
     if (size < 0) break;
-    // The categories from here on are separators, controls and formats.
-    const bool invisible =
-        code != ' ' && utf8proc_category(code) >= UTF8PROC_CATEGORY_ZS;
-    shown += invisible ? absl::StrFormat("<U+%04X>", code)
-                       : std::string(text.substr(0, size));
+    shown += IsInvisible(code) ? absl::StrFormat("<U+%04X>", code)
+                               : std::string(text.substr(0, size));
     text.remove_prefix(size);
   }
   return shown + (text.empty() ? "\"" : "...\"");

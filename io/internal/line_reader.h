@@ -50,6 +50,9 @@ absl::Status ReadWholeText(const std::string& path, const ReadLimits& limits,
 // Without the spaces and tabs around it.
 std::string_view TrimBlanks(std::string_view text);
 
+// Whether it has a control, a format or an unusual space character.
+bool HasInvisible(std::string_view text);
+
 // With each byte that is not UTF-8 as an octal escape of C.
 std::string EscapeNonUtf8(std::string_view text);
 

@@ -41,7 +41,7 @@ bool HoldsValue(From value) {
     return std::in_range<To>(value);
   } else if constexpr (std::is_integral_v<To>) {
     // Unlike the greatest value, the one after it is exact as a float.
-    constexpr From kEnd = static_cast<From>(Limits::max() / 2 + 1) * 2;
+    constexpr From kEnd = static_cast<From>((Limits::max() >> 1) + 1) * 2;
     return value >= static_cast<From>(Limits::min()) && value < kEnd &&
            value == std::trunc(value);
   } else if constexpr (std::is_floating_point_v<From>) {

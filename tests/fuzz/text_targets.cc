@@ -50,8 +50,7 @@ Seeds TableSeeds() {
       "\1Title\npath,n,x,a.b\na.wav,1,0.5,\"x,\"\"y\n\"\n,,,\nb\\c,2.0,1e3,z\n",
       "\4PATH;X;N;A.B;\r\na;1,5;3;\xC3\xA9;\r\n",
       "\1path\tn\tx\ta.b\na\t1\t2\t\"b\n", "\3a 1 2 some words\nb 3 4\n",
-      "\x32"
-      "a|1|2|b\n"};
+      "\062a|1|2|b\n"};
 }
 
 Seeds JsonSeeds() {

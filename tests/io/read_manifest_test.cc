@@ -166,6 +166,18 @@ TEST_F(Manifests, ReadListsWithoutAHeader) {
                  {.strings = {"\"In eighteen ninety"}}}}}));
 }
 
+TEST_F(Manifests, DoNotMisreadAListWithoutAHeader) {
+  EXPECT_THAT(
+      Cells("\"1\"|\"a|b\"\n",
+            {.columns = two.columns, .header = false, .delimiter = '|'}),
+      ElementsAre("a|b"));
+  EXPECT_THAT(
+      Manifest("u1\u00A0one\n",
+               {.columns = two.columns, .header = false, .delimiter = ' '})
+          .Open(),
+      FailsWith("m.txt:1", "u1<U+00A0>one"));
+}
+
 TEST_F(Manifests, NameWhatIsAmbiguous) {
   const auto open = [&](std::string_view bytes) {
     return Manifest(bytes, two).Open();
@@ -179,6 +191,11 @@ TEST_F(Manifests, NameWhatIsAmbiguous) {
   EXPECT_THAT(open("1,a\n2,b\n"), FailsWith("`header`"));
   EXPECT_THAT(open("1,a\nid,text\n2,b\n"),
               FailsWith("line 1 looks like a row"));
+  EXPECT_THAT(open("id,text,n\na,b,1\nTotal,,1\n"),
+              FailsWith("m.txt:3", "totals"));
+  EXPECT_THAT(Cells("id,text\ntotal,5\n", two), ElementsAre("5"));
+  EXPECT_THAT(open("// made today\n{\"id\": 1}"),
+              FailsWith("line 2 is JSON, but line 1"));
   EXPECT_THAT(open("id,text\n"), FailsWith("no rows"));
   EXPECT_THAT(open("[\n{\"id\": 1}]"), FailsWith("JSON Lines"));
   EXPECT_THAT(Manifest("id,text\na,1\nb,2\na,3\n",

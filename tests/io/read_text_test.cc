@@ -30,12 +30,13 @@ class Texts : public ::testing::Test {
 
 TEST_F(Texts, AreTheSameHoweverTheyWereSaved) {
   EXPECT_EQ(Whole(mark + "a"), "a");
+  EXPECT_EQ(Whole(mark + "a\n" + mark + "b"), "a\nb");
   EXPECT_EQ(Whole(""), "");
   for (const std::string& saved :
        Strings{"é \n\nb\n", mark + "é \r\n\r\nb\r\n", "é \r\rb\r"}) {
     EXPECT_EQ(Whole(saved), "é \n\nb\n");
-    EXPECT_EQ(Whole(saved + '\n', {.drop_final_line_end = true}), "é \n\nb");
-    EXPECT_THAT(Lines(saved), ElementsAre("1:é ", "2:", "3:b"));
+    EXPECT_EQ(Whole(saved + " \n", {.drop_final_line_end = true}), "é \n\nb");
+    EXPECT_THAT(Lines(saved + " \n"), ElementsAre("1:é ", "2:", "3:b"));
   }
   EXPECT_THAT(Lines("a\n \nb", {.skip_blank = true}),
               ElementsAre("1:a", "3:b"));
