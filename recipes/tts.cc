@@ -17,6 +17,8 @@ constexpr int64_t kWidth = 128;
 constexpr int64_t kFramesInSight = 16;
 constexpr float kFloor = 1e-5F;
 constexpr float kSilence = -11.5F;  // The logarithm of kFloor.
+// Brings log-mel values to about where initial weights expect them.
+constexpr ScaleOptions kToInput = {.divide = 4, .add = 1};
 
 // "audio": a path, and "text": a string.
 Dataset ListUtterances(const std::string& folder,
@@ -43,10 +45,12 @@ Dataset Frames(const Dataset& utterances, int rate) {
       .Rename("audio", "mel");
 }
 
-// Adds "previous": for each frame, the one before it.
+// Adds for each frame the one before it, as "previous" and, scaled, as "input".
 Dataset Shifted(const Dataset& frames) {
-  return frames.Map("mel", ShiftTargets({.start = kSilence}),
-                    {.into = {"previous", "mel"}});
+  return frames
+      .Map("mel", ShiftTargets({.start = kSilence}),
+           {.into = {"previous", "mel"}})
+      .Map("previous", Scale(kToInput), {.into = "input"});
 }
 
 Dataset Bucketed(const Dataset& utterances) {
@@ -121,10 +125,9 @@ nn::Model MakeModel(const Spec& spec, const Settings&) {
       model.Apply(nn::Embedding({.units = kWidth}), model.Input("text"));
   text = Block(model, text, 5, 1, kSame);
 
-  const nn::Value previous = model.Input("previous");
   nn::Value x = model.Apply(
       nn::Conv1D({.filters = kWidth, .kernel = 3, .padding = kCausal}),
-      previous);
+      model.Input("input"));
   x = Block(model, x, 3, 2, kCausal);
   x = Block(model, x, 3, 4, kCausal);
   const nn::Value query = model.Apply(nn::LayerNorm(), x);
@@ -134,7 +137,7 @@ nn::Model MakeModel(const Spec& spec, const Settings&) {
   x = model.Apply(nn::Add(), {x, heard});
   x = Block(model, x, 2, 1, kCausal);
   x = model.Apply(nn::Dense({.units = kBins}), x);
-  x = model.Apply(nn::Add(), {x, previous});
+  x = model.Apply(nn::Add(), {x, model.Input("previous")});
   model.Minimize(nn::MeanAbsoluteError(), x, model.Input("mel"));
   return model;
 }
@@ -177,8 +180,13 @@ absl::StatusOr<std::string> Predict(const Trained& trained,
     Array<float, 1, kAny, kBins> previous({1, seen, kBins});
     std::copy(frames.end() - seen * kBins, frames.end(),
               previous.view().begin());
-    const absl::StatusOr<Batch> batch = Batch::FromTensors(
-        {.fields = {{"text", text.tensor()}, {"previous", previous.tensor()}}});
+    Array<float, 1, kAny, kBins> input = previous;
+    for (float& value : input.view())
+      value = value / kToInput.divide + kToInput.add;
+    const absl::StatusOr<Batch> batch =
+        Batch::FromTensors({.fields = {{"text", text.tensor()},
+                                       {"previous", previous.tensor()},
+                                       {"input", input.tensor()}}});
     if (!batch.ok()) return batch.status();
     const absl::StatusOr<nn::Prediction> next =
         trained.trainer.Predict(*batch, trained.model.output());
