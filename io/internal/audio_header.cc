@@ -19,6 +19,7 @@ struct ChunkFormat {
   int size_bytes = 4;
   int alignment = 2;
   int counted_head = 0;  // Bytes before the body that the size includes.
+  int empty_size = 0;    // What the size is when there are no samples.
 };
 
 // Where a header states the size of the samples.
@@ -27,6 +28,7 @@ struct SizeField {
   int bytes;
   bool big_endian;
   int64_t counted_from;
+  int empty_size = 0;
 
   absl::StatusOr<uint64_t> Read(ByteSource& file) const {
     std::string digits(bytes, '\0');
@@ -93,7 +95,7 @@ class ChunkWalker {
 
   SizeField SizeAt(int64_t at) const {
     return {at + format_.id_bytes, format_.size_bytes, format_.big_endian,
-            at + head() - format_.counted_head};
+            at + head() - format_.counted_head, format_.empty_size};
   }
 
   absl::StatusOr<int64_t> After(int64_t at) const {
@@ -115,7 +117,9 @@ absl::StatusOr<HeaderPatch> CheckStatedSize(ByteSource& file,
   SL_ASSIGN_OR_RETURN(const uint64_t stated, field.Read(file));
   const int64_t present = file.size() - field.counted_from;
   const bool fits = std::cmp_less_equal(stated, present);
-  if (present < 0 || (stated != 0 && !IsPlaceholder(stated, field.bytes))) {
+  const bool unset = std::cmp_less_equal(stated, field.empty_size) ||
+                     IsPlaceholder(stated, field.bytes);
+  if (present < 0 || !unset) {
     if (fits) return HeaderPatch();
     return RefuseShortAudio(stated, present);
   }
@@ -123,6 +127,15 @@ absl::StatusOr<HeaderPatch> CheckStatedSize(ByteSource& file,
     SL_ASSIGN_OR_RETURN(const bool meant,
                         chunks->OnlyChunksFrom(field.counted_from + stated));
     if (meant) return HeaderPatch();
+  }
+  // A writer that cannot go back to mend its header may write it again.
+  SL_ASSIGN_OR_RETURN(const std::string& signature, file.Peek(0, 8));
+  SL_ASSIGN_OR_RETURN(const std::string& first,
+                      file.Peek(field.counted_from + field.empty_size, 8));
+  if (first == signature) {
+    return BadData(
+        "its header is repeated among its samples; write it to a file, and not "
+        "to a pipe");
   }
   if (field.bytes == 4 && present >= 0xFFFFFFFF) {
     return BadData("it has ", present,
@@ -136,12 +149,15 @@ std::optional<ChunkFormat> ChunkFormatOf(std::string_view start) {
   const std::string_view kind = start.substr(8, 4);
   if (kind == "WAVE") return ChunkFormat{12, "data", start.starts_with("RIFX")};
   if (start.starts_with("FORM")) {
-    return ChunkFormat{12, kind.starts_with("AIF") ? "SSND" : "BODY", true};
+    if (!kind.starts_with("AIF")) return ChunkFormat{12, "BODY", true};
+    return ChunkFormat{
+        .first = 12, .samples_id = "SSND", .big_endian = true, .empty_size = 8};
   }
-  if (start.starts_with("caff")) return ChunkFormat{8, "data", true, 4, 8, 1};
+  if (start.starts_with("caff"))
+    return ChunkFormat{8, "data", true, 4, 8, 1, 0, 4};
   // The ids of Wave64 are GUIDs that start with the WAV's.
   if (start.starts_with("riff"))
-    return ChunkFormat{40, "data", false, 16, 8, 8, 24};
+    return ChunkFormat{40, "data", false, 16, 8, 8, 24, 24};
   return std::nullopt;
 }
 

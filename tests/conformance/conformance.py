@@ -64,7 +64,9 @@ class Conformance:
             f"{found.shape} is not {expected.values.shape}"
         )
         gaps = np.abs(found.astype(float) - expected.values)
-        gap = np.sqrt(np.mean(gaps**2)) if expected.on_average else gaps.max(initial=0)
+        if expected.margin:
+            gaps = gaps[expected.margin : -expected.margin]
+        gap = gaps.max(initial=0)
         assert gap <= expected.tolerance, f"off by {gap} with {expected.flags}"
         self.counts["decodings compared"] += 1
 

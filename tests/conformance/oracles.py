@@ -16,8 +16,8 @@ class Expected:
     values: np.ndarray
     flags: tuple[str, ...] = ()
     tolerance: float = 0
-    # If set, the tolerance is for the root mean square of the differences.
-    on_average: bool = False
+    # How many rows at each end must be there, but may differ.
+    margin: int = 0
 
 
 def output_of(*command: object, given: bytes | None = None) -> bytes:
@@ -78,13 +78,14 @@ def mp3(path: Path) -> Expected:
 
 
 def opus(path: Path) -> Expected:
-    """opusdec decodes at 48 kHz and resamples, so it differs where sound starts."""
+    """opusdec decodes at 48 kHz and resamples, so it differs at the ends."""
     data = path.read_bytes()
     head = data.index(b"OpusHead")
     rate = int.from_bytes(data[head + 12 : head + 16], "little")
     raw = output_of("opusdec", "--quiet", "--float", "--rate", rate, path, "-")
     values = floats(raw, data[head + 9])
-    return Expected(values, tolerance=0.05 * values.std(), on_average=True)
+    margin = rate // 50
+    return Expected(values, tolerance=values[margin:-margin].std() / 20, margin=margin)
 
 
 def by_sox(path: Path, tolerance: float) -> Expected:

@@ -71,6 +71,13 @@ TEST_F(AudioLength, ComesFromTheBytesOfAnUnclosedFile) {
           << std::hex << container;
     }
   }
+  for (const int container : {SF_FORMAT_AIFF, SF_FORMAT_CAF, SF_FORMAT_W64}) {
+    const std::string header = AudioBytes(container | SF_FORMAT_PCM_16, {});
+    EXPECT_EQ(Samples(header).size(), 0);
+    EXPECT_EQ(Samples(header + std::string(64, '\1')).size(), 32) << container;
+    EXPECT_THAT(Probe(header + header + "1234"),
+                FailsWith("header is repeated"));
+  }
   const std::string empty = AudioBytes(SF_FORMAT_WAV | SF_FORMAT_PCM_16, {});
   EXPECT_EQ(Samples(empty + std::string(32, '\0')).size(), 16);
   EXPECT_EQ(Samples(empty + "LIST" + LittleEndianBytes(4, 4) + "INFO").size(),
