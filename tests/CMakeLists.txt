@@ -17,7 +17,9 @@ endfunction()
 
 # A test of the data side, on data_test_util.h.
 function(shapeline_data_test name)
-  shapeline_test(${name} SOURCES ${ARGN} LIBRARIES shapeline::io shapeline::ops)
+  shapeline_test(${name}
+    SOURCES ${ARGN} "${PROJECT_SOURCE_DIR}/tests/thread_suppressions.cc"
+    LIBRARIES shapeline::io shapeline::ops)
   target_include_directories(${name}_test PRIVATE "${PROJECT_SOURCE_DIR}")
 endfunction()
 
