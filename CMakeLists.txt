@@ -4,6 +4,7 @@ project(shapeline VERSION 0.1.0 LANGUAGES CXX)
 option(SHAPELINE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SHAPELINE_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(SHAPELINE_BUILD_CLI "Build the shapeline command" ${PROJECT_IS_TOP_LEVEL})
+option(SHAPELINE_WITH_MPI "Build shapeline::mpi if MPI is installed" ON)
 option(SHAPELINE_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)

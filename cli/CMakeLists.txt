@@ -13,6 +13,10 @@ target_compile_definitions(shapeline_command PRIVATE
 target_link_libraries(shapeline_command PRIVATE
   shapeline::recipes shapeline::io absl::str_format
   CLI11::CLI11 nlohmann_json::nlohmann_json)
+if(SHAPELINE_MPI)
+  target_compile_definitions(shapeline_command PRIVATE SHAPELINE_MPI)
+  target_link_libraries(shapeline_command PRIVATE shapeline::mpi)
+endif()
 # Optimising the argument parser costs more time than it saves.
 set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)
 install(TARGETS shapeline_command)

@@ -37,9 +37,12 @@ recipes::Recipe RecipeOf(const Flags& flags) {
   return *std::ranges::find(all, flags.recipe, &recipes::Recipe::name);
 }
 
-absl::StatusOr<Job> OpenJob(const Flags& flags) {
+absl::StatusOr<Job> OpenJob(const Flags& flags, const nn::Communicator& world) {
   recipes::Recipe recipe = RecipeOf(flags);
-  LoaderOptions options = flags.data.loader;
+  LoaderOptions share = flags.data.loader;
+  share.rank = world.rank();
+  share.ranks = world.ranks();
+  LoaderOptions options = share;
   absl::StatusOr<nn::Device> device =
       nn::CpuDevice({.threads = options.threads});
   if (!device.ok()) return device.status();
@@ -55,7 +58,7 @@ absl::StatusOr<Job> OpenJob(const Flags& flags) {
   options.skip_bad -= std::ssize(test->report().skipped);
   std::map<std::string, Loader> controls;
   for (const auto& [name, dataset] : data->controls) {
-    absl::StatusOr<Loader> control = dataset.Open(flags.data.loader);
+    absl::StatusOr<Loader> control = dataset.Open(share);
     if (!control.ok()) return control.status();
     controls.emplace(name, *std::move(control));
   }
@@ -64,6 +67,7 @@ absl::StatusOr<Job> OpenJob(const Flags& flags) {
   recipe.trainer.seed = options.seed;
   recipe.trainer.memory_limit = flags.memory_limit;
   recipe.trainer.skip_bad = options.skip_bad;
+  recipe.trainer.communicator = world;
   absl::StatusOr<nn::Trainer> trainer =
       nn::Trainer::Create(model, *device, *train, recipe.trainer);
   if (!trainer.ok()) return trainer.status();

@@ -23,7 +23,8 @@ struct Job {
 };
 
 // Requires that the flags name a recipe.
-absl::StatusOr<Job> OpenJob(const Flags& flags);
+absl::StatusOr<Job> OpenJob(const Flags& flags,
+                            const nn::Communicator& world = {});
 
 // Every stage of the training data, and every layer, with its spec.
 void PrintGraphs(const Job& job, std::ostream& out);

@@ -6,6 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "shapeline/cli/commands.h"
 #include "shapeline/cli/job.h"
+#include "shapeline/cli/launch.h"
 #include "shapeline/cli/progress_bar.h"
 #include "shapeline/cli/run_metadata.h"
 
@@ -13,7 +14,7 @@ namespace shapeline::cli {
 namespace {
 
 std::atomic<bool> stop_requested = false;
-std::atomic<int> stop_signal = 0;
+std::atomic<int> stop_signal = SIGTERM;  // If only another rank got one.
 
 void HandleStopSignals(void (*handler)(int)) {
   for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, handler);
@@ -52,14 +53,24 @@ absl::StatusOr<nn::Progress> Fit(const Flags& flags, Job& job) {
   return run;
 }
 
-absl::StatusOr<nn::Evaluation> Evaluate(Job& job) {
+// A recipe's own metrics are no sums, so one rank takes them on all records.
+absl::Status Score(const Flags& flags, Job& job, recipes::Metrics& metrics) {
+  if (job.recipe.score == nullptr) return absl::OkStatus();
+  absl::StatusOr<Loader> whole = job.data.test.Open(flags.data.loader);
+  if (!whole.ok()) return whole.status();
+  return job.recipe.score(
+      {job.train.spec(), job.data.settings, job.model, job.trainer}, *whole,
+      metrics);
+}
+
+absl::StatusOr<nn::Evaluation> Evaluate(const Flags& flags,
+                                        const nn::Communicator& world,
+                                        Job& job) {
   absl::StatusOr<nn::Evaluation> test = job.trainer.Evaluate(job.test);
   if (!test.ok()) return test;
   test->metrics["loss"] = test->loss;
-  if (job.recipe.score != nullptr) {
-    absl::Status scored = job.recipe.score(
-        {job.train.spec(), job.data.settings, job.model, job.trainer}, job.test,
-        test->metrics);
+  if (world.rank() == 0) {
+    absl::Status scored = Score(flags, job, test->metrics);
     if (!scored.ok()) return scored;
   }
   for (auto& [name, loader] : job.controls) {
@@ -72,14 +83,16 @@ absl::StatusOr<nn::Evaluation> Evaluate(Job& job) {
   return test;
 }
 
-}  // namespace
-
-absl::StatusOr<Json> Train(const Flags& flags) {
-  absl::StatusOr<Job> job = OpenJob(flags);
+absl::StatusOr<Json> TrainOn(const nn::Communicator& world,
+                             const Flags& flags) {
+  absl::StatusOr<Job> job = OpenJob(flags, world);
   if (!job.ok()) return job.status();
   PrintGraphs(*job, std::cout);
   std::cout << "Training " << job->model.parameters() << " parameters on "
             << job->device.name()
+            << (world.ranks() > 1
+                    ? absl::StrFormat(" in %d ranks", world.ranks())
+                    : "")
             << "; steps in an epoch: " << job->train.steps() << '\n'
             << std::flush;
 
@@ -90,7 +103,7 @@ absl::StatusOr<Json> Train(const Flags& flags) {
               << flags.out << ". The same command goes on from there.\n";
     std::raise(stop_signal);  // So that a calling script stops too.
   }
-  const absl::StatusOr<nn::Evaluation> test = Evaluate(*job);
+  const absl::StatusOr<nn::Evaluation> test = Evaluate(flags, world, *job);
   if (!test.ok()) return test.status();
 
   std::cout << '\n';
@@ -109,6 +122,7 @@ absl::StatusOr<Json> Train(const Flags& flags) {
               {"epochs", run->epochs},
               {"seconds", run->seconds},
               {"device", job->device.name()},
+              {"ranks", world.ranks()},
               {"train_loss", run->loss},
               {"test_records", test->rows},
               {"skipped", job->train.report().skipped.size() +
@@ -116,6 +130,16 @@ absl::StatusOr<Json> Train(const Flags& flags) {
                               job->trainer.skipped().size()},
               {"peak_bytes", job->device.peak_bytes()},
               {"metrics", test->metrics}};
+}
+
+}  // namespace
+
+absl::StatusOr<Json> Train(const Flags& flags) {
+  const absl::StatusOr<nn::Communicator> world = JoinRanks();
+  if (!world.ok()) return world.status();
+  absl::StatusOr<Json> result = TrainOn(*world, flags);
+  if (absl::Status all = world->Agree(result.status()); !all.ok()) return all;
+  return result;
 }
 
 }  // namespace shapeline::cli

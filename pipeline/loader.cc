@@ -118,6 +118,10 @@ absl::StatusOr<BatchLayout> Loader::Plan(int64_t epoch, int64_t step) const {
   return internal::LoaderAccess::Preview(*this, epoch, step, {});
 }
 
+const LoaderOptions& internal::LoaderAccess::Options(const Loader& loader) {
+  return loader.core_->options;
+}
+
 absl::StatusOr<Batch> internal::LoaderAccess::Preview(const Loader& loader,
                                                       int64_t epoch,
                                                       int64_t step,

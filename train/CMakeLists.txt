@@ -4,6 +4,7 @@ cmake_dependent_option(SHAPELINE_AVX2 "Use AVX2 and FMA for training on the CPU"
 find_package(nlohmann_json REQUIRED CONFIG)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+list(FILTER sources EXCLUDE REGEX "/train/mpi/[^/]*$")
 shapeline_library(train ${sources})
 target_link_libraries(shapeline_train
   PUBLIC shapeline::pipeline
@@ -21,3 +22,13 @@ endif()
 set_source_files_properties(${kernels} PROPERTIES
   COMPILE_DEFINITIONS "Eigen=shapeline_train_eigen;EIGEN_DONT_PARALLELIZE"
   COMPILE_OPTIONS "${kernel_options}")
+
+if(SHAPELINE_MPI)
+  add_library(shapeline_mpi mpi/mpi_communicator.cc)
+  shapeline_configure(shapeline_mpi)
+  set_target_properties(shapeline_mpi PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_link_libraries(shapeline_mpi PUBLIC shapeline::train PRIVATE MPI::MPI_CXX)
+  shapeline_export(shapeline_mpi mpi)
+  install(FILES mpi/mpi_communicator.h
+          DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/shapeline/train/mpi")
+endif()

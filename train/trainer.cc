@@ -15,11 +15,9 @@ namespace shapeline::nn {
 using internal::Invalid;
 using internal::Learner;
 
-absl::StatusOr<Trainer> Trainer::Create(const Model& model,
-                                        const Device& device,
-                                        const TrainerOptions& options) {
-  SL_RETURN_IF_ERROR(model.status());
-  SL_RETURN_IF_ERROR(model.graph_->CheckTrainable());
+namespace {
+
+absl::Status CheckTrainerOptions(const TrainerOptions& options) {
   if (!options.optimizer) return Invalid("Trainer: .optimizer is null");
   SL_RETURN_IF_ERROR(options.optimizer->Check());
   if (!(options.clip >= 0)) {
@@ -28,9 +26,28 @@ absl::StatusOr<Trainer> Trainer::Create(const Model& model,
   if (options.memory_limit < 0 || options.skip_bad < 0) {
     return Invalid("Trainer: .memory_limit and .skip_bad must be 0 or more");
   }
+  return absl::OkStatus();
+}
+
+// Ends a call that ranks make together: it fails on all or on none.
+template <typename T>
+absl::StatusOr<T> Agreed(Learner& learner, absl::StatusOr<T> result) {
+  SL_RETURN_IF_ERROR(learner.ranks().Agree(result.status()));
+  return result;
+}
+
+}  // namespace
+
+absl::StatusOr<Trainer> Trainer::Create(const Model& model,
+                                        const Device& device,
+                                        const TrainerOptions& options) {
+  absl::Status sound = model.status();
+  if (sound.ok()) sound = model.graph_->CheckTrainable();
+  sound.Update(CheckTrainerOptions(options));
+  SL_RETURN_IF_ERROR(options.communicator.Agree(sound));
   auto learner =
       std::make_unique<Learner>(*model.graph_, device.backend_, options);
-  SL_RETURN_IF_ERROR(learner->Initialize());
+  SL_RETURN_IF_ERROR(options.communicator.Agree(learner->Initialize()));
   return Trainer(std::move(learner));
 }
 
@@ -50,7 +67,7 @@ Trainer& Trainer::operator=(Trainer&&) noexcept = default;
 Trainer::~Trainer() = default;
 
 absl::Status Trainer::Check(const Loader& loader, const CheckOptions& options) {
-  return learner_->Check(loader, options.training);
+  return learner_->ranks().Agree(learner_->Check(loader, options.training));
 }
 
 std::vector<std::string> Trainer::skipped() const {
@@ -60,19 +77,19 @@ std::vector<std::string> Trainer::skipped() const {
 absl::StatusOr<double> Trainer::Step(const Batch& batch,
                                      const StepOptions& options) {
   if (!(options.rate_scale >= 0 && std::isfinite(options.rate_scale))) {
-    return Invalid("Step: .rate_scale must be 0 or more, but is ",
-                   options.rate_scale);
+    return learner_->ranks().Agree(Invalid(
+        "Step: .rate_scale must be 0 or more, but is ", options.rate_scale));
   }
-  return learner_->Step(batch, options.rate_scale);
+  return Agreed(*learner_, learner_->Step(batch, options.rate_scale));
 }
 
 absl::StatusOr<Progress> Trainer::Fit(BatchSource& source,
                                       const FitOptions& options) {
-  return internal::Fit(*learner_, source, options);
+  return Agreed(*learner_, internal::Fit(*learner_, source, options));
 }
 
 absl::StatusOr<Evaluation> Trainer::Evaluate(BatchSource& source) {
-  return learner_->Evaluate(source);
+  return Agreed(*learner_, learner_->Evaluate(source));
 }
 
 absl::StatusOr<Prediction> Trainer::Predict(const Batch& batch,

@@ -13,6 +13,7 @@
 #include "shapeline/pipeline/batch_source.h"
 #include "shapeline/pipeline/loader.h"
 #include "shapeline/pipeline/tensor.h"
+#include "shapeline/train/communicator.h"
 #include "shapeline/train/device.h"
 #include "shapeline/train/fit_options.h"
 #include "shapeline/train/model.h"
@@ -36,6 +37,11 @@ struct TrainerOptions {
   // How many records that the model cannot take, such as labels too long for
   // their CTC frames, to treat as filler before failing. See Trainer::skipped.
   int64_t skip_bad = 0;
+  // The ranks that train together, each on its own share of the batches.
+  // Create, Check, Step, Fit and Evaluate are then called together, and are
+  // about the rows of all ranks. Each rank holds the same weights, and Fit
+  // saves on rank 0.
+  Communicator communicator = {};
 };
 
 struct CheckOptions {

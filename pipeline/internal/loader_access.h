@@ -6,11 +6,14 @@
 #include "shapeline/pipeline/fields.h"
 #include "shapeline/pipeline/internal/scratch.h"
 #include "shapeline/pipeline/loader.h"
+#include "shapeline/pipeline/loader_options.h"
 
 namespace shapeline::internal {
 
 // The trainer's side of a Loader.
 struct LoaderAccess {
+  static const LoaderOptions& Options(const Loader& loader);
+
   // Loader::Plan, with the values of `fields` and of no others. A row that
   // fails to load is filler here; NextEpoch will report it. With
   // kShortest or kLongest, lengths that are drawn are at that worst case; those

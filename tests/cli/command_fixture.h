@@ -32,14 +32,15 @@ struct Outcome {
 class CommandFixture : public ::testing::Test {
  protected:
   // It runs in the folder, and prints to the files "out" and "err".
-  std::string ShellLine(const std::string& arguments) const {
-    return "cd '" + folder_.path() +
-           "' && export SHAPELINE_CACHE= && exec '" SHAPELINE_COMMAND "' " +
-           arguments + " >out 2>err";
+  std::string ShellLine(const std::string& arguments,
+                        const std::string& launcher = "") const {
+    return "cd '" + folder_.path() + "' && export SHAPELINE_CACHE= && exec " +
+           launcher + " '" SHAPELINE_COMMAND "' " + arguments + " >out 2>err";
   }
 
-  Outcome Shapeline(const std::string& arguments) const {
-    const int status = std::system(ShellLine(arguments).c_str());
+  Outcome Shapeline(const std::string& arguments,
+                    const std::string& launcher = "") const {
+    const int status = std::system(ShellLine(arguments, launcher).c_str());
     return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, folder_.Read("out"),
             folder_.Read("err")};
   }

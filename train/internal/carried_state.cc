@@ -1,8 +1,10 @@
 #include "shapeline/train/internal/carried_state.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/strings/numbers.h"
+#include "shapeline/pipeline/internal/window.h"
 
 namespace shapeline::nn::internal {
 namespace {
@@ -40,6 +42,18 @@ absl::Status CarriedState::Start(Backend& backend, int node, Lanes lanes) {
   SL_ASSIGN_OR_RETURN(lanes.now, backend.Allocate(lanes.count * lanes.width));
   SL_ASSIGN_OR_RETURN(lanes.next, backend.Allocate(lanes.now.size()));
   backend.Zero(lanes.now.data(), lanes.now.size());
+  if (const auto entry = saved_.extract(node)) {
+    const auto& [first, values] = entry.mapped();
+    const int64_t begin = std::max(first, lanes.first);
+    const int64_t end =
+        std::min(first + values.shape()[0], lanes.first + lanes.count);
+    if (begin < end) {
+      const TensorRef own =
+          shapeline::internal::Rows(values.ref(), begin - first, end - first);
+      const Floats to = lanes.now.data() + (begin - lanes.first) * lanes.width;
+      backend.Upload(absl::MakeSpan(own.data, own.bytes()), to.As<std::byte>());
+    }
+  }
   by_node_[node] = std::move(lanes);
   return absl::OkStatus();
 }
@@ -87,23 +101,34 @@ RnnState CarriedState::Of(int node, int64_t first_row) const {
   return {lanes.now.data() + offset, lanes.next.data() + offset};
 }
 
-absl::Status CarriedState::Read(Backend& backend, const Graph& graph,
-                                TensorMap& tensors) const {
+absl::Status CarriedState::Read(Backend& backend, Ranks& ranks,
+                                const Graph& graph, TensorMap& tensors) const {
+  for (const auto& [node, saved] : saved_) {
+    tensors[Cat(StatePrefix(graph.nodes[node]), saved.first)] = saved.values;
+  }
   for (const auto& [node, lanes] : by_node_) {
-    Tensor tensor(DType::kF32, {lanes.count, lanes.width});
-    SL_RETURN_IF_ERROR(backend.Download(
-        lanes.now.data(),
-        absl::MakeSpan(reinterpret_cast<float*>(tensor.ref().data),
-                       lanes.count * lanes.width)));
-    tensors[Cat(StatePrefix(graph.nodes[node]), lanes.first)] =
-        std::move(tensor);
+    std::vector<float> own(lanes.count * lanes.width);
+    SL_RETURN_IF_ERROR(backend.Download(lanes.now.data(), absl::MakeSpan(own)));
+    std::vector<double> ends(ranks.count());
+    ends[ranks.rank()] = static_cast<double>(lanes.first + lanes.count);
+    SL_RETURN_IF_ERROR(ranks.Sum(absl::MakeSpan(ends), "lanes"));
+    const int64_t first = ranks.count() == 1 ? lanes.first : 0;
+    const auto end = static_cast<int64_t>(std::ranges::max(ends));
+    // Where two ranks overlap, one has filler, whose state is zeros.
+    std::vector<double> all((end - first) * lanes.width);
+    std::ranges::copy(own, all.begin() + (lanes.first - first) * lanes.width);
+    SL_RETURN_IF_ERROR(ranks.Sum(absl::MakeSpan(all), "states"));
+    Array<float, kAny, kAny> states({end - first, lanes.width});
+    std::ranges::copy(all, states.view().begin());
+    tensors[Cat(StatePrefix(graph.nodes[node]), first)] =
+        std::move(states).tensor();
   }
   return absl::OkStatus();
 }
 
-absl::Status CarriedState::Write(Backend& backend, const Graph& graph,
-                                 TensorMap& tensors) {
+absl::Status CarriedState::Write(const Graph& graph, TensorMap& tensors) {
   by_node_.clear();
+  saved_.clear();
   for (const int node : graph.LossOrder()) {
     const std::string prefix = StatePrefix(graph.nodes[node]);
     const auto found = tensors.lower_bound(prefix);
@@ -112,12 +137,11 @@ absl::Status CarriedState::Write(Backend& backend, const Graph& graph,
     const int64_t width = graph.nodes[node].state_width();
     int64_t first = 0;
     if (!absl::SimpleAtoi(found->first.substr(prefix.size()), &first) ||
-        values.shape.rank() != 2 || values.shape[1] != width) {
+        first < 0 || first > kUnbounded / 2 || values.shape.rank() != 2 ||
+        values.shape[1] != width) {
       return BadData(Quote(found->first), " is not f32[lanes, ", width, "]");
     }
-    SL_RETURN_IF_ERROR(Start(backend, node, {first, values.shape[0], width}));
-    backend.Upload(absl::MakeSpan(values.data, values.bytes()),
-                   by_node_[node].now.data().As<std::byte>());
+    saved_[node] = {first, std::move(found->second)};
     tensors.erase(found);
   }
   return absl::OkStatus();

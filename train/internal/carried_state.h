@@ -6,6 +6,7 @@
 #include "absl/status/status.h"
 #include "shapeline/pipeline/batch.h"
 #include "shapeline/train/internal/graph.h"
+#include "shapeline/train/internal/ranks.h"
 #include "shapeline/train/internal/weight_table.h"
 
 namespace shapeline::nn::internal {
@@ -27,11 +28,12 @@ class CarriedState {
   // From a row of the batch on.
   RnnState Of(int node, int64_t first_row) const;
 
-  // As tensors "state/LAYER/FIRST LANE" of f32[lanes, width].
-  absl::Status Read(Backend& backend, const Graph& graph,
+  // As tensors "state/LAYER/FIRST LANE" of f32[lanes, width], with the lanes of
+  // all ranks, which call it together.
+  absl::Status Read(Backend& backend, Ranks& ranks, const Graph& graph,
                     TensorMap& tensors) const;
   // Takes those out of `tensors`.
-  absl::Status Write(Backend& backend, const Graph& graph, TensorMap& tensors);
+  absl::Status Write(const Graph& graph, TensorMap& tensors);
 
  private:
   struct Lanes {
@@ -42,10 +44,17 @@ class CarriedState {
     Buffer next = {};
   };
 
-  // With states of zeros.
+  struct Saved {
+    int64_t first = 0;
+    Tensor values = {};
+  };
+
+  // With the states that were saved for these lanes, or else zeros.
   absl::Status Start(Backend& backend, int node, Lanes lanes);
 
   std::map<int, Lanes> by_node_;
+  // What Write took, until a batch shows which lanes are this rank's.
+  std::map<int, Saved> saved_;
 };
 
 }  // namespace shapeline::nn::internal

@@ -88,6 +88,7 @@ absl::Status SaveCheckpoint(
   });
   SL_ASSIGN_OR_RETURN(file.contents.tensors,
                       learner.Read(Learner::Contents::kAll));
+  if (learner.ranks().rank() > 0) return absl::OkStatus();
   return WriteModelFile(path, std::move(file));
 }
 

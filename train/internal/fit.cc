@@ -3,12 +3,15 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <chrono>
 #include <cmath>
 #include <filesystem>
 #include <numbers>
+#include <utility>
 
+#include "shapeline/pipeline/internal/hash.h"
 #include "shapeline/train/internal/checkpoint.h"
 #include "shapeline/train/internal/errors.h"
 #include "shapeline/train/internal/model_file.h"
@@ -83,7 +86,13 @@ class Run {
     if (!options_.out.empty()) SL_RETURN_IF_ERROR(OpenFolder());
     if (loader_ != nullptr) {
       SL_RETURN_IF_ERROR(learner_.Check(*loader_, /*training=*/true));
+      SL_RETURN_IF_ERROR(learner_.ranks().ExpectSame(
+          shapeline::internal::HashOf(loader_->state().Serialize(),
+                                      progress().steps),
+          "their loaders' seed, graph, data or position; they must see the "
+          "same files and the same .out"));
     }
+    SL_RETURN_IF_ERROR(HearStop());
     last_tick_ = Clock::now();
     progress().fraction = Fraction();
     while (!Ended()) SL_RETURN_IF_ERROR(TrainEpoch());
@@ -94,10 +103,26 @@ class Run {
  private:
   Progress& progress() { return state_.progress; }
 
-  bool Ended() {
-    if (progress().fraction >= 1) return true;
-    if (options_.stop != nullptr && *options_.stop) progress().stopped = true;
-    return progress().stopped;
+  bool Ended() { return progress().fraction >= 1 || progress().stopped; }
+
+  // One rank's wish to stop is all ranks'.
+  absl::Status HearStop() {
+    std::array wishes = {options_.stop != nullptr && *options_.stop ? 1.0
+                                                                    : 0.0};
+    SL_RETURN_IF_ERROR(learner_.ranks().Sum(absl::MakeSpan(wishes), "stop"));
+    progress().stopped = wishes[0] > 0 && Fraction() < 1;
+    return absl::OkStatus();
+  }
+
+  // By rank 0's clock, so that all follow one schedule.
+  absl::Status CountTime() {
+    const Clock::time_point tick = Clock::now();
+    const std::chrono::duration<double> passed =
+        tick - std::exchange(last_tick_, tick);
+    std::array seconds = {learner_.ranks().rank() == 0 ? passed.count() : 0};
+    SL_RETURN_IF_ERROR(learner_.ranks().Sum(absl::MakeSpan(seconds), "time"));
+    progress().seconds += seconds[0];
+    return absl::OkStatus();
   }
 
   std::string PathOf(const char* name) const {
@@ -118,7 +143,7 @@ class Run {
       return absl::ErrnoToStatus(cause,
                                  Cat("cannot write in ", Quote(options_.out)));
     }
-    RemoveDrafts(options_.out);
+    if (learner_.ranks().rank() == 0) RemoveDrafts(options_.out);
     if (std::filesystem::exists(CheckpointPath(), error)) {
       SL_ASSIGN_OR_RETURN(
           state_, RestoreCheckpoint(CheckpointPath(), learner_, *loader_));
@@ -133,7 +158,8 @@ class Run {
 
   absl::Status SaveResults() {
     SL_RETURN_IF_ERROR(Save());
-    if (progress().stopped) return absl::OkStatus();
+    if (progress().stopped || learner_.ranks().rank() > 0)
+      return absl::OkStatus();
     return SaveModel(PathOf(kModelName), learner_, options_.metadata);
   }
 
@@ -161,6 +187,7 @@ class Run {
     for (const absl::StatusOr<Batch>& batch : source_.NextEpoch()) {
       SL_RETURN_IF_ERROR(batch.status());
       SL_RETURN_IF_ERROR(TrainBatch(*batch));
+      SL_RETURN_IF_ERROR(HearStop());
       if (Ended()) return absl::OkStatus();
     }
     if (progress().steps == steps_before) {
@@ -188,9 +215,7 @@ class Run {
     if (++state_.steps_in_epoch == epoch_steps_) EndEpoch();
     now.loss += (loss - now.loss) /
                 static_cast<double>(std::min(now.steps, kAveragedSteps));
-    const Clock::time_point tick = Clock::now();
-    now.seconds += std::chrono::duration<double>(tick - last_tick_).count();
-    last_tick_ = tick;
+    SL_RETURN_IF_ERROR(CountTime());
     now.fraction = Fraction();
 
     if (options_.save_every > 0 && now.steps % options_.save_every == 0) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "shapeline/pipeline/internal/axis_access.h"
+#include "shapeline/pipeline/internal/hash.h"
 #include "shapeline/pipeline/internal/loader_access.h"
 #include "shapeline/train/internal/optimizer.h"
 
@@ -96,7 +97,21 @@ absl::Status Learner::Initialize() {
   }
   results_ = next;
   Upload(table_.InitialValues(options_.seed), weights_.values);
-  return absl::OkStatus();
+  return ranks().ExpectSame(shapeline::internal::HashOf(options_.seed, all),
+                            "their trainers' seed, model or optimizer");
+}
+
+absl::Status Learner::CheckShare(const Loader& loader) const {
+  const LoaderOptions& opened =
+      shapeline::internal::LoaderAccess::Options(loader);
+  if (ranks().count() == 1 ||
+      (opened.rank == ranks().rank() && opened.ranks == ranks().count())) {
+    return absl::OkStatus();
+  }
+  return Invalid("the loader is for rank ", opened.rank, " of ", opened.ranks,
+                 ", but the trainer for rank ", ranks().rank(), " of ",
+                 ranks().count(),
+                 "; give Open the communicator's rank and ranks");
 }
 
 absl::Status Learner::CheckLanes(const Spec& spec) const {
@@ -136,6 +151,7 @@ absl::StatusOr<Learner::Survey> Learner::SurveyEpoch(const Goal& goal,
 }
 
 absl::Status Learner::Check(const Loader& loader, bool training) {
+  SL_RETURN_IF_ERROR(CheckShare(loader));
   LoaderState start = loader.state();
   start.consumed = 0;
   if (start == last_checked_) return absl::OkStatus();
@@ -182,7 +198,8 @@ absl::StatusOr<TensorMap> Learner::Read(Contents contents) {
     table_.Split(values, array.prefix, tensors);
   }
   if (contents == Contents::kAll) {
-    SL_RETURN_IF_ERROR(training_state_.Read(*backend_, graph_, tensors));
+    SL_RETURN_IF_ERROR(
+        training_state_.Read(*backend_, ranks(), graph_, tensors));
   }
   return tensors;
 }
@@ -194,8 +211,7 @@ absl::Status Learner::Write(TensorMap tensors, Contents contents) {
     SL_ASSIGN_OR_RETURN(values[i], table_.Gather(tensors, arrays[i].prefix));
   }
   if (contents == Contents::kAll) {
-    step_memory_ = {};  // So that the state never adds to the peak.
-    SL_RETURN_IF_ERROR(training_state_.Write(*backend_, graph_, tensors));
+    SL_RETURN_IF_ERROR(training_state_.Write(graph_, tensors));
   }
   for (const auto& entry : tensors) {
     const std::string& name = entry.first;

@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "shapeline/pipeline/internal/scratch.h"
 #include "shapeline/train/internal/carried_state.h"
+#include "shapeline/train/internal/ranks.h"
 #include "shapeline/train/internal/skip_list.h"
 #include "shapeline/train/internal/step_plan.h"
 #include "shapeline/train/internal/weight_table.h"
@@ -37,6 +38,7 @@ class Learner {
 
   const Graph& graph() const { return graph_; }
   Position& position() { return position_; }
+  Ranks& ranks() const { return Ranks::Of(options_.communicator); }
 
   // These are as in Trainer.
   absl::Status Check(const Loader& loader, bool training);
@@ -47,6 +49,7 @@ class Learner {
   absl::StatusOr<std::vector<Prediction>> Predict(const Batch& batch,
                                                   std::vector<int> nodes);
 
+  // For kAll, the ranks call it together.
   absl::StatusOr<TensorMap> Read(Contents contents);
   // For kWeights, all or nothing.
   absl::Status Write(TensorMap tensors, Contents contents);
@@ -69,6 +72,10 @@ class Learner {
   // Refuses a loss or a gradient that is not finite.
   absl::StatusOr<Measurement> Measure(const Goal& goal, const Batch& batch,
                                       CarriedState& state);
+  // Gives the place of this rank's first row among those of all ranks.
+  absl::StatusOr<int64_t> SumCounts(const Batch& batch, Measurement& measured);
+  absl::Status SumResults(bool training, Measurement& measured);
+  absl::Status CheckShare(const Loader& loader) const;
   absl::Status CheckLanes(const Spec& spec) const;
   absl::Status CheckFinite(const Measurement& measured, const Feed& feed,
                            const BatchLayout& batch) const;

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "shapeline/pipeline/internal/hash.h"
@@ -38,6 +39,17 @@ double WeightedLoss(const Graph& graph, absl::Span<const Totals> totals) {
     loss += graph.objectives[i].options.weight * totals[i].Mean(0);
   }
   return loss;
+}
+
+template <typename Number>
+absl::Status SumOverRanks(Ranks& ranks, const std::vector<Number*>& numbers,
+                          std::string_view what) {
+  std::vector<double> values(numbers.size());
+  for (size_t i = 0; i < values.size(); ++i) values[i] = *numbers[i];
+  SL_RETURN_IF_ERROR(ranks.Sum(absl::MakeSpan(values), what));
+  for (size_t i = 0; i < values.size(); ++i)
+    *numbers[i] = static_cast<Number>(values[i]);
+  return absl::OkStatus();
 }
 
 Prediction EmptyPrediction(const FieldSpec& spec, const Extents& extents) {
@@ -92,16 +104,22 @@ absl::StatusOr<Learner::Measurement> Learner::Measure(const Goal& goal,
   SL_RETURN_IF_ERROR(CheckLanes(batch.spec()));
   SL_ASSIGN_OR_RETURN(StepPlan plan, Prepare(goal, batch, state));
   Measurement measured = {.rows = plan.whole.feed().real_rows()};
-  std::vector<LossResults> results;
   for (const Objective& objective : graph_.objectives) {
-    // Of the whole batch, so that the parts' gradients add up to its own.
-    const LossCounts counts = objective.loss->Count(
-        plan.whole.operand(objective.output).extents,
-        plan.whole.operand(objective.target).extents, measured.rows);
-    const auto count = static_cast<double>(std::max<int64_t>(counts.loss, 1));
-    results.push_back({static_cast<float>(objective.options.weight / count),
+    measured.totals.push_back(
+        {.counts = objective.loss->Count(
+             plan.whole.operand(objective.output).extents,
+             plan.whole.operand(objective.target).extents, measured.rows)});
+  }
+  SL_ASSIGN_OR_RETURN(const int64_t first_row, SumCounts(batch, measured));
+  std::vector<LossResults> results;
+  for (const Totals& totals : measured.totals) {
+    // Over the whole step, so that the gradients of its parts add up to its
+    // own.
+    const auto count =
+        static_cast<double>(std::max<int64_t>(totals.counts.loss, 1));
+    const double weight = graph_.objectives[results.size()].options.weight;
+    results.push_back({static_cast<float>(weight / count),
                        results_ + 1 + kSumsPerLoss * std::ssize(results)});
-    measured.totals.push_back({.counts = counts});
   }
 
   std::vector<double> host_metrics(results.size());
@@ -111,7 +129,7 @@ absl::StatusOr<Learner::Measurement> Learner::Measure(const Goal& goal,
     SL_RETURN_IF_ERROR(part.Run(
         {batch, table_, weights_, state, step_memory_.data(),
          shapeline::internal::HashOf(position_.seed, position_.updates),
-         results, absl::MakeSpan(host_metrics)}));
+         results, absl::MakeSpan(host_metrics), first_row}));
   }
   if (goal.training) backend_->Norm(table_.size(), weights_.gradient, results_);
 
@@ -124,8 +142,44 @@ absl::StatusOr<Learner::Measurement> Learner::Measure(const Goal& goal,
     measured.totals[i].sums[1] += host_metrics[i];
   }
   SL_RETURN_IF_ERROR(CheckFinite(measured, plan.whole.feed(), batch));
+  SL_RETURN_IF_ERROR(SumResults(goal.training, measured));
   state.Commit(goal.order);
   return measured;
+}
+
+absl::StatusOr<int64_t> Learner::SumCounts(const Batch& batch,
+                                           Measurement& measured) {
+  std::vector<int64_t> rows(ranks().count());
+  rows[ranks().rank()] = batch.rows();
+  std::vector<int64_t*> counts = {&measured.rows};
+  for (int64_t& each : rows) counts.push_back(&each);
+  for (Totals& totals : measured.totals) {
+    counts.insert(counts.end(), {&totals.counts.loss, &totals.counts.metrics});
+  }
+  SL_RETURN_IF_ERROR(SumOverRanks(ranks(), counts, "counts"));
+  if (batch.spec().row_order == RowOrder::kContinuing)
+    return batch.first_lane();
+  return std::accumulate(rows.begin(), rows.begin() + ranks().rank(),
+                         int64_t{0});
+}
+
+absl::Status Learner::SumResults(bool training, Measurement& measured) {
+  if (ranks().count() == 1) return absl::OkStatus();
+  std::vector<double*> sums;
+  for (Totals& totals : measured.totals) {
+    for (double& sum : totals.sums) sums.push_back(&sum);
+  }
+  SL_RETURN_IF_ERROR(
+      SumOverRanks(ranks(), sums, training ? "step" : "evaluation"));
+  if (!training) return absl::OkStatus();
+  SL_RETURN_IF_ERROR(ranks().Sum(*backend_, weights_.gradient, table_.size()));
+  backend_->Norm(table_.size(), weights_.gradient, results_);
+  float norm = 0;
+  SL_RETURN_IF_ERROR(backend_->Download(results_, absl::MakeSpan(&norm, 1)));
+  measured.gradient_norm = norm;
+  if (std::isfinite(norm)) return absl::OkStatus();
+  return BadData("Step: the sum of the ranks' gradients is not finite after ",
+                 position_.updates, " steps; lower the rate");
 }
 
 absl::Status Learner::CheckFinite(const Measurement& measured, const Feed& feed,
@@ -168,6 +222,9 @@ absl::StatusOr<double> Learner::Step(const Batch& batch, double rate_scale) {
 }
 
 absl::StatusOr<Evaluation> Learner::Evaluate(BatchSource& source) {
+  if (const auto* loader = dynamic_cast<const Loader*>(&source)) {
+    SL_RETURN_IF_ERROR(CheckShare(*loader));
+  }
   const Goal goal = Goal::Losses(graph_, *backend_, /*training=*/false);
   std::vector<Totals> totals(graph_.objectives.size());
   Evaluation evaluation;

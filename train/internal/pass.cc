@@ -202,6 +202,7 @@ LayerCall Pass::CallOf(const PassContext& context, int node,
   LayerCall call = CallOf(node);
   call.space = {.scratch = context.memory + arena_.offset(scratch),
                 .reserve = context.memory + arena_.offset(slot.reserve)};
+  call.first_row += context.first_row;
   call.seed = shapeline::internal::HashOf(context.seed,
                                           goal_->graph.nodes[node].spec.name);
   if (goal_->graph.nodes[node].state_width() > 0) {

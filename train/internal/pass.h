@@ -38,6 +38,8 @@ struct PassContext {
   uint64_t seed = 0;  // Of the step.
   absl::Span<const LossResults> results = {};
   absl::Span<double> host_metrics = {};
+  // Of the batch among the rows of all ranks, so that dropout ignores ranks.
+  int64_t first_row = 0;
 };
 
 // The way of some rows through a graph. It is planned from their extents alone,
