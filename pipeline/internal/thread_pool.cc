@@ -1,6 +1,24 @@
 #include "shapeline/pipeline/internal/thread_pool.h"
 
+#include <chrono>
+
 namespace shapeline::internal {
+namespace {
+
+// Locks once `ready` holds, or after a moment. A training step runs dozens of
+// short loops, and sleeping between them would cost as much as some of them do.
+void LockWhen(std::unique_lock<std::mutex>& lock,
+              absl::FunctionRef<bool()> ready) {
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point end = Clock::now() + std::chrono::microseconds(200);
+  while (Clock::now() < end) {
+    if (ready() && lock.try_lock()) return;
+    std::this_thread::yield();
+  }
+  lock.lock();
+}
+
+}  // namespace
 
 ThreadPool::~ThreadPool() {
   const std::lock_guard lock(mutex_);
@@ -22,9 +40,10 @@ void ThreadPool::ForEach(int64_t tasks, Body body) {
   tasks_ = tasks;
   next_task_ = 0;
   lock.unlock();
+  ++loops_;
   posted_.notify_all();
   RunTasks(0);
-  lock.lock();
+  LockWhen(lock, [this] { return helping_ == 0; });
   // Only helpers that joined are waited for, not those still waking up.
   left_.wait(lock, [this] { return helping_ == 0; });
 }
@@ -39,6 +58,9 @@ void ThreadPool::Serve(int worker) {
     RunTasks(worker);
     lock.lock();
     if (--helping_ == 0) left_.notify_one();
+    const int64_t seen = loops_;
+    lock.unlock();
+    LockWhen(lock, [&] { return loops_ != seen; });
   }
 }
 

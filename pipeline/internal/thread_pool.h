@@ -36,7 +36,8 @@ class ThreadPool {
   const Body* body_ = nullptr;
   int64_t tasks_ = 0;
   std::atomic<int64_t> next_task_ = 0;
-  int helping_ = 0;
+  std::atomic<int> helping_ = 0;  // Changed under the mutex.
+  std::atomic<int64_t> loops_ = 0;
   bool stopping_ = false;
   std::vector<std::jthread>
       helpers_;  // Started by the first loop to need them.
