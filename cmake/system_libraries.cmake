@@ -6,6 +6,7 @@ pkg_check_modules(shapeline_soxr REQUIRED IMPORTED_TARGET soxr)
 pkg_check_modules(shapeline_utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(shapeline_images REQUIRED IMPORTED_TARGET
                   libpng zlib libjpeg libexif)
+pkg_check_modules(shapeline_isal REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(shapeline_zip REQUIRED IMPORTED_TARGET libzip)
 
 # Not even pkg-config knows libcsv.

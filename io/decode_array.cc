@@ -89,6 +89,8 @@ class DecodeArrayKernel final : public WindowKernel {
     return true;
   }
 
+  bool Seeks() const override { return file_->seekable(); }
+
  private:
   // The last file stays open, since its frames often come one after another.
   absl::Status Open(const TensorRef& path_tensor) {

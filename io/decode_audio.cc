@@ -80,6 +80,8 @@ class DecodeAudioKernel final : public WindowKernel {
     return true;
   }
 
+  bool Seeks() const override { return ReadsInPlace(); }
+
  private:
   bool keeps_channels() const {
     return options_.channels == ChannelPolicy::kKeep;

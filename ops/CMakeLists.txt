@@ -3,6 +3,7 @@ shapeline_library(ops ${sources})
 target_link_libraries(shapeline_ops
   PUBLIC shapeline::pipeline
   PRIVATE PkgConfig::shapeline_soxr PkgConfig::shapeline_utf8proc absl::str_format)
-# Keeps our copies of Eigen's inline functions apart from those of a program
-# that is built with other flags.
-target_compile_definitions(shapeline_ops PRIVATE Eigen=ShapelineOpsEigen)
+# Without fused multiplies, results are the same on every processor. The vectors
+# that GCC would warn about are passed only to functions that are inlined.
+target_compile_options(shapeline_ops PRIVATE
+  -ffp-contract=off -fno-math-errno -Wno-psabi)

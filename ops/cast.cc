@@ -8,6 +8,7 @@
 
 #include "shapeline/ops/internal/description.h"
 #include "shapeline/ops/internal/spec_rules.h"
+#include "shapeline/ops/internal/vectorized.h"
 #include "shapeline/pipeline/internal/window_kernel.h"
 
 namespace shapeline {
@@ -54,12 +55,13 @@ absl::Status ScaleValues(const ScaleOptions options, const TensorRef& in,
   VisitDType(in.dtype, [&]<typename T>(std::type_identity<T>) {
     if constexpr (std::is_arithmetic_v<T>) {
       const auto* first = reinterpret_cast<const T*>(in.data);
-      std::transform(first, first + in.shape.elements(),
-                     reinterpret_cast<float*>(out.data), [options](T value) {
-                       return static_cast<float>(value) * options.multiply /
-                                  options.divide +
-                              options.add;
-                     });
+      Vectorized([first, options, count = in.shape.elements(),
+                  to = reinterpret_cast<float*>(out.data)] {
+        const auto [multiply, divide, add] = options;
+        for (int64_t i = 0; i < count; ++i) {
+          to[i] = static_cast<float>(first[i]) * multiply / divide + add;
+        }
+      });
     }
   });
   return absl::OkStatus();

@@ -40,6 +40,14 @@ class FrameKernel final : public WindowKernel {
     return true;
   }
 
+  std::optional<Placement> Within(const FieldSpec& input, const FieldSpec&,
+                                  int) const override {
+    const std::optional<Shape> step = FixedExtents(input, 1);
+    if (!step || framing_.tail == Tail::kPad) return std::nullopt;
+    return Placement{.pitch = framing_.hop * step->elements() *
+                              ElementBytes(input.dtype)};
+  }
+
   int64_t PartLength(const Shape& input, int64_t part) const override {
     return framing_.TrueLength(input[0], part);
   }

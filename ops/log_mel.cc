@@ -1,12 +1,13 @@
 #include "shapeline/ops/log_mel.h"
 
-#include <cmath>
-#include <numeric>
+#include <numbers>
+#include <vector>
 
 #include "shapeline/ops/internal/description.h"
 #include "shapeline/ops/internal/mel_filters.h"
 #include "shapeline/ops/internal/resampler.h"
 #include "shapeline/ops/internal/short_time_transform.h"
+#include "shapeline/ops/internal/vectorized.h"
 
 namespace shapeline {
 namespace internal {
@@ -23,34 +24,74 @@ StftOptions TransformOf(const LogMelOptions& options, int rate) {
       rate);
 }
 
+// The natural logarithm of positive numbers, to within a few units in the last
+// place. Infinity and NaN stay. Masks come from shifts, since comparing vectors
+// wider than the baseline's is slow in GCC.
+SL_INLINE Lanes LogOfLanes(Lanes x) {
+  using Bits = int32_t __attribute__((vector_size(sizeof(Lanes))));
+  constexpr int32_t kOne = 0x3F800000;
+  constexpr int32_t kRootOfHalf = 0x3F3504F3;
+  const Bits bits = reinterpret_cast<Bits>(x) & 0x7FFFFFFF;
+  const Bits special = (0x7F7FFFFF - bits) >> 31;
+  const Bits lift = ((bits - 0x00800000) >> 31) & 24;  // Of a subnormal.
+  const Lanes normal = reinterpret_cast<Lanes>(bits) *
+                       reinterpret_cast<Lanes>(kOne + (lift << 23));
+  // x = m * 2^e with m near 1, and log(m) = 2 * atanh((m - 1) / (m + 1)).
+  const Bits shifted =
+      (reinterpret_cast<Bits>(normal) & 0x7FFFFFFF) - kRootOfHalf;
+  const Lanes e = __builtin_convertvector((shifted >> 23) - lift, Lanes);
+  const auto m = reinterpret_cast<Lanes>((shifted & 0x007FFFFF) + kRootOfHalf);
+  const Lanes s = (m - 1.0F) / (m + 1.0F);
+  const Lanes z = s * s;
+  const Lanes series =
+      z * (2.0F / 3 + z * (2.0F / 5 + z * (2.0F / 7 + z * (2.0F / 9))));
+  const Lanes log = e * std::numbers::ln2_v<float> + (s + s + s * series);
+  return reinterpret_cast<Lanes>((reinterpret_cast<Bits>(log) & ~special) |
+                                 (bits & special));
+}
+
 class LogMelKernel final : public Kernel {
  public:
   LogMelKernel(const LogMelOptions& options, const StftOptions& stft, int rate)
       : offset_(options.offset),
         filters_(MakeMelFilters(options, stft.fft, rate)),
         transform_(stft),
-        spectrum_(stft.fft / 2 + 1) {}
+        bands_({options.bins * kLanes}) {}
 
   absl::Status Run(KernelCall& call) override {
     const auto audio = call.input(0).As<float, kAny>();
-    const auto mel = call.output(0).As<float, kAny, kAny>();
-    for (int64_t frame = 0; frame < mel.extent(0); ++frame) {
-      transform_.Take(audio, frame, spectrum_.data());
-      for (int64_t band = 0; band < mel.extent(1); ++band) {
-        const MelFilter& filter = filters_[band];
-        mel(frame, band) = std::log(
-            std::inner_product(filter.weights.begin(), filter.weights.end(),
-                               spectrum_.begin() + filter.first, offset_));
-      }
+    const MutableTensorRef out = call.output(0);
+    for (int64_t first = 0; first < out.shape[0]; first += kLanes) {
+      StoreFrames(Bands(transform_.Take(audio, first)), first, out);
     }
     return absl::OkStatus();
   }
 
  private:
+  const float* Bands(const float* spectrum) {
+    float* const bands = bands_.view().data();
+    Vectorized([spectrum, bands, offset = offset_,
+                filters = absl::MakeConstSpan(filters_)] {
+      const auto count = static_cast<int64_t>(filters.size());
+      for (int64_t band = 0; band < count; ++band) {
+        int64_t bin = filters[band].first;
+        Lanes sum = Lanes{} + offset;
+        for (const float weight : filters[band].weights) {
+          sum += LoadLanes(spectrum, bin++) * weight;
+        }
+        StoreLanes(sum, bands, band);
+      }
+      for (int64_t band = 0; band < count; ++band) {
+        StoreLanes(LogOfLanes(LoadLanes(bands, band)), bands, band);
+      }
+    });
+    return bands;
+  }
+
   float offset_;
   std::vector<MelFilter> filters_;
   ShortTimeTransform transform_;
-  std::vector<float> spectrum_;
+  Array<float, kAny> bands_;
 };
 
 class LogMelOp final : public Op {

@@ -2,6 +2,7 @@
 
 #include "shapeline/ops/internal/description.h"
 #include "shapeline/ops/internal/short_time_transform.h"
+#include "shapeline/ops/internal/vectorized.h"
 
 namespace shapeline {
 namespace internal {
@@ -14,9 +15,8 @@ class StftKernel final : public Kernel {
   absl::Status Run(KernelCall& call) override {
     const auto audio = call.input(0).As<float, kAny>();
     const MutableTensorRef out = call.output(0);
-    for (int64_t frame = 0; frame < out.shape[0]; ++frame) {
-      transform_.Take(audio, frame,
-                      reinterpret_cast<float*>(out.row(frame).data));
+    for (int64_t first = 0; first < out.shape[0]; first += kLanes) {
+      StoreFrames(transform_.Take(audio, first), first, out);
     }
     return absl::OkStatus();
   }

@@ -132,6 +132,8 @@ class Dataset {
   // Stages that change the order.
 
   // A permutation of all records, fresh in each epoch. It needs no buffer.
+  // Open refuses one that would decode large files again for each of their
+  // frames: set `sources`, or Cache them.
   Dataset Shuffle(const ShuffleOptions& options = {},
                   Where where = Where::current()) const;
 

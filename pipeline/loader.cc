@@ -1,6 +1,5 @@
 #include "shapeline/pipeline/loader.h"
 
-#include <chrono>
 #include <utility>
 
 #include "shapeline/pipeline/internal/collate.h"
@@ -52,12 +51,10 @@ class Delivery {
 
   absl::StatusOr<Batch> Deliver() {
     Report& report = core_->report;
-    const auto asked = std::chrono::steady_clock::now();
     // NOLINTNEXTLINE(bugprone-unchecked-optional-access): steps are left.
-    LoadedStep step = prefetcher_->Next(core_->stage_seconds);
-    report.waited_seconds +=
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - asked)
-            .count();
+    Prefetcher& prefetcher = *prefetcher_;
+    LoadedStep step =
+        prefetcher.Next(core_->stage_seconds, report.waited_seconds);
     for (const auto& [id, error] : step.bad_records) {
       if (core_->skipped_ids.contains(id)) continue;
       SL_RETURN_IF_ERROR(internal::SkipBad(error, core_->options, report));

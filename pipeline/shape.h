@@ -46,7 +46,8 @@ class Shape {
   // Requires rank() > 0.
   Shape WithoutFirst() const {
     Shape rest;
-    for (int axis = 1; axis < rank_; ++axis) rest.push_back(extents_[axis]);
+    for (int axis = 1; axis < kMaxRank; ++axis) rest[axis - 1] = extents_[axis];
+    rest.rank_ = std::max(rank_ - 1, 0);
     return rest;
   }
 
@@ -57,7 +58,9 @@ class Shape {
   }
 
   friend bool operator==(const Shape& a, const Shape& b) {
-    return std::equal(a.begin(), a.end(), b.begin(), b.end());
+    // With a predicate it is a short loop, and no call of memcmp.
+    return std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                      [](int64_t x, int64_t y) { return x == y; });
   }
 
   // Prints "[3, 80]", and kAny as "any".

@@ -17,7 +17,7 @@ class IndexColumn final : public StoredColumn {
 
   absl::StatusOr<TensorRef> Get(Scratch& scratch,
                                 const Visit& visit) const override {
-    return detail::RefTo(&(scratch.State<int64_t>(this) = visit.id), {});
+    return detail::RefTo(&(scratch.State<State>(this).id = visit.id), {});
   }
 
   absl::Status Fill(Scratch&, const Visit& visit, const Window&,
@@ -25,6 +25,25 @@ class IndexColumn final : public StoredColumn {
     *reinterpret_cast<int64_t*>(out.data) = visit.id;
     return absl::OkStatus();
   }
+
+  const Addresses* Locate(Scratch& scratch,
+                          absl::Span<const Visit> visits) const override {
+    State& state = scratch.State<State>(this);
+    state.ids.resize(visits.size());
+    state.found.starts.resize(visits.size());
+    for (size_t i = 0; i < visits.size(); ++i) {
+      state.ids[i] = visits[i].id;
+      state.found.starts[i] = reinterpret_cast<std::byte*>(&state.ids[i]);
+    }
+    return &state.found;
+  }
+
+ private:
+  struct State {
+    int64_t id = 0;
+    std::vector<int64_t> ids;
+    Addresses found;
+  };
 };
 
 // Records of one type and rank, end to end.

@@ -27,6 +27,10 @@ struct UnbatchOptions {
 };
 
 struct ShuffleOptions {
+  // Mix the parts of this many records at a time, such as the frames of 8
+  // files, so that each is decoded once; up to twice as many are held in
+  // memory. 0 mixes all.
+  int64_t sources = 0;
   // Shuffles with different names give different orders for one seed.
   std::string name = {};
 };

@@ -1,5 +1,9 @@
 #include "shapeline/pipeline/tensor.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
 #include <new>
 #include <stdexcept>
 
@@ -19,6 +23,18 @@ int64_t CheckedBytes(DType dtype, const Shape& shape) {
     }
   }
   return bytes;
+}
+
+// Large tensors would otherwise spend much of their time on page faults, and on
+// misses of the TLB.
+void AdviseHugePages([[maybe_unused]] std::byte* memory,
+                     [[maybe_unused]] int64_t bytes) {
+#ifdef MADV_HUGEPAGE
+  if (bytes < int64_t{4} << 20) return;
+  const int64_t page = sysconf(_SC_PAGESIZE);
+  const int64_t skipped = -reinterpret_cast<intptr_t>(memory) & (page - 1);
+  madvise(memory + skipped, (bytes - skipped) / page * page, MADV_HUGEPAGE);
+#endif
 }
 
 }  // namespace
@@ -55,8 +71,12 @@ void Tensor::Reset(DType dtype, const Shape& shape) {
     data_ = reinterpret_cast<std::byte*>(strings_.data());
   } else {
     if (capacity_ < bytes) {
-      numbers_.reset(static_cast<std::byte*>(operator new(bytes, kAlignment)));
-      capacity_ = bytes;
+      // What grows once will again, and untouched pages cost nothing.
+      const int64_t capacity = std::max(bytes, capacity_ + capacity_ / 4);
+      numbers_.reset(
+          static_cast<std::byte*>(operator new(capacity, kAlignment)));
+      capacity_ = capacity;
+      AdviseHugePages(numbers_.get(), capacity);
     }
     data_ = numbers_.get();
   }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "shapeline/pipeline/internal/errors.h"
+#include "shapeline/pipeline/internal/short_cuts.h"
 
 namespace shapeline::testing {
 namespace {
@@ -44,6 +45,12 @@ class Harness {
          {WithThreads(2), WithThreads(8), cramped}) {
       SL_ASSIGN_OR_RETURN(const Run run, Read(options, 1, std::nullopt));
       SL_RETURN_IF_ERROR(WithContext(Cat("at ", options.threads, " threads"),
+                                     ExpectSame(run.batches, whole.batches)));
+    }
+    if (options_.exact_plan) {  // A window may miss the damage in a record.
+      const internal::WithoutShortCuts plainly;
+      SL_ASSIGN_OR_RETURN(const Run run, Read(WithThreads(2), 1, std::nullopt));
+      SL_RETURN_IF_ERROR(WithContext("without windows and fast paths",
                                      ExpectSame(run.batches, whole.batches)));
     }
     for (size_t cut = 0; cut < whole.states.size(); ++cut) {

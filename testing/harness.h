@@ -23,6 +23,7 @@ struct HarnessOptions {
 // Puts a small dataset through what every dataset promises, over two epochs:
 //
 // - the same batches at 1, 2 and 8 threads, and with no room to prefetch;
+// - the same batches when whole records are loaded one by one, with no window;
 // - batches fit the spec, and their padding is zeros;
 // - steps() and Plan() equal what is delivered;
 // - resuming at every cut gives the rest of the unbroken run;

@@ -10,6 +10,7 @@
 
 #include "shapeline/io/internal/audio_frames.h"
 #include "shapeline/io/internal/file_errors.h"
+#include "shapeline/pipeline/internal/short_cuts.h"
 
 namespace shapeline::internal {
 
@@ -18,14 +19,29 @@ absl::StatusOr<std::unique_ptr<AudioFile>> AudioFile::Open(
   SL_ASSIGN_OR_RETURN(auto bytes, OpenFile(path));
   if (bytes->size() == 0) return BadData("the file is empty");
   auto file = std::make_unique<AudioFile>(std::move(bytes), limits);
-  SL_ASSIGN_OR_RETURN(file->patch_, CheckAudioHeader(*file->bytes_));
-  SL_ASSIGN_OR_RETURN(file->unstated_mpeg_,
-                      IsMpegOfUnstatedLength(*file->bytes_));
-  SL_RETURN_IF_ERROR(file->Start());
-  if (file->info_.frames != SF_COUNT_MAX && !file->unstated_mpeg_) {
-    SL_RETURN_IF_ERROR(file->CheckLimit(file->info_.frames));
+  if (ShortCutsAllowed()) file->plain_ = PlainWav::Find(*file->bytes_);
+  if (const std::optional<PlainWav>& wav = file->plain_) {
+    // Only whether the samples are floats matters of their format.
+    file->info_ = {.frames = wav->samples,
+                   .samplerate = wav->rate,
+                   .channels = wav->channels,
+                   .format = SF_FORMAT_WAV |
+                             (wav->floats ? SF_FORMAT_FLOAT : SF_FORMAT_PCM_32),
+                   .sections = 1,
+                   .seekable = 1};
+    SL_RETURN_IF_ERROR(file->CheckLimit(wav->samples));
+  } else {
+    SL_RETURN_IF_ERROR(file->OpenInLibrary());
   }
   return file;
+}
+
+absl::Status AudioFile::OpenInLibrary() {
+  SL_ASSIGN_OR_RETURN(patch_, CheckAudioHeader(*bytes_));
+  SL_ASSIGN_OR_RETURN(unstated_mpeg_, IsMpegOfUnstatedLength(*bytes_));
+  SL_RETURN_IF_ERROR(Start());
+  if (info_.frames == SF_COUNT_MAX || unstated_mpeg_) return absl::OkStatus();
+  return CheckLimit(info_.frames);
 }
 
 AudioFile::~AudioFile() {
@@ -115,6 +131,10 @@ bool AudioFile::exact() const {
 }
 
 absl::StatusOr<int64_t> AudioFile::Measure() {
+  if (plain_) {
+    plain_.reset();
+    SL_RETURN_IF_ERROR(OpenInLibrary());
+  }
   if (measured_ < 0) {
     SL_ASSIGN_OR_RETURN(measured_, Count());
   }
@@ -193,6 +213,12 @@ absl::StatusOr<int64_t> AudioFile::DecodeOn(int64_t most, float* out) {
 absl::StatusOr<int64_t> AudioFile::Read(int64_t first, int64_t most,
                                         float* out) {
   if (most == 0) return 0;
+  if (plain_ && first + most <= plain_->samples) {
+    SL_RETURN_IF_ERROR(plain_->Read(*bytes_, first, most, out));
+    SL_RETURN_IF_ERROR(CheckFinite(first, most, out));
+    return most;
+  }
+  if (plain_) SL_RETURN_IF_ERROR(Measure().status());
   if (!exact()) {
     if (first < position_) SL_RETURN_IF_ERROR(Start());
     SL_RETURN_IF_ERROR(DecodeOn(first - position_, nullptr).status());

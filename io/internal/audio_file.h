@@ -4,16 +4,18 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "shapeline/io/internal/audio_header.h"
 #include "shapeline/io/internal/byte_source.h"
+#include "shapeline/io/internal/plain_wav.h"
 #include "shapeline/io/read_limits.h"
 
 namespace shapeline::internal {
 
-// An audio file that is open in libsndfile. One thread at a time; after an
-// error it is of no more use.
+// An audio file that is open in libsndfile, or as a PlainWav. One thread at a
+// time; after an error it is of no more use.
 class AudioFile {
  public:
   static absl::StatusOr<std::unique_ptr<AudioFile>> Open(
@@ -35,7 +37,7 @@ class AudioFile {
   int64_t stated_samples() const { return info_.frames; }
 
   // In each channel, once it has made sure that they are all there. Unless
-  // exact(), the first call decodes the file.
+  // exact(), the first call decodes the file. It always asks libsndfile.
   absl::StatusOr<int64_t> Measure();
 
   // Reads all channels, interleaved, and returns how many samples of each. That
@@ -45,6 +47,7 @@ class AudioFile {
  private:
   int container() const { return info_.format & SF_FORMAT_TYPEMASK; }
 
+  absl::Status OpenInLibrary();
   absl::Status Start();
   absl::Status CheckLimit(int64_t samples) const;
   absl::StatusOr<int64_t> Count();
@@ -60,6 +63,7 @@ class AudioFile {
 
   std::unique_ptr<ByteSource> bytes_;
   ReadLimits limits_;
+  std::optional<PlainWav> plain_;
   HeaderPatch patch_;
   bool unstated_mpeg_ = false;
   int64_t offset_ = 0;

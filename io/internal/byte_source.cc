@@ -87,7 +87,11 @@ uint64_t BigEndian(std::string_view bytes) {
 }
 
 uint64_t LittleEndian(std::string_view bytes) {
-  return BigEndian(std::string(bytes.rbegin(), bytes.rend()));
+  uint64_t number = 0;
+  for (auto byte = bytes.rbegin(); byte != bytes.rend(); ++byte) {
+    number = number << 8 | static_cast<uint8_t>(*byte);
+  }
+  return number;
 }
 
 absl::StatusOr<std::unique_ptr<ByteSource>> OpenFile(const std::string& path) {

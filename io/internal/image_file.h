@@ -49,7 +49,8 @@ class ImageFile {
   virtual absl::Status CheckEnd() = 0;
 
   // Decodes little more than the region, which is not empty. With `indices`, a
-  // pixel is one stored number. It may be called once.
+  // pixel is one stored number. It may be called once, and may give a row
+  // again.
   virtual absl::Status Read(const Region& region, bool indices,
                             TakeRow take) = 0;
 

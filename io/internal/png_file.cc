@@ -8,6 +8,8 @@
 
 #include "shapeline/io/internal/file_errors.h"
 #include "shapeline/io/internal/image_file.h"
+#include "shapeline/io/internal/plain_png.h"
+#include "shapeline/pipeline/internal/short_cuts.h"
 
 namespace shapeline::internal {
 namespace {
@@ -72,6 +74,13 @@ class PngFile final : public ImageFile {
   absl::Status Read(const Region& region, bool indices, TakeRow take) override {
     const bool palette =
         png_get_color_type(png_, info_) == PNG_COLOR_TYPE_PALETTE;
+    const auto deliver = [&](int64_t row, const uint8_t* pixels) {
+      if (!palette || indices) return take(row, pixels);
+      SL_RETURN_IF_ERROR(LookUp(pixels, region.width));
+      return take(row, colors_.data());
+    };
+    if (ReadPlainly(region, palette || indices, deliver))
+      return absl::OkStatus();
     int passes = 1;
     SL_RETURN_IF_ERROR(Try([&] {
       // libpng would turn an index beyond the palette into black.
@@ -91,12 +100,8 @@ class PngFile final : public ImageFile {
                               : &rows[passes == 1 ? 0 : row * row_bytes];
         SL_RETURN_IF_ERROR(Try([&] { png_read_row(png_, pixels, nullptr); }));
         if (pixels == nullptr || pass < passes) continue;
-        pixels += region.left * (row_bytes / header_.width);
-        if (palette && !indices) {
-          SL_RETURN_IF_ERROR(LookUp(pixels, region.width));
-          pixels = colors_.data();
-        }
-        SL_RETURN_IF_ERROR(take(row, pixels));
+        SL_RETURN_IF_ERROR(
+            deliver(row, pixels + region.left * (row_bytes / header_.width)));
       }
     }
     if (bottom < header_.height) return CheckCurrentChunk();
@@ -104,6 +109,21 @@ class PngFile final : public ImageFile {
   }
 
  private:
+  // It leaves libpng where it was, at the first IDAT.
+  bool ReadPlainly(const Region& region, bool as_stored, TakeRow take) {
+    const int bits = png_get_bit_depth(png_, info_);
+    if (bits < 8 || png_get_interlace_type(png_, info_) != PNG_INTERLACE_NONE ||
+        (!as_stored && png_get_valid(png_, info_, PNG_INFO_tRNS) != 0) ||
+        !ShortCutsAllowed()) {
+      return false;
+    }
+    return PlainPng{.first_chunk = chunk_,
+                    .height = header_.height,
+                    .width = header_.width,
+                    .pixel_bytes = png_get_channels(png_, info_) * bits / 8}
+        .Read(*bytes_, region, take);
+  }
+
   // libpng fails by a long jump, so `step` may hold nothing with a destructor.
   template <typename Step>
   absl::Status Try(const Step& step) {

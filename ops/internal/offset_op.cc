@@ -58,6 +58,27 @@ class OffsetKernel final : public WindowKernel {
 
   bool Narrows() const override { return true; }
 
+  std::optional<Placement> Within(const FieldSpec& input,
+                                  const FieldSpec& output,
+                                  int index) const override {
+    const std::optional<Shape> whole = FixedExtents(input);
+    const std::optional<Shape> box = FixedExtents(output);
+    if (random_ || !whole || !box || whole->rank() == 0 ||
+        !IsDenseCorner(*box, *whole)) {
+      return std::nullopt;
+    }
+    Shape origin = Window::Corner(*box).origin;
+    Random unused(0);
+    op_.Place(*whole, index, unused, origin);
+    for (int axis = 0; axis < origin.rank(); ++axis) {
+      if (origin[axis] < 0 || origin[axis] + (*box)[axis] > (*whole)[axis]) {
+        return std::nullopt;
+      }
+    }
+    return Placement{.offset = origin[0] * whole->WithoutFirst().elements() *
+                               ElementBytes(input.dtype)};
+  }
+
  private:
   // What is left to copy: a window of the input, to the corner of `to`.
   struct Part {

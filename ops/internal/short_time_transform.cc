@@ -1,13 +1,14 @@
 #include "shapeline/ops/internal/short_time_transform.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <numbers>
-#include <unsupported/Eigen/FFT>
 
 #include "shapeline/ops/internal/framing.h"
 #include "shapeline/ops/internal/resampler.h"
+#include "shapeline/ops/internal/vectorized.h"
 #include "shapeline/pipeline/internal/errors.h"
 
 namespace shapeline::internal {
@@ -57,15 +58,14 @@ void CountUnframed(const StftOptions& options, CheckCall& call) {
                                                    call.counts);
 }
 
-struct ShortTimeTransform::Fft : Eigen::FFT<float> {};
-
 ShortTimeTransform::ShortTimeTransform(const StftOptions& options)
     : options_(options),
+      margin_((options.fft - options.window) / 2),
+      fft_(options.fft),
       hann_(options.window),
-      frame_(options.fft),
-      bins_(options.fft / 2 + 1),
-      fft_(std::make_unique<Fft>()) {
-  fft_->SetFlag(Fft::HalfSpectrum);
+      ends_(options.window * kLanes),
+      signals_({2 * options.fft * kLanes}),
+      bins_({(options.fft + 2) * kLanes}) {
   for (int64_t i = 0; i < options.window; ++i) {
     hann_[i] = static_cast<float>(
         0.5 - 0.5 * std::cos(2 * std::numbers::pi * static_cast<double>(i) /
@@ -73,39 +73,74 @@ ShortTimeTransform::ShortTimeTransform(const StftOptions& options)
   }
 }
 
-ShortTimeTransform::~ShortTimeTransform() = default;
-
-void ShortTimeTransform::Take(View<const float, kAny> audio, int64_t frame,
-                              float* out) {
-  CutFrame(audio, frame);
-  fft_->fwd(bins_.data(), frame_.data(), options_.fft);
-  for (const std::complex<float> bin : bins_) {
-    if (options_.spectrum == Spectrum::kComplex) {
-      *out++ = bin.real();
-      *out++ = bin.imag();
-      continue;
-    }
-    const float power = bin.real() * bin.real() + bin.imag() * bin.imag();
-    *out++ = options_.spectrum == Spectrum::kPower ? power : std::sqrt(power);
+const float* ShortTimeTransform::Take(View<const float, kAny> audio,
+                                      int64_t first) {
+  const int64_t size = options_.window;
+  std::array<const float*, kLanes> frames;
+  for (int64_t lane = 0; lane < kLanes; ++lane) {
+    frames[lane] = CutFrame(audio, first + lane, &ends_[lane * size]);
   }
+  float* const signals = signals_.view().data();
+  float* const window = signals + margin_ * kLanes;
+  std::fill(signals, window, 0.0F);
+  std::fill(window + size * kLanes, signals + options_.fft * kLanes, 0.0F);
+  Vectorized([frames, size, window, hann = hann_.data()] {
+    int64_t i = 0;
+    for (; i + kLanes <= size; i += kLanes) {
+      const Lanes weights = LoadLanes(hann + i);
+      Lanes block[kLanes];
+#pragma GCC unroll 8
+      for (int j = 0; j < kLanes; ++j) {
+        block[j] = LoadLanes(frames[j] + i) * weights;
+      }
+      TransposeLanes(block);
+#pragma GCC unroll 8
+      for (int j = 0; j < kLanes; ++j) StoreLanes(block[j], window, i + j);
+    }
+    for (; i < size; ++i) {
+      for (int j = 0; j < kLanes; ++j) {
+        window[i * kLanes + j] = frames[j][i] * hann[i];
+      }
+    }
+  });
+  fft_.Transform(signals, options_.spectrum, bins_.view().data());
+  return bins_.view().data();
 }
 
-void ShortTimeTransform::CutFrame(View<const float, kAny> audio,
-                                  int64_t frame) {
-  const int64_t margin = (options_.fft - options_.window) / 2;
+const float* ShortTimeTransform::CutFrame(View<const float, kAny> audio,
+                                          int64_t frame, float* spare) const {
   const int64_t first =
-      frame * options_.hop - (options_.center ? options_.fft / 2 - margin : 0);
-  float* const window = &frame_[margin];
+      frame * options_.hop - (options_.center ? options_.fft / 2 - margin_ : 0);
   if (first >= 0 && first + options_.window <= audio.size()) {
-    std::transform(hann_.begin(), hann_.end(), audio.begin() + first, window,
-                   std::multiplies());
-    return;
+    return audio.data() + first;
   }
   for (int64_t i = 0; i < options_.window; ++i) {
     const int64_t at =
         options_.reflect ? ReflectIndex(first + i, audio.size()) : first + i;
-    window[i] = at >= 0 && at < audio.size() ? hann_[i] * audio(at) : 0;
+    spare[i] = at >= 0 && at < audio.size() ? audio(at) : 0;
   }
+  return spare;
+}
+
+void StoreFrames(const float* frames, int64_t first,
+                 const MutableTensorRef& out) {
+  const int64_t rows = std::min(kLanes, out.shape[0] - first);
+  const int64_t width = out.shape.WithoutFirst().elements();
+  float* const to = reinterpret_cast<float*>(out.data) + first * width;
+  Vectorized([=] {
+    int64_t i = 0;
+    for (; rows == kLanes && i + kLanes <= width; i += kLanes) {
+      Lanes block[kLanes];
+#pragma GCC unroll 8
+      for (int j = 0; j < kLanes; ++j) block[j] = LoadLanes(frames, i + j);
+      TransposeLanes(block);
+#pragma GCC unroll 8
+      for (int j = 0; j < kLanes; ++j) StoreLanes(block[j], to + j * width + i);
+    }
+    for (; i < width; ++i) {
+      for (int j = 0; j < rows; ++j) to[j * width + i] = frames[i * kLanes + j];
+    }
+  });
 }
 
 }  // namespace shapeline::internal

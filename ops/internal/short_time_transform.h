@@ -1,11 +1,10 @@
 // What Stft and LogMel share.
 #pragma once
 
-#include <complex>
 #include <cstdint>
-#include <memory>
 #include <vector>
 
+#include "shapeline/ops/internal/real_fft.h"
 #include "shapeline/ops/stft.h"
 
 namespace shapeline::internal {
@@ -20,24 +19,31 @@ absl::StatusOr<Axis> FrameAxis(const StftOptions& options,
 // Counts what frames that are not centred leave out.
 void CountUnframed(const StftOptions& options, CheckCall& call);
 
+// Works on kLanes frames at a time, which lie side by side as in RealFft.
 class ShortTimeTransform {
  public:
   explicit ShortTimeTransform(const StftOptions& options);
-  ~ShortTimeTransform();
 
-  // Writes one frame's options.spectrum.
-  void Take(View<const float, kAny> audio, int64_t frame, float* out);
+  // The options.spectrum of the frames from `first` on, until the next call.
+  const float* Take(View<const float, kAny> audio, int64_t first);
 
  private:
-  struct Fft;
-
-  void CutFrame(View<const float, kAny> audio, int64_t frame);
+  // A frame's samples. At the ends of the audio they are put into `spare`.
+  const float* CutFrame(View<const float, kAny> audio, int64_t frame,
+                        float* spare) const;
 
   StftOptions options_;
+  int64_t margin_;  // The zeros before the window.
+  RealFft fft_;
   std::vector<float> hann_;
-  std::vector<float> frame_;
-  std::vector<std::complex<float>> bins_;
-  std::unique_ptr<Fft> fft_;
+  std::vector<float> ends_;
+  Array<float, kAny> signals_;
+  Array<float, kAny> bins_;
 };
+
+// Writes frames that lie side by side to the rows of `out` from `first` on, as
+// far as it has them.
+void StoreFrames(const float* frames, int64_t first,
+                 const MutableTensorRef& out);
 
 }  // namespace shapeline::internal

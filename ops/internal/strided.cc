@@ -3,6 +3,8 @@
 #include <cstring>
 #include <utility>
 
+#include "shapeline/ops/internal/vectorized.h"
+
 namespace shapeline::internal {
 namespace {
 
@@ -15,9 +17,27 @@ void GatherPieces(const std::byte* from, int64_t stride, int64_t count,
   }
 }
 
+// Reverses a row of RGB pixels, five at a time. `last` is its last pixel.
+void MirrorPixels(const std::byte* last, int64_t count, std::byte* to) {
+  using Bytes = uint8_t __attribute__((vector_size(16)));
+  Vectorized([=] {
+    int64_t i = 0;
+    // A sixth pixel leaves room for the one byte too many.
+    for (; i + 6 <= count; i += 5) {
+      Bytes five;
+      std::memcpy(&five, last - 3 * i - 13, sizeof(five));
+      five = __builtin_shufflevector(five, five, 13, 14, 15, 10, 11, 12, 7, 8,
+                                     9, 4, 5, 6, 1, 2, 3, 0);
+      std::memcpy(to + 3 * i, &five, sizeof(five));
+    }
+    for (; i < count; ++i) std::memcpy(to + 3 * i, last - 3 * i, 3);
+  });
+}
+
 template <int64_t... Sizes>
 void Gather(const std::byte* from, int64_t stride, int64_t count, int64_t size,
             std::byte* to) {
+  if (size == 3 && stride == -3) return MirrorPixels(from, count, to);
   const bool common =
       ((size == Sizes &&
         (GatherPieces(from, stride, count,

@@ -27,9 +27,11 @@ class FixedSchedule final : public Schedule {
 
   void Rows(Scratch& scratch, int64_t batch, RowPlan& plan) const override {
     const int64_t first = batch * rows_;
-    for (int64_t row = 0; row < std::min(rows_, records_ - first); ++row) {
-      plan.visits.push_back(order_->At(scratch, epoch_, first + row));
+    plan.visits.resize(std::min(rows_, records_ - first));
+    for (int64_t row = 0; row < std::ssize(plan.visits); ++row) {
+      plan.visits[row].id = first + row;
     }
+    order_->AtEach(scratch, epoch_, absl::MakeSpan(plan.visits));
     if (remainder_ == Remainder::kFill) plan.rows = rows_;
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <limits>
 #include <map>
 #include <utility>
 
@@ -259,9 +260,20 @@ absl::Status CheckRange(const FieldSpec& field, const TensorRef& values) {
   const ValueRange range = *field.range;
   return VisitDType(values.dtype, [&]<typename T>(std::type_identity<T>) {
     if constexpr (std::is_integral_v<T>) {
-      for (const T value :
-           absl::MakeSpan(reinterpret_cast<const T*>(values.data),
-                          values.shape.elements())) {
+      const auto all = absl::MakeSpan(reinterpret_cast<const T*>(values.data),
+                                      values.shape.elements());
+      // Without an early exit the loop is vectorised.
+      T least = std::numeric_limits<T>::max();
+      T most = std::numeric_limits<T>::min();
+      for (const T value : all) {
+        least = std::min(least, value);
+        most = std::max(most, value);
+      }
+      if (std::cmp_greater_equal(least, range.begin) &&
+          std::cmp_less(most, range.end)) {
+        return absl::OkStatus();
+      }
+      for (const T value : all) {
         if (std::cmp_less(value, range.begin) ||
             std::cmp_greater_equal(value, range.end)) {
           return BadData("the value ", +value, " is outside the range of ",

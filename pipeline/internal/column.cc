@@ -1,10 +1,28 @@
 #include "shapeline/pipeline/internal/column.h"
 
+#include <cstring>
 #include <optional>
+#include <type_traits>
 
 #include "shapeline/pipeline/internal/errors.h"
 
 namespace shapeline::internal {
+
+bool SameVisits(absl::Span<const Visit> a, absl::Span<const Visit> b) {
+  static_assert(std::has_unique_object_representations_v<Visit>);
+  return a.size() == b.size() &&
+         (a.empty() ||
+          std::memcmp(a.data(), b.data(), a.size() * sizeof(Visit)) == 0);
+}
+
+std::optional<Shape> FixedExtents(const FieldSpec& field, int first_axis) {
+  Shape extents;
+  for (int axis = first_axis; axis < field.rank(); ++axis) {
+    if (field.axes[axis].has_lengths()) return std::nullopt;
+    extents.push_back(field.axes[axis].max());
+  }
+  return extents;
+}
 
 absl::StatusOr<TensorRef> Column::Get(Scratch& scratch,
                                       const Visit& visit) const {
@@ -55,6 +73,12 @@ absl::StatusOr<TensorRef> RoutedColumn::Get(Scratch& scratch,
                                             const Visit& visit) const {
   const Target to = Route(scratch, visit);
   return to.column.Get(to.scratch, to.visit);
+}
+
+Rework RoutedColumn::FindRework(Scratch& scratch, const Visit& visit,
+                                Asked asked) const {
+  const Target to = Route(scratch, visit);
+  return to.column.FindRework(to.scratch, to.visit, asked);
 }
 
 int64_t RoutedColumn::PartLength(Scratch& scratch, const Visit& visit,

@@ -1,14 +1,17 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "shapeline/pipeline/axis.h"
+#include "absl/types/span.h"
 #include "shapeline/pipeline/internal/scratch.h"
 #include "shapeline/pipeline/internal/window.h"
+#include "shapeline/pipeline/spec.h"
 
 namespace shapeline::internal {
 
@@ -26,6 +29,38 @@ struct Visit {
 struct Interval {
   int64_t begin = 0;
   int64_t end = kUnbounded;
+};
+
+bool SameVisits(absl::Span<const Visit> a, absl::Span<const Visit> b);
+
+// The field's extents from `first_axis` on, if all records have the same.
+std::optional<Shape> FixedExtents(const FieldSpec& field, int first_axis = 0);
+
+// Where the values of a run of records lie in memory.
+struct Addresses {
+  std::vector<const std::byte*> starts;
+  // The bytes from one index of the first axis to the next, or 0 if dense.
+  int64_t pitch = 0;
+};
+
+inline bool IsDense(const Addresses* addresses) {
+  return addresses != nullptr && addresses->pitch == 0;
+}
+
+// What a record is loaded for.
+enum class Asked : uint8_t {
+  kAlone,  // For itself.
+  kWhole,  // All of it, for each of its many parts.
+  kPart,   // A window, for each of them.
+};
+
+// What loading one part of a record computes anew, if the last was another's.
+struct Rework {
+  // Up to this many times the work goes unremarked.
+  static constexpr int64_t kTolerated = 8;
+
+  int64_t values = 0;
+  bool spliced = false;  // Whether they are a piece of a Splice.
 };
 
 // The values of one field, for every record. Loading pulls: a column asks the
@@ -50,6 +85,20 @@ class Column {
   // The whole record. It lives until `scratch` turns to another.
   virtual absl::StatusOr<TensorRef> Get(Scratch& scratch,
                                         const Visit& visit) const;
+
+  // Finds a run of records, if they are in memory or cheap to put there. Null
+  // if not, or if one fails; with no visits, null if it never succeeds. The
+  // result lives until `scratch` turns to another run.
+  virtual const Addresses* Locate(Scratch& /*scratch*/,
+                                  absl::Span<const Visit> /*visits*/) const {
+    return nullptr;
+  }
+
+  // Loads nothing.
+  virtual Rework FindRework(Scratch& /*scratch*/, const Visit& /*visit*/,
+                            Asked /*asked*/) const {
+    return {};
+  }
 
   // The true length, along axis 1, of element `part` of the first axis; kAny if
   // it is whole.
@@ -93,6 +142,8 @@ class RoutedColumn : public Column {
                     const MutableTensorRef& out) const override;
   absl::StatusOr<TensorRef> Get(Scratch& scratch,
                                 const Visit& visit) const override;
+  Rework FindRework(Scratch& scratch, const Visit& visit,
+                    Asked asked) const override;
   int64_t PartLength(Scratch& scratch, const Visit& visit,
                      int64_t part) const override;
   void Trace(Scratch& scratch, const Visit& visit, Interval interval,

@@ -34,7 +34,9 @@ EpochPlan::EpochPlan(std::shared_ptr<const Spec> spec,
       start_(start),
       rank_(rank),
       ranks_(ranks),
-      context_(std::make_shared<EpochContext>(start.seed)) {
+      // One group of sources may still be loading when the next starts.
+      context_(
+          std::make_shared<EpochContext>(start.seed, 2 * records_->sources)) {
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): Open sets it.
   const Batching& batching = *records_->batching;
   Scratch planning(Purpose::kPlan, context_);

@@ -17,6 +17,7 @@ class EpochPlan {
             std::shared_ptr<const Records> records, const LoaderState& start,
             int rank, int ranks);
 
+  const Spec& spec() const { return *spec_; }
   const LoaderState& start() const { return start_; }
   const std::shared_ptr<EpochContext>& context() const { return context_; }
   const Schedule& schedule() const { return *schedule_; }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <utility>
 
 #include "shapeline/pipeline/internal/errors.h"
 
@@ -20,27 +21,28 @@ KernelRunner::KernelRunner(const BoundOp& op)
       results_(op.outputs().size()),
       written_(op.outputs().size()) {}
 
-absl::Status KernelRunner::Run(const MutableTensorRef* destination) {
-  destination_ = destination;
+absl::Status KernelRunner::Run(absl::Span<std::byte* const> destinations) {
+  destinations_ = destinations;
   SL_RETURN_IF_ERROR(Call(nullptr));
   return CheckOutputs();
 }
 
 absl::Status KernelRunner::Measure(Counts& counts) {
-  destination_ = nullptr;
+  destinations_ = {};
   SL_RETURN_IF_ERROR(Call(&counts));
   if (!std::ranges::all_of(extents, IsKnown)) {
     return Invalid("the kernel did not give its outputs' extents");
   }
-  return written_.front() != 0 ? CheckOutputs() : absl::OkStatus();
+  return Written(0) ? CheckOutputs() : absl::OkStatus();
 }
 
 absl::Status KernelRunner::MeasureAndRun(Counts& counts) {
   SL_RETURN_IF_ERROR(Measure(counts));
-  return written_.front() != 0 ? absl::OkStatus() : Run();
+  return Written(0) ? absl::OkStatus() : Run();
 }
 
 WindowKernel* KernelRunner::window_kernel() {
+  if (kernel_ != nullptr) return window_kernel_;
   // A kernel that cannot be made reports that when it is run.
   Guard([this] {
     MakeKernel();
@@ -50,10 +52,11 @@ WindowKernel* KernelRunner::window_kernel() {
 }
 
 MutableTensorRef KernelRunner::output(int index) {
-  written_.at(index) = 1;
+  written_.at(index) = calls_;
   const DType dtype = op_.outputs()[index].dtype;
-  if (destination_ != nullptr)
-    return {dtype, destination_->data, extents[index]};
+  if (!destinations_.empty()) {
+    return {dtype, destinations_[index], extents[index]};
+  }
   if (!IsKnown(extents[index])) {
     throw std::logic_error("the kernel must call SetExtents before output");
   }
@@ -64,7 +67,7 @@ MutableTensorRef KernelRunner::output(int index) {
 void KernelRunner::SetExtents(int index, const Shape& found) {
   misuse_.Update(op_.CheckExtents(index, extents.at(index), found));
   // The kernel will write that much, whatever was planned.
-  if (!misuse_.ok()) destination_ = nullptr;
+  if (!misuse_.ok()) destinations_ = {};
   extents[index] = found;
 }
 
@@ -77,27 +80,26 @@ Random& KernelRunner::random() {
 }
 
 void KernelRunner::MakeKernel() {
-  if (kernel_ != nullptr) return;
   kernel_ = op_.op().MakeKernel(op_.inputs());
   if (kernel_ == nullptr) throw std::logic_error("MakeKernel returned null");
   window_kernel_ = dynamic_cast<WindowKernel*>(kernel_.get());
 }
 
 absl::Status KernelRunner::Call(Counts* measuring) {
-  std::ranges::fill(written_, 0);
-  misuse_ = absl::OkStatus();
-  const absl::Status status = Guard([&] {
-    MakeKernel();
+  ++calls_;
+  absl::Status status = Guard([&] {
+    if (kernel_ == nullptr) MakeKernel();
     return measuring != nullptr ? kernel_->Measure(*this, *measuring)
                                 : kernel_->Run(*this);
   });
-  return misuse_.ok() ? status : misuse_;
+  if (!misuse_.ok()) status = std::exchange(misuse_, absl::OkStatus());
+  return status;
 }
 
 absl::Status KernelRunner::CheckOutputs() {
   for (int index = 0; index < std::ssize(written_); ++index) {
     const FieldSpec& field = op_.outputs()[index];
-    if (written_[index] == 0) {
+    if (!Written(index)) {
       return Invalid("the kernel did not write ", Quote(field.name));
     }
     if (field.range) SL_RETURN_IF_ERROR(CheckRange(field, output(index)));

@@ -20,8 +20,8 @@ class KernelRunner final : private KernelCall {
   Shapes extents;
   Random draws{0};
 
-  // With `destination`, the op's only output goes there.
-  absl::Status Run(const MutableTensorRef* destination = nullptr);
+  // With `destinations`, one for each output, the outputs go there.
+  absl::Status Run(absl::Span<std::byte* const> destinations = {});
 
   // Completes `extents`.
   absl::Status Measure(Counts& counts);
@@ -29,7 +29,7 @@ class KernelRunner final : private KernelCall {
   // Measures, and runs unless that has already produced the outputs.
   absl::Status MeasureAndRun(Counts& counts);
 
-  // After Run without a destination.
+  // After Run without destinations.
   Tensor& result(int index) { return results_[index]; }
 
   // Null unless the kernel is one.
@@ -41,6 +41,7 @@ class KernelRunner final : private KernelCall {
   void SetExtents(int index, const Shape& found) override;
   Random& random() override;
 
+  bool Written(int index) const { return written_[index] == calls_; }
   void MakeKernel();
   absl::Status Call(Counts* measuring);
   absl::Status CheckOutputs();
@@ -49,8 +50,9 @@ class KernelRunner final : private KernelCall {
   std::unique_ptr<Kernel> kernel_;
   WindowKernel* window_kernel_ = nullptr;
   std::vector<Tensor> results_;
-  std::vector<uint8_t> written_;
-  const MutableTensorRef* destination_ = nullptr;
+  int64_t calls_ = 0;
+  std::vector<int64_t> written_;  // For each output, by which call.
+  absl::Span<std::byte* const> destinations_;
   absl::Status misuse_;
 };
 

@@ -104,8 +104,8 @@ absl::StatusOr<std::shared_ptr<LoaderCore>> OpenGraph(const Node& root,
   core->index = std::move(context.index);
   core->report = std::move(context.report);
   core->stage_seconds.resize(core->report.stage_times.size());
-  core->pool =
-      std::make_shared<BatchPool>(Prefetcher::MostAhead(core->options) + 3);
+  core->pool = std::make_shared<BatchPool>(
+      Lookahead(core->options, *core->spec).batches());
   SL_ASSIGN_OR_RETURN(const auto plan, core->PlanOf(0));
   if (plan->schedule().size() == 0) {
     return BadData(batching.stage, " leaves no batches");

@@ -7,10 +7,13 @@
 
 #include "shapeline/pipeline/internal/axis_access.h"
 #include "shapeline/pipeline/internal/hash.h"
+#include "shapeline/pipeline/internal/held_records.h"
 #include "shapeline/pipeline/internal/kernel_runner.h"
 #include "shapeline/pipeline/internal/measure.h"
 #include "shapeline/pipeline/internal/node.h"
 #include "shapeline/pipeline/internal/path_column.h"
+#include "shapeline/pipeline/internal/run_mapper.h"
+#include "shapeline/pipeline/internal/short_cuts.h"
 
 namespace shapeline::internal {
 namespace {
@@ -23,6 +26,7 @@ class Mapping {
         keys_(opening.input().keys),
         label_(opening.node().label),
         stage_id_(opening.node().id),
+        records_(opening.input().count),
         timer_(opening.AddTimer()) {
     for (const int field : op_->input_fields()) {
       inputs_.push_back(opening.input().columns[field]);
@@ -31,6 +35,11 @@ class Mapping {
   }
 
   const BoundOp& op() const { return *op_; }
+  // The words that are measured for each record: its free axes and, for a file,
+  // WindowKernel::Seeks.
+  int measured_words() const {
+    return op_->free_axes() + (op_->traits().opens_path ? 1 : 0);
+  }
   void set_measured(Blob table) { measured_ = std::move(table); }
 
   // What Open asks of each record. It gives false for one that the op drops.
@@ -59,6 +68,10 @@ class Mapping {
     SL_RETURN_IF_ERROR(Prepare(inspector.load, visit, state));
     SL_RETURN_IF_ERROR(state.runner.Measure(inspector.counts));
     op_->ListFree(state.runner.extents, words);
+    if (op_->traits().opens_path) {
+      const WindowKernel* kernel = state.runner.window_kernel();
+      words.back() = kernel != nullptr && kernel->Seeks() ? 1 : 0;
+    }
     return absl::OkStatus();
   }
 
@@ -79,7 +92,8 @@ class Mapping {
     State& state = StateIn(scratch);
     state.borrowed = true;
     const WindowKernel* kernel = state.runner.window_kernel();
-    if (state.ran != visit && kernel != nullptr && kernel->Narrows()) {
+    if (state.ran != visit && kernel != nullptr && kernel->Narrows() &&
+        ShortCutsAllowed()) {
       SL_RETURN_IF_ERROR(RunByWindows(scratch, visit, state));
     }
     SL_RETURN_IF_ERROR(Run(scratch, visit, state, nullptr));
@@ -89,11 +103,14 @@ class Mapping {
   absl::Status Fill(Scratch& scratch, const Visit& visit, int output,
                     const Window& window, const MutableTensorRef& out) const {
     State& state = StateIn(scratch);
-    if (state.ran != visit && op_->traits().sizing != Sizing::kBounded) {
+    if (state.ran != visit && op_->traits().sizing != Sizing::kBounded &&
+        ShortCutsAllowed()) {
       SL_RETURN_IF_ERROR(Size(scratch, visit, state));
       const bool whole = window.extents == state.extents[output];
       const WindowKernel* kernel = state.runner.window_kernel();
-      if (kernel != nullptr && (!whole || kernel->Narrows())) {
+      const bool hold = !whole && scratch.held_records() > 0;
+      if (kernel != nullptr && (!whole || kernel->Narrows()) &&
+          (!hold || Seeks(visit))) {
         SL_ASSIGN_OR_RETURN(const bool filled,
                             FillWindow(scratch, visit, output, window, out));
         if (filled) return absl::OkStatus();
@@ -101,10 +118,45 @@ class Mapping {
                  IsDenseCorner(window.extents, out.shape)) {
         return Run(scratch, visit, state, &out);
       }
+      if (hold) return FillFromHeld(scratch, visit, output, window, out);
     }
     SL_RETURN_IF_ERROR(Run(scratch, visit, state, nullptr));
     CopyWindow(state.runner.result(output).ref(), window, out);
     return absl::OkStatus();
+  }
+
+  const Addresses* Locate(Scratch& scratch, absl::Span<const Visit> visits,
+                          int output) const {
+    const StageClock::Scope timing(scratch.clock(), timer_);
+    return scratch.State<RunMapper>(&inputs_, *op_, inputs_)
+        .Locate(scratch, visits, output,
+                [&](const Visit& visit) { return DrawsFor(scratch, visit); });
+  }
+
+  Rework FindRework(Scratch& scratch, const Visit& visit, int output,
+                    Asked asked) const {
+    Rework most;
+    if (asked != Asked::kAlone) {
+      const WindowKernel* kernel = StateIn(scratch).runner.window_kernel();
+      if (kernel != nullptr && Seeks(visit) &&
+          (asked == Asked::kPart || kernel->Narrows())) {
+        return WindowInput(output).FindRework(scratch, visit, Asked::kPart);
+      }
+      if (records_ == 1) return {};  // Each thread keeps its last result.
+      asked = Asked::kWhole;
+      most.values =
+          Extents(scratch, visit, output).value_or(Shape()).elements();
+    }
+    for (const ColumnPtr& input : inputs_) {
+      Rework rework = input->FindRework(scratch, visit, asked);
+      if (asked == Asked::kWhole) {
+        rework.values = std::max(
+            rework.values,
+            input->Extents(scratch, visit).value_or(Shape()).elements());
+      }
+      if (rework.values > most.values) most = rework;
+    }
+    return most;
   }
 
   int64_t PartLength(Scratch& scratch, const Visit& visit, int64_t part) const {
@@ -141,6 +193,22 @@ class Mapping {
     return scratch.State<State>(this, *op_);
   }
 
+  // Null unless the op is measured.
+  const int64_t* Measured(const Visit& visit) const {
+    return measured_.bytes.empty()
+               ? nullptr
+               : &measured_.words()[visit.id * measured_words()];
+  }
+
+  bool Seeks(const Visit& visit) const {
+    const int64_t* words = op_->traits().opens_path ? Measured(visit) : nullptr;
+    return words == nullptr || words[op_->free_axes()] != 0;
+  }
+
+  const Column& WindowInput(int output) const {
+    return *inputs_[inputs_.size() == 1 ? 0 : output];
+  }
+
   Random DrawsFor(const Scratch& scratch, const Visit& visit) const {
     if (!op_->traits().random) return Random(0);
     return Random(scratch.seed(),
@@ -165,12 +233,8 @@ class Mapping {
     if (op_->reads_extents()) {
       SL_RETURN_IF_ERROR(InputExtents(scratch, visit, state.input_extents));
     }
-    const int64_t* measured =
-        measured_.bytes.empty()
-            ? nullptr
-            : &measured_.words()[visit.id * op_->free_axes()];
     const absl::Status status = op_->Extents(
-        scratch.purpose(), state.input_extents, measured,
+        scratch.purpose(), state.input_extents, Measured(visit),
         op_->has_rule() ? DrawsFor(scratch, visit) : Random(0), state.extents);
     if (!status.ok()) return Blame(status, scratch, visit);
     state.sized = visit;
@@ -195,7 +259,9 @@ class Mapping {
     if (state.ran == visit) return absl::OkStatus();
     const StageClock::Scope timing(scratch.clock(), timer_);
     SL_RETURN_IF_ERROR(Prepare(scratch, visit, state));
-    const absl::Status status = state.runner.Run(destination);
+    const absl::Status status = destination == nullptr
+                                    ? state.runner.Run()
+                                    : state.runner.Run({destination->data});
     if (!status.ok()) return Blame(status, scratch, visit);
     if (destination == nullptr) state.ran = visit;
     return absl::OkStatus();
@@ -207,13 +273,32 @@ class Mapping {
                                   const MutableTensorRef& out) const {
     State& state = StateIn(scratch);
     const StageClock::Scope timing(scratch.clock(), timer_);
-    const Column& input = *inputs_[inputs_.size() == 1 ? 0 : output];
     absl::StatusOr<bool> filled = state.runner.window_kernel()->FillWindow(
-        {input, scratch, visit, state.extents[output], output, inputs_,
-         DrawsFor(scratch, visit)},
+        {WindowInput(output), scratch, visit, state.extents[output], output,
+         inputs_, DrawsFor(scratch, visit)},
         window, out);
     if (!filled.ok()) return Blame(filled.status(), scratch, visit);
     return filled;
+  }
+
+  // Runs once for all threads, and all parts of the record.
+  absl::Status FillFromHeld(Scratch& scratch, const Visit& visit, int output,
+                            const Window& window,
+                            const MutableTensorRef& out) const {
+    const auto load = [&]() -> absl::StatusOr<std::vector<Tensor>> {
+      State& state = StateIn(scratch);
+      SL_RETURN_IF_ERROR(Run(scratch, visit, state, nullptr));
+      state.ran.reset();
+      std::vector<Tensor> results(op_->outputs().size());
+      for (int i = 0; i < std::ssize(results); ++i) {
+        results[i] = std::move(state.runner.result(i));
+      }
+      return results;
+    };
+    SL_ASSIGN_OR_RETURN(const HeldValues held,
+                        Hold(scratch, this, visit, load));
+    CopyWindow((*held)[output].ref(), window, out);
+    return absl::OkStatus();
   }
 
   // Gives what Run would without loading the inputs whole, if it can.
@@ -246,6 +331,7 @@ class Mapping {
   Keys keys_;
   std::string label_;
   uint64_t stage_id_;
+  int64_t records_;
   int timer_;
   Blob measured_;
 };
@@ -268,6 +354,14 @@ class MappedColumn final : public Column {
   absl::StatusOr<TensorRef> Get(Scratch& scratch,
                                 const Visit& visit) const override {
     return mapping_->Get(scratch, visit, output_);
+  }
+  const Addresses* Locate(Scratch& scratch,
+                          absl::Span<const Visit> visits) const override {
+    return mapping_->Locate(scratch, visits, output_);
+  }
+  Rework FindRework(Scratch& scratch, const Visit& visit,
+                    Asked asked) const override {
+    return mapping_->FindRework(scratch, visit, output_, asked);
   }
   int64_t PartLength(Scratch& scratch, const Visit& visit,
                      int64_t part) const override {
@@ -337,7 +431,7 @@ Records OpenMap(Opening& opening, const std::shared_ptr<const BoundOp>& op) {
   std::vector<bool> dropped;
   if (op->traits().sizing == Sizing::kMeasured) {
     Measurements measured = Measure(
-        opening, op->free_axes(),
+        opening, mapping->measured_words(),
         [&](Inspector& inspector, int64_t id, absl::Span<int64_t> words) {
           return mapping->Measure(inspector, {id}, words);
         });

@@ -21,6 +21,9 @@ class MemoryColumn final : public StoredColumn {
     return record_(visit.id);
   }
 
+  const Addresses* Locate(Scratch& scratch,
+                          absl::Span<const Visit> visits) const override;
+
  private:
   std::function<TensorRef(int64_t)> record_;
 };

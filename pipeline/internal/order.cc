@@ -16,6 +16,10 @@ class Identity final : public Order {
   Visit At(Scratch&, uint64_t pass, int64_t position) const override {
     return {position, pass};
   }
+  void AtEach(Scratch&, uint64_t pass,
+              absl::Span<Visit> visits) const override {
+    for (Visit& visit : visits) visit.pass = pass;
+  }
   bool identity() const override { return true; }
   OrderPtr Expand(const Expansion& expansion) const override {
     return expansion.drawn ? Order::Expand(expansion)
@@ -67,6 +71,11 @@ class Expanded final : public Order {
 };
 
 }  // namespace
+
+void Order::AtEach(Scratch& scratch, uint64_t pass,
+                   absl::Span<Visit> visits) const {
+  for (Visit& visit : visits) visit = At(scratch, pass, visit.id);
+}
 
 OrderPtr Order::Expand(const Expansion& expansion) const {
   return std::make_shared<Expanded>(shared_from_this(), expansion);

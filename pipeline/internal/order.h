@@ -36,6 +36,10 @@ class Order : public std::enable_shared_from_this<Order> {
   virtual int64_t Size(Scratch& scratch, uint64_t pass) const = 0;
   virtual Visit At(Scratch& scratch, uint64_t pass, int64_t position) const = 0;
 
+  // At for many positions, which `visits` give as their ids.
+  virtual void AtEach(Scratch& scratch, uint64_t pass,
+                      absl::Span<Visit> visits) const;
+
   // Whether position i holds id i, for every id.
   virtual bool identity() const { return false; }
 

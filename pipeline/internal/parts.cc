@@ -1,10 +1,12 @@
 #include "shapeline/pipeline/internal/parts.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "shapeline/pipeline/internal/axis_access.h"
 #include "shapeline/pipeline/internal/bound_op.h"
+#include "shapeline/pipeline/internal/held_records.h"
 
 namespace shapeline::internal {
 namespace {
@@ -12,18 +14,34 @@ namespace {
 // Parts cost no memory of their own: ids follow from the parents' offsets.
 using Starts = std::shared_ptr<const Offsets>;
 
+// The record that a part was cut from, and the part's number in it.
+std::pair<Visit, int64_t> FindParent(const Offsets& starts, Visit visit) {
+  const auto [parent, part] = starts.Find(visit.id);
+  visit.id = parent;
+  return {visit, part};
+}
+
+Rework ReworkOfPart(const Column& parent, const Offsets& starts,
+                    Scratch& scratch, const Visit& visit, Asked asked) {
+  const Visit whole = FindParent(starts, visit).first;
+  const bool many = starts.size(whole.id) > Rework::kTolerated;
+  return parent.FindRework(scratch, whole, many ? asked : Asked::kAlone);
+}
+
 class PartColumn final : public Column {
  public:
-  PartColumn(ColumnPtr parent, Starts starts, int64_t length, bool has_lengths)
+  PartColumn(ColumnPtr parent, const FieldSpec& field, Starts starts,
+             const Cut& cut)
       : Column(parent->dtype()),
         parent_(std::move(parent)),
         starts_(std::move(starts)),
-        length_(length),
-        has_lengths_(has_lengths) {}
+        length_(cut.length),
+        has_lengths_(cut.length > 0 ? cut.keep_tail : HasPartLengths(field)),
+        inner_(FixedExtents(field, 1)) {}
 
   absl::StatusOr<Shape> Extents(Scratch& scratch,
                                 const Visit& visit) const override {
-    const auto [whole, part] = Locate(visit);
+    const auto [whole, part] = FindParent(*starts_, visit);
     SL_ASSIGN_OR_RETURN(Shape extents, parent_->Extents(scratch, whole));
     if (length_ > 0) {
       extents[0] = std::clamp<int64_t>(extents[0] - part * length_,
@@ -40,7 +58,7 @@ class PartColumn final : public Column {
 
   absl::Status Fill(Scratch& scratch, const Visit& visit, const Window& window,
                     const MutableTensorRef& out) const override {
-    const auto [whole, part] = Locate(visit);
+    const auto [whole, part] = FindParent(*starts_, visit);
     if (length_ > 0) {
       Window shifted = window;
       shifted.origin[0] += part * length_;
@@ -52,24 +70,129 @@ class PartColumn final : public Column {
         {out.dtype, out.data, out.shape.WithFirst(1)});
   }
 
+  const Addresses* Locate(Scratch& scratch,
+                          absl::Span<const Visit> visits) const override {
+    if (has_lengths_ || !inner_) return nullptr;
+    Run& run = scratch.State<Run>(this);
+    if (!visits.empty() && SameVisits(visits, run.visits)) return &run.found;
+    run.visits.clear();
+    run.wholes.assign(visits.begin(), visits.end());
+    run.parts.resize(visits.size());
+    for (size_t i = 0; i < visits.size(); ++i) {
+      const auto [parent, part] = starts_->Find(visits[i].id);
+      run.wholes[i].id = parent;
+      run.parts[i] = part;
+    }
+    const Addresses* wholes = parent_->Locate(scratch, run.wholes);
+    if (wholes == nullptr) return nullptr;
+    const int64_t pitch = wholes->pitch != 0
+                              ? wholes->pitch
+                              : inner_->elements() * ElementBytes(dtype());
+    const int64_t step = pitch * std::max<int64_t>(length_, 1);
+    run.found.pitch = length_ > 0 ? wholes->pitch : 0;
+    run.found.starts.resize(visits.size());
+    for (size_t i = 0; i < visits.size(); ++i) {
+      run.found.starts[i] = wholes->starts[i] + run.parts[i] * step;
+    }
+    run.visits.assign(visits.begin(), visits.end());
+    return &run.found;
+  }
+
+  Rework FindRework(Scratch& scratch, const Visit& visit,
+                    Asked) const override {
+    return ReworkOfPart(*parent_, *starts_, scratch, visit, Asked::kPart);
+  }
+
   void Trace(Scratch& scratch, const Visit& visit, Interval,
              std::vector<std::string>& files) const override {
-    const auto [whole, part] = Locate(visit);
+    const auto [whole, part] = FindParent(*starts_, visit);
     const int64_t step = std::max<int64_t>(length_, 1);
     parent_->Trace(scratch, whole, {part * step, (part + 1) * step}, files);
   }
 
  private:
-  std::pair<Visit, int64_t> Locate(Visit visit) const {
-    const auto [parent, part] = starts_->Find(visit.id);
-    visit.id = parent;
-    return {visit, part};
-  }
+  struct Run {
+    std::vector<Visit> visits;
+    std::vector<Visit> wholes;
+    std::vector<int64_t> parts;
+    Addresses found;
+  };
 
   ColumnPtr parent_;
   Starts starts_;
   int64_t length_;
   bool has_lengths_;
+  std::optional<Shape> inner_;  // The parent's extents beyond the first.
+};
+
+// A field that is not cut: each part gets all of its parent's.
+class InheritedColumn final : public RoutedColumn {
+ public:
+  InheritedColumn(ColumnPtr parent, Starts starts)
+      : RoutedColumn(parent->dtype()),
+        parent_(std::move(parent)),
+        starts_(std::move(starts)) {}
+
+  absl::Status Fill(Scratch& scratch, const Visit& visit, const Window& window,
+                    const MutableTensorRef& out) const override {
+    // A window of the parent is held, if need be, by the stage that makes it.
+    SL_ASSIGN_OR_RETURN(const bool hold, Holds(scratch, visit, window));
+    if (!hold) return RoutedColumn::Fill(scratch, visit, window, out);
+    SL_ASSIGN_OR_RETURN(const TensorRef values, Get(scratch, visit));
+    CopyWindow(values, window, out);
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<TensorRef> Get(Scratch& scratch,
+                                const Visit& visit) const override {
+    if (scratch.held_records() == 0) return RoutedColumn::Get(scratch, visit);
+    const Visit whole = FindParent(*starts_, visit).first;
+    const auto load = [&]() -> absl::StatusOr<std::vector<Tensor>> {
+      SL_ASSIGN_OR_RETURN(const TensorRef values, parent_->Get(scratch, whole));
+      std::vector<Tensor> copy;
+      copy.emplace_back(values);
+      return copy;
+    };
+    HeldValues& held = scratch.State<State>(this).held;
+    SL_ASSIGN_OR_RETURN(held, Hold(scratch, this, whole, load));
+    return held->front().ref();
+  }
+
+  const Addresses* Locate(Scratch& scratch,
+                          absl::Span<const Visit> visits) const override {
+    std::vector<Visit>& wholes = scratch.State<State>(this).wholes;
+    wholes.clear();
+    for (const Visit& visit : visits) {
+      wholes.push_back(FindParent(*starts_, visit).first);
+    }
+    return parent_->Locate(scratch, wholes);
+  }
+
+  Rework FindRework(Scratch& scratch, const Visit& visit,
+                    Asked asked) const override {
+    return ReworkOfPart(*parent_, *starts_, scratch, visit,
+                        asked == Asked::kPart ? asked : Asked::kWhole);
+  }
+
+ private:
+  struct State {
+    HeldValues held;
+    std::vector<Visit> wholes;
+  };
+
+  Target Route(Scratch& scratch, const Visit& visit) const override {
+    return {*parent_, scratch, FindParent(*starts_, visit).first};
+  }
+
+  absl::StatusOr<bool> Holds(Scratch& scratch, const Visit& visit,
+                             const Window& window) const {
+    if (scratch.held_records() == 0) return false;
+    SL_ASSIGN_OR_RETURN(const Shape extents, Extents(scratch, visit));
+    return window.extents == extents;
+  }
+
+  ColumnPtr parent_;
+  Starts starts_;
 };
 
 int64_t PartsIn(const Cut& cut, int64_t extent) {
@@ -126,18 +249,14 @@ Records OpenCut(Opening& opening, const Cut& cut, bool drawn) {
     key.positions.push_back(part);
     return key;
   };
-  const std::vector<ColumnPtr> parents = records.columns;
-  records.columns = Gather(
-      parents,
-      [starts](Scratch&, Visit visit) {
-        visit.id = starts->Find(visit.id).piece;
-        return visit;
-      },
-      /*isolated=*/false);
-  for (const int field : cut.fields) {
-    records.columns[field] = std::make_shared<PartColumn>(
-        parents[field], starts, cut.length,
-        cut.length > 0 ? cut.keep_tail : HasPartLengths(spec.fields[field]));
+  for (int field = 0; field < std::ssize(records.columns); ++field) {
+    ColumnPtr& column = records.columns[field];
+    if (std::ranges::count(cut.fields, field) > 0) {
+      column =
+          std::make_shared<PartColumn>(column, spec.fields[field], starts, cut);
+    } else {
+      column = std::make_shared<InheritedColumn>(column, starts);
+    }
   }
   records.order = records.order->Expand(
       {.ids =

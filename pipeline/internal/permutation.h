@@ -2,6 +2,9 @@
 
 #include <cstdint>
 
+#include "absl/types/span.h"
+#include "shapeline/pipeline/internal/column.h"
+
 namespace shapeline::internal {
 
 // Element `index` of the permutation of [0, size) that `key` selects, in
@@ -9,5 +12,8 @@ namespace shapeline::internal {
 // until the result is in range (Black and Rogaway, "Ciphers with arbitrary
 // finite domains", 2002). Requires 0 <= index < size.
 int64_t Permute(int64_t index, int64_t size, uint64_t key);
+
+// The same for the id of each visit, at a fraction of the time.
+void PermuteIds(absl::Span<Visit> visits, int64_t size, uint64_t key);
 
 }  // namespace shapeline::internal

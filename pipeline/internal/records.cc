@@ -20,10 +20,22 @@ class GatheredColumn final : public RoutedColumn {
         lookup_(std::move(lookup)),
         isolated_(isolated) {}
 
+  const Addresses* Locate(Scratch& scratch,
+                          absl::Span<const Visit> visits) const override {
+    auto& found = scratch.State<std::vector<Visit>>(this);
+    found.clear();
+    for (const Visit& visit : visits)
+      found.push_back((*lookup_)(scratch, visit));
+    return from_->Locate(ScratchOfTarget(scratch), found);
+  }
+
  private:
   Target Route(Scratch& scratch, const Visit& visit) const override {
-    return {*from_, isolated_ ? scratch.Isolated(lookup_.get()) : scratch,
-            (*lookup_)(scratch, visit)};
+    return {*from_, ScratchOfTarget(scratch), (*lookup_)(scratch, visit)};
+  }
+
+  Scratch& ScratchOfTarget(Scratch& scratch) const {
+    return isolated_ ? scratch.Isolated(lookup_.get()) : scratch;
   }
 
   ColumnPtr from_;
@@ -45,6 +57,7 @@ void Records::Absorb(const Records& other) {
   fingerprint = HashOf(fingerprint, other.fingerprint);
   freshness = HashOf(freshness, other.freshness);
   skipped.insert(other.skipped.begin(), other.skipped.end());
+  sources = std::max(sources, other.sources);
 }
 
 void Selection::Add(int64_t begin, int64_t end) {

@@ -35,6 +35,8 @@ struct Records {
   std::map<uint64_t, std::pair<std::string, Shape>> skipped = {};
   // The stage that left no record, if one did.
   std::string emptied_by = {};
+  // How many sources' parts are loaded in turns, if the order bounds that.
+  int64_t sources = 0;
 
   void NoteSkipped(const Key& key) {
     skipped[key.Hash()] = {key.Name(), key.positions};
@@ -43,7 +45,8 @@ struct Records {
   // Whether `key`, or the record that it is a part of, is in `skipped`.
   bool WasSkipped(const Key& key) const;
 
-  // Takes in the fingerprint, freshness and skipped keys of another branch.
+  // Takes in the fingerprint, freshness, skipped keys and sources of another
+  // branch.
   void Absorb(const Records& other);
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -18,7 +19,8 @@ enum class Purpose : uint8_t { kShortest, kLongest, kPlan, kLoad };
 // work out on first use.
 class EpochContext {
  public:
-  explicit EpochContext(uint64_t seed) : seed_(seed) {}
+  explicit EpochContext(uint64_t seed, int64_t held_records = 0)
+      : seed_(seed), held_records_(held_records) {}
 
  private:
   friend class Scratch;
@@ -29,6 +31,7 @@ class EpochContext {
   };
 
   const uint64_t seed_;
+  const int64_t held_records_;
   std::mutex mutex_;
   std::map<TableId, Entry> entries_;
 };
@@ -38,13 +41,23 @@ class EpochContext {
 class Scratch {
  public:
   Scratch(Purpose purpose, std::shared_ptr<EpochContext> epoch,
-          StageClock* clock = nullptr)
-      : purpose_(purpose), epoch_(std::move(epoch)), clock_(clock) {}
+          StageClock* clock = nullptr,
+          const std::atomic<bool>* cancelled = nullptr)
+      : purpose_(purpose),
+        epoch_(std::move(epoch)),
+        clock_(clock),
+        cancelled_(cancelled) {}
 
   Purpose purpose() const { return purpose_; }
   bool worst_case() const { return purpose_ < Purpose::kPlan; }
   uint64_t seed() const { return epoch_->seed_; }
   StageClock* clock() const { return clock_; }
+  // How many decoded records each stage may keep for their parts to share.
+  int64_t held_records() const { return epoch_->held_records_; }
+  // Whether nobody waits for the result any more.
+  bool cancelled() const {
+    return cancelled_ != nullptr && cancelled_->load(std::memory_order_relaxed);
+  }
 
   // This thread's T for `owner`, constructed on first use.
   template <typename T, typename... Arguments>
@@ -57,7 +70,7 @@ class Scratch {
 
   // A second scratch, for reading another record of columns that may be in use.
   Scratch& Isolated(const void* owner) {
-    return State<Scratch>(owner, purpose_, epoch_, clock_);
+    return State<Scratch>(owner, purpose_, epoch_, clock_, cancelled_);
   }
 
   // The epoch's table for `owner` and `pass`. One thread makes it, by calling
@@ -83,6 +96,7 @@ class Scratch {
   Purpose purpose_;
   std::shared_ptr<EpochContext> epoch_;
   StageClock* clock_;
+  const std::atomic<bool>* cancelled_;
   absl::flat_hash_map<const void*, std::shared_ptr<void>> states_;
   absl::flat_hash_map<EpochContext::TableId, const void*> tables_;
 };

@@ -1,6 +1,8 @@
 // Copying parts of tensors.
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
 
 #include "shapeline/pipeline/tensor.h"
@@ -24,6 +26,15 @@ struct Window {
 // and rank, and room for it. The rest of `to` is left alone.
 void CopyWindow(const TensorRef& from, const Window& window,
                 const MutableTensorRef& to);
+
+// Asks for the first bytes to be brought into the cache; the processor foresees
+// those that follow.
+inline void Prefetch(const std::byte* start, int64_t bytes) {
+  constexpr int64_t kLine = 64;
+  bytes = std::min(bytes, 16 * kLine);
+  for (int64_t at = 0; at < bytes; at += kLine) __builtin_prefetch(start + at);
+  __builtin_prefetch(start + bytes - 1);
+}
 
 // Copies all of `from` to the first elements of `to`.
 void Copy(const TensorRef& from, const MutableTensorRef& to);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "shapeline/pipeline/internal/column.h"
 #include "shapeline/pipeline/op.h"
@@ -17,6 +18,12 @@ struct WindowCall {
   Random draws;  // As Run would get them.
 };
 
+// Where an output lies within its input, in bytes.
+struct Placement {
+  int64_t offset = 0;
+  int64_t pitch = 0;  // As in Addresses.
+};
+
 // A kernel that can compute a part of an output, bit for bit as Run would, from
 // a part of an input. Its op has one input, or one for each output.
 class WindowKernel : public Kernel {
@@ -29,6 +36,17 @@ class WindowKernel : public Kernel {
 
   // Whether even a whole output needs only a part of its input, as a crop does.
   virtual bool Narrows() const { return false; }
+
+  // After Measure, of an op that opens a path: whether a part of that file
+  // costs no more than its share of the whole.
+  virtual bool Seeks() const { return false; }
+
+  // For an output that is, in every record, the same part of a dense input.
+  virtual std::optional<Placement> Within(const FieldSpec& /*input*/,
+                                          const FieldSpec& /*output*/,
+                                          int /*index*/) const {
+    return std::nullopt;
+  }
 
   // As Column::PartLength.
   virtual int64_t PartLength(const Shape& /*input*/, int64_t /*part*/) const {

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <mutex>
 #include <utility>
 
 #include "shapeline/pipeline/internal/node.h"
@@ -43,6 +45,25 @@ class CachedColumn final : public RoutedColumn {
     return kept != nullptr ? kept->ref() : RoutedColumn::Get(scratch, visit);
   }
 
+  // It loads nothing, since fields that share work must load record by record.
+  const Addresses* Locate(Scratch& scratch,
+                          absl::Span<const Visit> visits) const override {
+    auto& found = scratch.State<Addresses>(this);
+    found.starts.clear();
+    for (const Visit& visit : visits) {
+      const Tensor* kept = entries_[visit.id].load(std::memory_order_acquire);
+      if (kept == nullptr) return nullptr;
+      found.starts.push_back(kept->ref().data);
+    }
+    return &found;
+  }
+
+  Rework FindRework(Scratch& scratch, const Visit& visit,
+                    Asked asked) const override {
+    return asked == Asked::kAlone ? input_->FindRework(scratch, visit, asked)
+                                  : Rework();
+  }
+
  private:
   Target Route(Scratch& scratch, const Visit& visit) const override {
     return {*input_, scratch, visit};
@@ -53,6 +74,10 @@ class CachedColumn final : public RoutedColumn {
                                      const Visit& visit) const {
     std::atomic<const Tensor*>& entry = entries_[visit.id];
     const Tensor* kept = entry.load(std::memory_order_acquire);
+    if (kept != nullptr) return kept;
+    // Threads that want parts of one record wait for one of them to load it.
+    const std::lock_guard lock(loading_[visit.id % loading_.size()]);
+    kept = entry.load(std::memory_order_acquire);
     if (kept != nullptr) return kept;
     SL_ASSIGN_OR_RETURN(const Shape extents, Extents(scratch, visit));
     int64_t bytes = BytesFor(dtype(), extents);
@@ -66,18 +91,19 @@ class CachedColumn final : public RoutedColumn {
         bytes += std::ssize(text);
       }
     }
-    if (allowance_->fetch_sub(bytes) >= bytes) {
-      auto copy = std::make_unique<const Tensor>(values);
-      if (entry.compare_exchange_strong(kept, copy.get()))
-        return copy.release();
+    if (allowance_->fetch_sub(bytes) < bytes) {
+      *allowance_ += bytes;  // Another thread took the room.
+      return nullptr;
     }
-    *allowance_ += bytes;  // Another thread took the room, or the record.
+    kept = new Tensor(values);
+    entry.store(kept, std::memory_order_release);
     return kept;
   }
 
   ColumnPtr input_;
   Allowance allowance_;
   mutable std::vector<std::atomic<const Tensor*>> entries_;
+  mutable std::array<std::mutex, 256> loading_;
 };
 
 // Gives every visit the draws of one pass under one seed.

@@ -65,6 +65,7 @@ absl::Status BuildLanes(Node& node, const LanesOptions& options) {
   node.open = [options, cut = std::move(node.open)](
                   Opening& opening) -> absl::StatusOr<Records> {
     SL_ASSIGN_OR_RETURN(Records windows, cut(opening));
+    windows.sources = std::max(windows.sources, options.rows);
     windows.batching = {
         .schedule =
             [windows, options](Scratch& scratch, uint64_t epoch) {

@@ -4,6 +4,8 @@
 #include "shapeline/pipeline/internal/hash.h"
 #include "shapeline/pipeline/internal/node.h"
 #include "shapeline/pipeline/internal/permutation.h"
+#include "shapeline/pipeline/internal/rework.h"
+#include "shapeline/pipeline/internal/source_order.h"
 
 namespace shapeline {
 namespace internal {
@@ -26,6 +28,13 @@ class Shuffled final : public Order {
                               HashOf(scratch.seed(), stage_id_, pass)));
   }
 
+  void AtEach(Scratch& scratch, uint64_t pass,
+              absl::Span<Visit> visits) const override {
+    PermuteIds(visits, Size(scratch, pass),
+               HashOf(scratch.seed(), stage_id_, pass));
+    input_->AtEach(scratch, pass, visits);
+  }
+
   const Order& Unshuffled() const override { return input_->Unshuffled(); }
 
  private:
@@ -33,20 +42,40 @@ class Shuffled final : public Order {
   uint64_t stage_id_;
 };
 
+absl::StatusOr<Records> OpenShuffle(Opening& opening, int64_t sources) {
+  SL_RETURN_IF_ERROR(RefuseRework(opening, /*by_sources=*/sources > 0));
+  Records& records = opening.input();
+  const uint64_t stage_id = opening.node().id;
+  // Records that are no parts are each a source of their own.
+  if (sources == 0 || records.count == 0 ||
+      records.keys(0).positions.rank() == 0) {
+    records.order = std::make_shared<Shuffled>(records.order, stage_id);
+  } else {
+    sources = std::min(sources, records.count);
+    records.order = ShuffleBySources(records, sources, stage_id);
+    records.sources = std::max(records.sources, sources);
+  }
+  return std::move(records);
+}
+
 }  // namespace
 }  // namespace internal
 
 Dataset Dataset::Shuffle(const ShuffleOptions& options, Where where) const {
-  const std::string description = internal::Cat("Shuffle(", options.name, ')');
+  using internal::Cat;
+  const int64_t sources = options.sources;
+  const std::string description =
+      Cat("Shuffle(", options.name,
+          sources != 0 && !options.name.empty() ? ", " : "",
+          sources != 0 ? Cat("sources=", sources) : "", ')');
   return internal::AddStage(
-      {description}, where, {*this}, [](internal::Node& node) {
+      {description}, where, {*this}, [&](internal::Node& node) {
+        if (sources < 0)
+          return internal::Invalid("`sources` cannot be negative");
         node.spec.row_order = RowOrder::kShuffled;
         node.DrawOrder();
-        node.open = [](internal::Opening& opening) {
-          internal::Records& records = opening.input();
-          records.order = std::make_shared<internal::Shuffled>(
-              records.order, opening.node().id);
-          return std::move(records);
+        node.open = [sources](internal::Opening& opening) {
+          return internal::OpenShuffle(opening, sources);
         };
         return absl::OkStatus();
       });

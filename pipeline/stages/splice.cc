@@ -13,11 +13,13 @@ namespace {
 
 class SplicedColumn final : public Column {
  public:
-  SplicedColumn(ColumnPtr pieces, OrderPtr order, const Shape& extents)
+  SplicedColumn(ColumnPtr pieces, OrderPtr order, const Shape& extents,
+                const Visit& longest)
       : Column(pieces->dtype()),
         pieces_(std::move(pieces)),
         order_(std::move(order)),
-        extents_(extents) {}
+        extents_(extents),
+        longest_(longest) {}
 
   absl::StatusOr<Shape> Extents(Scratch&, const Visit&) const override {
     return extents_;
@@ -35,6 +37,11 @@ class SplicedColumn final : public Column {
                               scratch, piece, inner,
                               Rows(out, done, done + inner.extents[0]));
                         });
+  }
+
+  Rework FindRework(Scratch& scratch, const Visit&,
+                    Asked asked) const override {
+    return {pieces_->FindRework(scratch, longest_, asked).values, true};
   }
 
   void Trace(Scratch& scratch, const Visit& visit, Interval interval,
@@ -84,6 +91,7 @@ class SplicedColumn final : public Column {
   ColumnPtr pieces_;
   OrderPtr order_;
   Shape extents_;
+  Visit longest_;  // The piece in which a window is likeliest to lie.
 };
 
 absl::StatusOr<Records> OpenSplice(Opening& opening) {
@@ -97,16 +105,23 @@ absl::StatusOr<Records> OpenSplice(Opening& opening) {
   for (ColumnPtr& column : records.columns) {
     Shape extents;
     int64_t steps = 0;
+    Visit longest;
+    int64_t most_steps = 0;
     for (int64_t i = 0, size = order.Size(scratch, 0); i < size; ++i) {
       const Visit visit = order.At(scratch, 0, i);
       SL_ASSIGN_OR_RETURN(extents, column->Extents(scratch, visit));
       steps += extents[0];
+      if (extents[0] > most_steps) {
+        most_steps = extents[0];
+        longest = visit;
+      }
       if (&column != &records.columns.front()) continue;
       pieces += HashOf(records.keys(visit.id).Hash(), extents[0],
                        order.variation() == Variation::kNothing ? i : 0);
     }
     extents[0] = steps;
-    column = std::make_shared<SplicedColumn>(column, records.order, extents);
+    column = std::make_shared<SplicedColumn>(column, records.order, extents,
+                                             longest);
   }
   records.count = 1;
   records.order = IdentityOrder(1);

@@ -23,7 +23,7 @@ class Outbox final : public Sink {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] {
       return closed_ || items_.empty() ||
-             (std::ssize(items_) < Prefetcher::MostAhead(options_) &&
+             (std::ssize(items_) < kJobsPerThread * options_.threads &&
               bytes_ + bytes <= options_.prefetch_bytes);
     });
     if (closed_) return false;

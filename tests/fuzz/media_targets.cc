@@ -2,14 +2,17 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <array>
 
 #include "shapeline/io/decode_array.h"
 #include "shapeline/io/decode_audio.h"
 #include "shapeline/io/decode_image.h"
+#include "shapeline/io/internal/audio_file.h"
 #include "shapeline/io/internal/audio_frames.h"
 #include "shapeline/io/internal/audio_header.h"
 #include "shapeline/io/internal/image_file.h"
 #include "shapeline/ops/crop.h"
+#include "shapeline/pipeline/internal/short_cuts.h"
 #include "shapeline/pipeline/sources.h"
 #include "shapeline/testing/files.h"
 #include "tests/fuzz/target.h"
@@ -40,6 +43,51 @@ void FuzzAudioFraming(std::string_view input) {
   internal::CheckFlacFrames(**file).IgnoreError();
   internal::IsMpegOfUnstatedLength(**file).IgnoreError();
   Require(internal::CountMpegSamples(**file).value_or(0) >= 0, "a count");
+}
+
+// Of the file as a loader reads it, which is after Open has measured it.
+absl::StatusOr<std::string> SampleBytes(const std::string& path,
+                                        const AudioInfo& info) {
+  const auto file = internal::AudioFile::Open(path, kSmall);
+  if (!file.ok()) return file.status();
+  if ((*file)->stated_samples() != info.samples) return absl::DataLossError("");
+  Require((*file)->rate() == info.rate && (*file)->channels() == info.channels,
+          "both readers find one format");
+  std::vector<float> samples(info.samples * info.channels);
+  const auto read = (*file)->Read(0, info.samples, samples.data());
+  if (!read.ok()) return read.status();
+  return testing::BytesOf(samples);
+}
+
+void FuzzPlainWav(std::string_view input) {
+  // Otherwise hardly any file whose size has changed would be a plain one.
+  std::string wav(input);
+  if (wav.size() >= 8) {
+    wav.replace(4, 4, testing::LittleEndianBytes(wav.size() - 8, 4));
+  }
+  const std::string& path = FileOf(wav);
+  if (!internal::PlainWav::Find(**internal::OpenFile(path))) return;
+  const absl::StatusOr<AudioInfo> info = ReadAudioInfo(path, kSmall);
+  if (!info.ok()) return;
+  const absl::StatusOr<std::string> fast = SampleBytes(path, *info);
+  const internal::WithoutShortCuts plainly;
+  Require(fast == SampleBytes(path, *info),
+          "libsndfile gives the same samples");
+}
+
+Seeds PlainWavSeeds() {
+  Seeds seeds;
+  for (const int container : {SF_FORMAT_WAV, SF_FORMAT_WAVEX}) {
+    for (const int encoding : {SF_FORMAT_PCM_16, SF_FORMAT_PCM_24,
+                               SF_FORMAT_PCM_32, SF_FORMAT_FLOAT}) {
+      const std::string wav =
+          testing::AudioBytes(container | encoding, testing::Tone(440, 12));
+      seeds.push_back(wav);
+      seeds.push_back(wav + "LIST" + testing::LittleEndianBytes(16, 4) +
+                      "INFOINAM" + testing::LittleEndianBytes(4, 4) + "name");
+    }
+  }
+  return seeds;
 }
 
 void FuzzAudio(std::string_view input) {
@@ -95,26 +143,73 @@ void CompareCropWithWhole(const std::string& path) {
                                  (header.height + 2) / 3,
                                  (header.width + 2) / 3};
   const int64_t pixel = header.channels * header.bits / 8;
-  std::string expected;
-  const absl::Status read = (*whole)->Read(
-      {0, 0, header.height, header.width}, false,
-      [&](int64_t row, const uint8_t* pixels) {
-        if (row >= part.top && row < part.top + part.height) {
-          expected.append(pixels + part.left * pixel,
-                          pixels + (part.left + part.width) * pixel);
-        }
-        return absl::OkStatus();
-      });
-  std::string found;
+  const int64_t row_bytes = part.width * pixel;
+  std::string expected(part.height * row_bytes, '\0');
+  const absl::Status read =
+      (*whole)->Read({0, 0, header.height, header.width}, false,
+                     [&](int64_t row, const uint8_t* pixels) {
+                       if (row >= part.top && row < part.top + part.height) {
+                         std::copy_n(pixels + part.left * pixel, row_bytes,
+                                     &expected[(row - part.top) * row_bytes]);
+                       }
+                       return absl::OkStatus();
+                     });
+  std::string found(expected.size(), '\0');
   const absl::Status cropped =
       (*ImageFile::Open(path, kSmall))
-          ->Read(part, false, [&](int64_t, const uint8_t* pixels) {
-            found.append(pixels, pixels + part.width * pixel);
+          ->Read(part, false, [&](int64_t row, const uint8_t* pixels) {
+            std::copy_n(pixels, row_bytes, &found[row * row_bytes]);
             return absl::OkStatus();
           });
   Require(!read.ok() || (cropped.ok() && found == expected),
           "a crop is a part of the whole image");
 }
+
+absl::StatusOr<std::string> PixelBytes(const std::string& path) {
+  const auto file = ImageFile::Open(path, kSmall);
+  if (!file.ok()) return file.status();
+  const internal::ImageHeader header = (*file)->header();
+  const int64_t row_bytes = header.width * header.channels * header.bits / 8;
+  std::string bytes(header.height * row_bytes, '\0');
+  const absl::Status read =
+      (*file)->Read({0, 0, header.height, header.width}, false,
+                    [&](int64_t row, const uint8_t* pixels) {
+                      std::copy_n(pixels, row_bytes, &bytes[row * row_bytes]);
+                      return absl::OkStatus();
+                    });
+  if (!read.ok()) return read;
+  return bytes;
+}
+
+void CompareWithLibpng(const std::string& path) {
+  const absl::StatusOr<std::string> fast = PixelBytes(path);
+  const internal::WithoutShortCuts plainly;
+  const absl::StatusOr<std::string> plain = PixelBytes(path);
+  Require(!plain.ok() || fast == plain, "libpng gives the same pixels");
+}
+
+// The input is the rows before they are deflated, so that it reaches the
+// filters.
+void FuzzPngFilters(std::string_view input) {
+  if (input.size() < 2) return;
+  constexpr std::array<std::pair<int, int>, 4> kColors = {
+      {{0, 1}, {4, 2}, {2, 3}, {6, 4}}};
+  const auto choice = static_cast<uint8_t>(input[0]);
+  const auto [color_type, channels] = kColors[choice % 4];
+  testing::PngParts parts = {.width = choice / 8U + 1,
+                             .bits = choice / 4 % 2 == 0 ? 8 : 16,
+                             .color_type = color_type,
+                             .rows = {input.begin() + 1, input.end()}};
+  const size_t stored = parts.width * channels * parts.bits / 8 + 1;
+  parts.height = (parts.rows.size() + stored - 1) / stored;
+  parts.rows.resize(parts.height * stored);
+  for (size_t y = 0; y < parts.height; ++y) parts.rows[y * stored] %= 5;
+  const std::string& path = FileOf(testing::PngBytes(parts));
+  CompareWithLibpng(path);
+  CompareCropWithWhole(path);
+}
+
+Seeds PngFilterSeeds() { return {testing::BytesOf(NoiseBytes(600))}; }
 
 void FuzzImage(std::string_view input) {
   const size_t choice = input.size();
@@ -123,6 +218,7 @@ void FuzzImage(std::string_view input) {
                               : WithSoundCrcs(std::string(input)));
   if (!ReadImageInfo(path, kSmall).ok()) return;
   CompareCropWithWhole(path);
+  if (input.starts_with("\x89PNG")) CompareWithLibpng(path);
   LoadMedia(path,
             DecodeImage({.channels = static_cast<int>(choice % 4 + 1),
                          .alpha = static_cast<AlphaPolicy>(choice % 3),
@@ -138,7 +234,9 @@ Seeds PngSeeds() {
     for (const bool interlaced : {false, true}) {
       const std::string palette =
           testing::PngChunk("PLTE", "abcdef") + testing::PngChunk("tRNS", "g");
-      std::vector<uint8_t> rows(400);
+      // Just enough for a file that is not interlaced.
+      const int channels = std::array{1, 0, 3, 1, 2, 0, 4}[color_type];
+      std::vector<uint8_t> rows(interlaced ? 400 : 5 * (6 * channels + 1));
       for (size_t i = 1; i < rows.size(); i += 7) rows[i] = 1;
       seeds.push_back(
           testing::PngBytes({5, 6, 8, color_type, rows,
@@ -208,7 +306,9 @@ Seeds NpzSeeds() {
 std::vector<Target> MediaTargets() {
   return {{"audio_framing", FuzzAudioFraming, AudioSeeds},
           {"audio", FuzzAudio, AudioSeeds},
+          {"plain_wav", FuzzPlainWav, PlainWavSeeds},
           {"png", FuzzImage, PngSeeds},
+          {"png_filters", FuzzPngFilters, PngFilterSeeds},
           {"jpeg", FuzzImage, JpegSeeds},
           {"npy", FuzzArray, NpySeeds},
           {"npz", FuzzArray, NpzSeeds}};

@@ -177,11 +177,20 @@ TEST(RandomFlip, MirrorsOnlyTheNamedWays) {
 }
 
 TEST(RandomFlip, KeepsEachPixelsChannelsInOrder) {
-  Array<uint8_t, 1, 2, 3> image({1, 2, 3});
-  std::iota(image.view().begin(), image.view().end(), 1);
-  EXPECT_THAT(
-      Outcomes(FromVector(std::vector{image}).Map("value", RandomFlip())),
-      ElementsAre(Numbers{1, 2, 3, 4, 5, 6}, Numbers{4, 5, 6, 1, 2, 3}));
+  for (const int width : {2, 5, 6, 10, 11, 17}) {
+    Array<uint8_t, 1, kAny, 3> image({1, width, 3});
+    std::iota(image.view().begin(), image.view().end(), 1);
+    Numbers mirrored;
+    for (int x = width - 1; x >= 0; --x) {
+      for (int channel = 0; channel < 3; ++channel) {
+        mirrored.push_back(image(0, x, channel));
+      }
+    }
+    EXPECT_THAT(
+        Outcomes(FromVector(std::vector{image}).Map("value", RandomFlip())),
+        ElementsAre(Numbers(image.view().begin(), image.view().end()),
+                    mirrored));
+  }
 }
 
 TEST(RandomRotate90, GivesFourTurnsOfASquare) {
