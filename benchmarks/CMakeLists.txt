@@ -10,3 +10,14 @@ endfunction()
 
 shapeline_benchmark(planning shapeline::ops benchmark::benchmark_main)
 shapeline_benchmark(training shapeline::train benchmark::benchmark_main)
+
+add_library(benchmark_corpus STATIC corpus_main.cc workloads.cc)
+shapeline_configure(benchmark_corpus)
+target_include_directories(benchmark_corpus PRIVATE "${PROJECT_SOURCE_DIR}")
+target_link_libraries(benchmark_corpus PUBLIC
+  shapeline::io shapeline::ops benchmark::benchmark)
+
+shapeline_benchmark(kernel benchmark_corpus)
+shapeline_benchmark(loading benchmark_corpus)
+shapeline_benchmark(open benchmark_corpus)
+shapeline_benchmark(scaling benchmark_corpus PkgConfig::shapeline_sndfile)

@@ -1,45 +1,20 @@
 // What planning costs in time and memory. docs/performance.md has the figures.
 #include <benchmark/benchmark.h>
-#include <malloc.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdint>
-#include <fstream>
-#include <string>
 
+#include "benchmarks/passes.h"
+#include "benchmarks/peak_memory.h"
 #include "shapeline/ops/frame.h"
 #include "shapeline/pipeline/sources.h"
 
 namespace {
 
 namespace sl = shapeline;
-
-// "VmRSS:" is the resident memory, and "VmHWM:" its peak.
-double StatusBytes(const std::string& name) {
-  std::ifstream status("/proc/self/status");
-  std::string word;
-  while (status >> word && word != name) {
-  }
-  double kibibytes = 0;
-  status >> kibibytes;
-  return 1024 * kibibytes;
-}
-
-// The peak of resident memory since its construction, above what was there.
-class PeakMemory {
- public:
-  PeakMemory() {
-    malloc_trim(0);
-    std::ofstream("/proc/self/clear_refs") << 5;
-    before_ = StatusBytes("VmRSS:");
-  }
-
-  double bytes() const { return StatusBytes("VmHWM:") - before_; }
-
- private:
-  double before_;
-};
+using sl::benchmarks::PeakMemory;
+using sl::benchmarks::SecondsFor;
+using sl::benchmarks::StatusBytes;
 
 sl::Dataset Clips(int64_t count, int64_t shortest, int64_t longest) {
   return sl::FromFunction(
@@ -56,11 +31,6 @@ sl::Dataset Bucketed(int64_t count) {
       .BucketByLength({.field = "x", .budget = 16384});
 }
 
-double SecondsSince(std::chrono::steady_clock::time_point start) {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
-      .count();
-}
-
 struct Cost {
   double open_seconds = 0;
   double plan_seconds = 0;
@@ -70,13 +40,13 @@ struct Cost {
 // A plan's time is the least of three epochs'.
 Cost CostOf(const sl::Dataset& data) {
   const PeakMemory peak;
-  auto start = std::chrono::steady_clock::now();
-  const sl::Loader loader = data.Open().value();
-  Cost cost = {SecondsSince(start), 1e9};
+  absl::StatusOr<sl::Loader> loader;
+  Cost cost = {SecondsFor([&] { loader = data.Open(); }), 1e9};
   for (int64_t epoch = 1; epoch <= 3; ++epoch) {
-    start = std::chrono::steady_clock::now();
-    benchmark::DoNotOptimize(loader.steps(epoch));
-    cost.plan_seconds = std::min(cost.plan_seconds, SecondsSince(start));
+    cost.plan_seconds =
+        std::min(cost.plan_seconds, SecondsFor([&] {
+                   benchmark::DoNotOptimize(loader.value().steps(epoch));
+                 }));
   }
   cost.peak_bytes = peak.bytes();
   return cost;
@@ -115,6 +85,27 @@ void PlanShuffledFrames(benchmark::State& state) {
   }
 }
 BENCHMARK(PlanShuffledFrames)->Iterations(1)->Unit(benchmark::kSecond);
+
+// The share of a batch's values that is padding.
+void Padding(benchmark::State& state) {
+  const auto padding = [](const sl::Dataset& data) {
+    sl::Loader loader = data.Open().value();
+    for (const absl::StatusOr<sl::Batch>& batch : loader.NextEpoch()) {
+      benchmark::DoNotOptimize(batch.value().rows());
+    }
+    const sl::Report report = loader.report();
+    return static_cast<double>(report.padding_values) /
+           static_cast<double>(report.values + report.padding_values);
+  };
+  while (state.KeepRunning()) {
+    const sl::Dataset clips = Clips(20'000, 64, 1024).Shuffle();
+    state.counters["batch"] = padding(clips.Batch(32));
+    state.counters["budget"] = padding(Bucketed(20'000));
+    state.counters["budget_and_8_lengths"] = padding(clips.BucketByLength(
+        {.field = "x", .budget = 16384, .padded_lengths = 8}));
+  }
+}
+BENCHMARK(Padding)->Iterations(1)->Unit(benchmark::kSecond);
 
 void LoadHundredEpochs(benchmark::State& state) {
   while (state.KeepRunning()) {

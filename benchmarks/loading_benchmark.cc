@@ -1,0 +1,35 @@
+// The seven loading workloads. Open is outside the timing.
+#include <benchmark/benchmark.h>
+
+#include "benchmarks/passes.h"
+#include "benchmarks/workloads.h"
+
+namespace shapeline::benchmarks {
+namespace {
+
+template <Workload (*Make)(const std::string&)>
+void Load(benchmark::State& state) {
+  const Workload workload = Make(Corpus());
+  Loader loader = OpenOrExit(workload.data);
+  TimePasses(state, [&] { return Drain(loader, workload.steps_of); });
+  if (const Report report = loader.report(); report.values > 0) {
+    state.counters["padding"] =
+        static_cast<double>(report.padding_values) /
+        static_cast<double>(report.values + report.padding_values);
+    state.counters["rows_per_batch"] =
+        static_cast<double>(report.rows) / static_cast<double>(report.batches);
+  }
+}
+
+BENCHMARK(Load<AudioFrames>)->Name("audio_frames")->Apply(FivePasses);
+BENCHMARK(Load<SpeechBucket>)->Name("speech_bucket")->Apply(FivePasses);
+BENCHMARK(Load<PairedCrop>)->Name("paired_crop")->Apply(FivePasses);
+BENCHMARK(Load<PairedCropCached>)
+    ->Name("paired_crop_cached")
+    ->Apply(FivePasses);
+BENCHMARK(Load<ArrayBucket>)->Name("array_bucket")->Apply(FivePasses);
+BENCHMARK(Load<TextWindows>)->Name("text_windows")->Apply(FivePasses);
+BENCHMARK(Load<TinyElements>)->Name("tiny_elements")->Apply(FivePasses);
+
+}  // namespace
+}  // namespace shapeline::benchmarks
