@@ -5,6 +5,7 @@
 
 #include "fixtures.h"
 #include "shapeline/pipeline/sources.h"
+#include "shapeline/pipeline/stream.h"
 #include "shapeline/testing/status_matchers.h"
 
 namespace shapeline::nn::fixtures {
@@ -37,6 +38,30 @@ class FitTest : public ::testing::Test {
   Trainer trainer_ = MakeTrainer(Classifier(loader_.spec()),
                                  {.optimizer = Adam({.rate = 0.01})});
 };
+
+TEST_F(FitTest, LearnsFromAnEndlessStream) {
+  const Stream records = FromGenerator(
+      {{.name = "x", .axes = {Axis::Variable("steps"), kWidth}},
+       {.name = "label",
+        .dtype = DType::kI32,
+        .range = ValueRange{0, kClasses}}},
+      [](Emitter& out) {
+        for (Random random(1);;) {
+          Array<int32_t> label({});
+          label() = static_cast<int32_t>(random.Below(kClasses));
+          Array<float, kAny, kWidth> x({3 + random.Below(9), kWidth});
+          for (int64_t step = 0; step < x.shape()[0]; ++step)
+            x(step, label()) = 1;
+          if (!out.Emit({x.tensor(), label.tensor()})) return absl::OkStatus();
+        }
+      });
+  StreamLoader endless = Unwrap(records.Batch(8).Open());
+  Trainer trainer = MakeTrainer(Classifier(endless.spec()),
+                                {.optimizer = Adam({.rate = 0.01})});
+  EXPECT_EQ(Unwrap(trainer.Fit(endless, {.steps = 100})).steps, 100);
+  StreamLoader some = Unwrap(records.Take(30).Batch(8).Open());
+  EXPECT_EQ(Unwrap(trainer.Evaluate(some)).metrics.at("accuracy"), 1);
+}
 
 TEST_F(FitTest, Learns) {
   const Evaluation before = Unwrap(trainer_.Evaluate(loader_));
