@@ -71,6 +71,7 @@ void PlanShuffledFrames(benchmark::State& state) {
   constexpr int64_t kFiles = 1'000'000;
   const auto peak_bytes = [](int64_t frames) {
     return CostOf(Clips(kFiles, 400 * frames, 800 * frames)
+                      .Cache()  // No window reaches into a function.
                       .Map("x", sl::Frame({.length = 400}))
                       .Unbatch()
                       .Shuffle()

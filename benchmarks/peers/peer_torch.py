@@ -39,7 +39,7 @@ class ShuffledBatches:
         self.size, self.rows = size, rows
 
     def __iter__(self) -> Iterator[torch.Tensor]:
-        return iter(torch.randperm(self.size).split(self.rows))
+        yield from torch.randperm(self.size).split(self.rows)
 
 
 def drain(

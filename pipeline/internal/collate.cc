@@ -1,6 +1,8 @@
 #include "shapeline/pipeline/internal/collate.h"
 
 #include <algorithm>
+#include <bit>
+#include <numeric>
 #include <utility>
 
 #include "shapeline/pipeline/internal/axis_access.h"
@@ -16,6 +18,13 @@ absl::Span<const Axis> RecordAxes(const BatchData& batch, int field) {
 
 bool HasLengths(absl::Span<const Axis> axes) {
   return std::ranges::any_of(axes, &Axis::has_lengths);
+}
+
+int64_t RealRows(const BatchData& batch) {
+  // Comparing the bits, unlike the floats, is vectorised.
+  return std::ranges::count_if(batch.weights, [](float weight) {
+    return std::bit_cast<uint32_t>(weight) != 0;
+  });
 }
 
 Shape RowExtents(const BatchData& batch, int field, int64_t row) {
@@ -112,12 +121,15 @@ absl::Span<const int64_t> BatchData::Lengths(int field) const {
 }
 
 void BatchData::AddTotalsTo(BatchData& step) const {
-  step.step_rows += std::ranges::count(weights, 1.0F);
+  const int64_t real_rows = RealRows(*this);
+  step.step_rows += real_rows;
   for (int field = 0; field < std::ssize(fields); ++field) {
     const absl::Span<const int64_t> lengths = Lengths(field);
-    for (int64_t row = 0; row < plan.rows; ++row) {
-      if (weights[row] > 0) step.fields[field].step_tokens += lengths[row];
+    int64_t tokens = std::reduce(lengths.begin(), lengths.end());
+    for (int64_t row = 0; real_rows < plan.rows && row < plan.rows; ++row) {
+      if (weights[row] == 0) tokens -= lengths[row];
     }
+    step.fields[field].step_tokens += tokens;
   }
 }
 
@@ -198,7 +210,7 @@ bool AddFiller(BatchData& batch, bool with_values) {
 }
 
 void Tally(const BatchData& batch, Report& report) {
-  const int64_t rows = std::ranges::count(batch.weights, 1.0F);
+  const int64_t rows = RealRows(batch);
   ++report.batches;
   report.rows += rows;
   report.filler_rows += batch.plan.rows - rows;

@@ -1,36 +1,37 @@
 #include "shapeline/pipeline/internal/load_run.h"
 
-#include <algorithm>
 #include <cstring>
-#include <type_traits>
 
+#include "absl/container/inlined_vector.h"
 #include "shapeline/pipeline/internal/errors.h"
 #include "shapeline/pipeline/internal/short_cuts.h"
 
 namespace shapeline::internal {
 namespace {
 
-using RowStarts = absl::Span<const std::byte* const>;
+// One field of a run of rows.
+struct FieldCopy {
+  const std::byte* const* starts;
+  int64_t bytes;  // Of a row.
+  std::byte* out;
+};
 
 template <size_t Bytes>
-void CopyScalars(RowStarts starts, std::byte* out) {
-  for (const std::byte* start : starts) {
-    std::memcpy(out, start, Bytes);
-    out += Bytes;
+void CopyScalars(FieldCopy field, int64_t rows) {
+  for (int64_t row = 0; row < rows; ++row) {
+    std::memcpy(field.out + row * Bytes, field.starts[row], Bytes);
   }
 }
 
-void CopyRows(RowStarts starts, int64_t bytes, std::byte* out) {
-  if (bytes == 0) return;
-  if (bytes == 4) return CopyScalars<4>(starts, out);
-  if (bytes == 8) return CopyScalars<8>(starts, out);
+// Row by row, since fields are often overlapping parts of one record.
+void CopyRows(absl::Span<const FieldCopy> fields, int64_t rows) {
   // Shuffled rows are seldom in a cache, and no processor can foresee them.
-  constexpr size_t kAhead = 6;
-  for (size_t row = 0; row < starts.size() + kAhead; ++row) {
-    if (row < starts.size()) Prefetch(starts[row], bytes);
-    if (row < kAhead) continue;
-    std::memcpy(out, starts[row - kAhead], bytes);
-    out += bytes;
+  constexpr int64_t kAhead = 6;
+  for (int64_t row = -kAhead; row < rows; ++row) {
+    for (const auto& [starts, bytes, out] : fields) {
+      if (row + kAhead < rows) Prefetch(starts[row + kAhead], bytes);
+      if (row >= 0) std::memcpy(out + row * bytes, starts[row], bytes);
+    }
   }
 }
 
@@ -59,12 +60,21 @@ bool LoadsByRuns(Scratch& loading, const BatchData& batch) {
 bool LoadRun(Scratch& loading, BatchData& batch, int64_t first, int64_t end) {
   const auto visits =
       absl::MakeConstSpan(batch.plan.visits).subspan(first, end - first);
+  absl::InlinedVector<FieldCopy, 4> larger;
   for (size_t field = 0; field < batch.fields.size(); ++field) {
     const Addresses* rows = LocateField(loading, batch, field, visits);
     if (!IsDense(rows)) return false;
     const MutableTensorRef out = batch.fields[field].values.ref().row(first);
-    CopyRows(rows->starts, out.bytes(), out.data);
+    const FieldCopy copy = {rows->starts.data(), out.bytes(), out.data};
+    if (copy.bytes == 4) {
+      CopyScalars<4>(copy, end - first);
+    } else if (copy.bytes == 8) {
+      CopyScalars<8>(copy, end - first);
+    } else if (copy.bytes > 0) {
+      larger.push_back(copy);
+    }
   }
+  if (!larger.empty()) CopyRows(larger, end - first);
   return true;
 }
 

@@ -30,7 +30,7 @@ std::shared_ptr<BatchData> BatchPool::Take() {
 
 Lookahead::Lookahead(const LoaderOptions& options, const Spec& spec)
     : jobs(kJobsPerThread * options.threads) {
-  constexpr double kMostJobBytes = 1 << 20;
+  constexpr double kMostJobBytes = 2 << 20;
   constexpr double kMostSteps = 64;
   double most_bytes = 1;  // The bounds of axes can overflow an integer.
   for (const FieldSpec& field : spec.fields) {
