@@ -5,6 +5,7 @@ option(SHAPELINE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SHAPELINE_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(SHAPELINE_BUILD_CLI "Build the shapeline command" ${PROJECT_IS_TOP_LEVEL})
 option(SHAPELINE_WITH_MPI "Build shapeline::mpi if MPI is installed" ON)
+option(SHAPELINE_WITH_CUDA "Build the GPU back end if CUDA and cuDNN are installed" ON)
 option(SHAPELINE_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -24,11 +25,12 @@ add_subdirectory(pipeline)
 add_subdirectory(ops)
 add_subdirectory(io)
 add_subdirectory(train)
+add_subdirectory(gpu)
 add_subdirectory(recipes)
 
 add_library(shapeline_all INTERFACE)
 target_link_libraries(shapeline_all INTERFACE
-  shapeline::pipeline shapeline::ops shapeline::io shapeline::train)
+  shapeline::pipeline shapeline::ops shapeline::io shapeline::train shapeline::gpu)
 shapeline_export(shapeline_all shapeline)
 shapeline_link_into_include_dir(shapeline.h)
 

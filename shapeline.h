@@ -1,6 +1,8 @@
 // All of Shapeline but pipeline/eigen.h.
 #pragma once
 
+#include "shapeline/gpu/cuda_device.h"
+#include "shapeline/gpu/uploader.h"
 #include "shapeline/io/decode_array.h"
 #include "shapeline/io/decode_audio.h"
 #include "shapeline/io/decode_image.h"

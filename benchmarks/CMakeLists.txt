@@ -9,7 +9,7 @@ function(shapeline_benchmark name)
 endfunction()
 
 shapeline_benchmark(planning shapeline::ops benchmark::benchmark_main)
-shapeline_benchmark(training shapeline::train benchmark::benchmark_main)
+shapeline_benchmark(training shapeline::gpu benchmark::benchmark_main)
 
 add_library(benchmark_corpus STATIC corpus_main.cc workloads.cc)
 shapeline_configure(benchmark_corpus)

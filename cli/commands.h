@@ -16,6 +16,7 @@ struct Flags {
   std::string recipe = {};
   recipes::DataOptions data = {};
   std::string device = "auto";
+  bool tf32 = false;
   bool json = false;
 
   // As in nn::FitOptions.
@@ -37,5 +38,6 @@ recipes::Recipe RecipeOf(const Flags& flags);
 absl::StatusOr<Json> Train(const Flags& flags);
 absl::StatusOr<Json> Explain(const Flags& flags);
 absl::StatusOr<Json> Predict(const Flags& flags);
+absl::StatusOr<Json> Doctor(const Flags& flags);
 
 }  // namespace shapeline::cli

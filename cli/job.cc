@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "shapeline/cli/choose_device.h"
+
 namespace shapeline::cli {
 namespace {
 
@@ -43,8 +45,7 @@ absl::StatusOr<Job> OpenJob(const Flags& flags, const nn::Communicator& world) {
   share.rank = world.rank();
   share.ranks = world.ranks();
   LoaderOptions options = share;
-  absl::StatusOr<nn::Device> device =
-      nn::CpuDevice({.threads = options.threads});
+  absl::StatusOr<nn::Device> device = ChooseDevice(flags);
   if (!device.ok()) return device.status();
   absl::StatusOr<recipes::Data> data = recipe.make_data(flags.data);
   if (!data.ok()) return data.status();

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "shapeline/cli/choose_device.h"
 #include "shapeline/cli/commands.h"
 #include "shapeline/cli/decode.h"
 #include "shapeline/cli/scan.h"
@@ -38,10 +39,8 @@ CLI::Validator PositiveCount() {
 }
 
 std::string CheckDevice(const std::string& name) {
-  if (name == "auto" || name == "cpu") return "";
-  if (name == "cuda" || name.starts_with("cuda:")) {
-    return "this program was built without CUDA; use --device cpu";
-  }
+  if (name == "auto" || name == "cpu" || name == "cuda" || CudaIndexOf(name))
+    return "";
   return "expected auto, cpu or cuda:N, but found " + name;
 }
 
@@ -70,6 +69,8 @@ CLI::App& AddCommand(CLI::App& app, const std::string& name,
       ->check(CLI::Range(1, 1024));
   command.add_option("--device", flags.device, "auto, cpu or cuda:N")
       ->check(CheckDevice);
+  command.add_flag("--tf32", flags.tf32,
+                   "On a GPU, trade precision in products for speed");
   command.add_flag("--json", flags.json, "End the output with a JSON object");
   return command;
 }
@@ -190,6 +191,17 @@ CLI::App& AddDecode(CLI::App& app, DecodeFlags& flags, bool& json) {
   return command;
 }
 
+CLI::App& AddDoctor(CLI::App& app, Flags& flags) {
+  CLI::App& command = *app.add_subcommand(
+      "doctor", "Say whether the GPU can be used, and if not, why");
+  command.add_option("--device", flags.device, "cuda:N; by default cuda:0")
+      ->check([](const std::string& name) {
+        return CudaIndexOf(name) ? "" : "expected cuda:N, but found " + name;
+      });
+  command.add_flag("--json", flags.json, "End the output with a JSON object");
+  return command;
+}
+
 // CLI11 takes "[a,b]" for a list, but to us it is a prompt or a glob. So such
 // an argument is parsed with a NUL after it, which no other can hold.
 void ParseLiterally(CLI::App& app, int argc, char** argv) {
@@ -234,6 +246,7 @@ int Main(int argc, char** argv) {
   const CLI::App& scan = AddScan(app, scan_flags, flags.json);
   DecodeFlags decode_flags;
   const CLI::App& decode = AddDecode(app, decode_flags, flags.json);
+  const CLI::App& doctor = AddDoctor(app, flags);
   try {
     ParseLiterally(app, argc, argv);
     RefuseUnreadOptions(*app.get_subcommands().front(), flags);
@@ -243,6 +256,7 @@ int Main(int argc, char** argv) {
 
   const absl::StatusOr<Json> result = scan.parsed()      ? Scan(scan_flags)
                                       : decode.parsed()  ? Decode(decode_flags)
+                                      : doctor.parsed()  ? Doctor(flags)
                                       : train.parsed()   ? Train(flags)
                                       : predict.parsed() ? Predict(flags)
                                                          : Explain(flags);
@@ -255,7 +269,9 @@ int Main(int argc, char** argv) {
     return misused ? kBadUsage : kBadData;
   }
   if (flags.json) PrintJson(*result);
-  return scan.parsed() && !result->at("bad").empty() ? kBadData : 0;
+  const bool found_fault = (scan.parsed() && !result->at("bad").empty()) ||
+                           (doctor.parsed() && !result->at("usable"));
+  return found_fault ? kBadData : 0;
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "shapeline/cli/choose_device.h"
 #include "shapeline/cli/commands.h"
 #include "shapeline/cli/run_metadata.h"
 #include "shapeline/train/saved_model.h"
@@ -87,8 +88,7 @@ absl::StatusOr<Json> Predict(const Flags& flags) {
                         absl::StrFormat("cannot use \"%s\": %s", flags.from,
                                         settings.status().message()));
   }
-  const absl::StatusOr<nn::Device> device =
-      nn::CpuDevice({.threads = flags.data.loader.threads});
+  const absl::StatusOr<nn::Device> device = ChooseDevice(flags);
   if (!device.ok()) return device.status();
   const nn::Model model = recipe.make_model(saved->spec, *settings);
   absl::StatusOr<nn::Trainer> trainer = nn::Trainer::Create(model, *device);

@@ -5,7 +5,9 @@ write_basic_package_version_file(shapeline-config-version.cmake
   COMPATIBILITY AnyNewerVersion)
 install(EXPORT shapeline NAMESPACE shapeline:: FILE shapeline-targets.cmake
         DESTINATION "${package_dir}")
-install(FILES cmake/shapeline-config.cmake cmake/system_libraries.cmake
+configure_file(cmake/shapeline-config.cmake.in shapeline-config.cmake @ONLY)
+install(FILES cmake/system_libraries.cmake
+              "${PROJECT_BINARY_DIR}/shapeline-config.cmake"
               "${PROJECT_BINARY_DIR}/shapeline-config-version.cmake"
         DESTINATION "${package_dir}")
 install(FILES shapeline.h DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/shapeline")

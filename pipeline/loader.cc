@@ -8,12 +8,7 @@
 #include "shapeline/pipeline/internal/loader_core.h"
 
 namespace shapeline {
-namespace {
-
-using internal::EpochPlan;
-using internal::LoadedStep;
-using internal::LoaderCore;
-using internal::Prefetcher;
+namespace internal {
 
 // The consumer's side of one range of batches.
 class Delivery {
@@ -34,6 +29,14 @@ class Delivery {
     return Deliver();
   }
 
+  std::optional<Batch> Peek() {
+    if (steps_left_ == 0 || generation_ != core_->generation)
+      return std::nullopt;
+    const LoadedStep& step = Await();
+    if (!step.status.ok() || !step.bad_records.empty()) return std::nullopt;
+    return Batch(step.batch);
+  }
+
  private:
   absl::Status Start() {
     LoaderState& state = core_->state;
@@ -49,12 +52,18 @@ class Delivery {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Batch> Deliver() {
-    Report& report = core_->report;
+  LoadedStep& Await() {
+    if (awaited_) return *awaited_;
     // NOLINTNEXTLINE(bugprone-unchecked-optional-access): steps are left.
     Prefetcher& prefetcher = *prefetcher_;
-    LoadedStep step =
-        prefetcher.Next(core_->stage_seconds, report.waited_seconds);
+    return awaited_.emplace(
+        prefetcher.Next(core_->stage_seconds, core_->report.waited_seconds));
+  }
+
+  absl::StatusOr<Batch> Deliver() {
+    Report& report = core_->report;
+    LoadedStep step = std::move(Await());
+    awaited_.reset();
     for (const auto& [id, error] : step.bad_records) {
       if (core_->skipped_ids.contains(id)) continue;
       SL_RETURN_IF_ERROR(internal::SkipBad(error, core_->options, report));
@@ -75,21 +84,23 @@ class Delivery {
   std::shared_ptr<LoaderCore> core_;
   std::shared_ptr<const EpochPlan> plan_;
   std::optional<Prefetcher> prefetcher_;
+  std::optional<LoadedStep> awaited_;
   int64_t steps_left_ = 0;
   int64_t generation_;
   absl::Status started_;
 };
 
-}  // namespace
+}  // namespace internal
 
-Loader::Loader(std::shared_ptr<LoaderCore> core) : core_(std::move(core)) {}
+Loader::Loader(std::shared_ptr<internal::LoaderCore> core)
+    : core_(std::move(core)) {}
 
 const Spec& Loader::spec() const { return *core_->spec; }
 
 Epoch Loader::NextEpoch() {
-  return Epoch([delivery = std::make_shared<Delivery>(core_)] {
-    return delivery->Next();
-  });
+  const auto delivery = std::make_shared<internal::Delivery>(core_);
+  core_->newest_range = delivery;
+  return Epoch([delivery] { return delivery->Next(); });
 }
 
 Report Loader::report() const {
@@ -117,6 +128,11 @@ absl::StatusOr<BatchLayout> Loader::Plan(int64_t epoch, int64_t step) const {
 
 const LoaderOptions& internal::LoaderAccess::Options(const Loader& loader) {
   return loader.core_->options;
+}
+
+std::optional<Batch> internal::LoaderAccess::Peek(const Loader& loader) {
+  const std::shared_ptr<Delivery> range = loader.core_->newest_range.lock();
+  return range ? range->Peek() : std::nullopt;
 }
 
 absl::StatusOr<Batch> internal::LoaderAccess::Preview(const Loader& loader,

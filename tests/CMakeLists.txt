@@ -15,6 +15,21 @@ function(shapeline_test name)
     ENVIRONMENT "SHAPELINE_CACHE=")
 endfunction()
 
+# shapeline_test_objects(NAME SOURCES ... [LIBRARIES ...]) compiles tests once,
+# for several programs to link.
+function(shapeline_test_objects name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_library(${name} OBJECT ${arg_SOURCES})
+  shapeline_configure(${name})
+  target_compile_options(${name} PRIVATE -O0)
+  target_include_directories(${name} PUBLIC "${PROJECT_SOURCE_DIR}")
+  target_link_libraries(${name} PUBLIC ${arg_LIBRARIES} shapeline::testing)
+  # Most of a test file's time goes on GoogleMock's headers.
+  if(NOT CMAKE_UNITY_BUILD)
+    set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
+  endif()
+endfunction()
+
 # A test of the data side, on data_test_util.h.
 function(shapeline_data_test name)
   shapeline_test(${name}
@@ -36,5 +51,6 @@ if(SHAPELINE_MPI)
 endif()
 if(SHAPELINE_BUILD_CLI)
   add_subdirectory(cli)
+  add_subdirectory(gpu)
   add_subdirectory(package)
 endif()

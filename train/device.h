@@ -19,7 +19,7 @@ class Device {
   explicit Device(std::shared_ptr<internal::Backend> backend)
       : backend_(std::move(backend)) {}
 
-  // As "cpu".
+  // As "cpu" or "cuda:0".
   std::string name() const;
 
   // The most memory that the trainers on it have held at once.

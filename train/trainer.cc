@@ -80,7 +80,7 @@ absl::StatusOr<double> Trainer::Step(const Batch& batch,
     return learner_->ranks().Agree(Invalid(
         "Step: .rate_scale must be 0 or more, but is ", options.rate_scale));
   }
-  return Agreed(*learner_, learner_->Step(batch, options.rate_scale));
+  return Agreed(*learner_, learner_->Step(batch, options));
 }
 
 absl::StatusOr<Progress> Trainer::Fit(BatchSource& source,

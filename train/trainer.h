@@ -52,6 +52,9 @@ struct CheckOptions {
 struct StepOptions {
   // Multiplies the optimizer's rate, for a schedule of one's own.
   double rate_scale = 1;
+  // The batch of the next Step, for a GPU to upload during this one. It never
+  // changes a result.
+  const Batch* next = nullptr;
 };
 
 // Means over all the real rows, or steps, of an epoch.
@@ -122,8 +125,8 @@ class Trainer {
       const Batch& batch, absl::Span<const Value> values);
 
   // The most device memory that training on an epoch takes: weights, gradients,
-  // optimizer state, carried state and the largest step or part of one. It
-  // loads what Check loads.
+  // optimizer state, carried state, the largest step or part of one, and on a
+  // GPU the batches that are uploaded ahead. It loads what Check loads.
   absl::StatusOr<int64_t> PeakBytes(const Loader& loader, int64_t epoch = 0);
 
   // Copies, under names such as "gru0.weight_ih_l0".

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "absl/status/statusor.h"
 #include "shapeline/pipeline/fields.h"
@@ -13,6 +14,10 @@ namespace shapeline::internal {
 // The trainer's side of a Loader.
 struct LoaderAccess {
   static const LoaderOptions& Options(const Loader& loader);
+
+  // Waits for the batch that the range in use will give next, and leaves it
+  // there. Nothing if that is an error or the end.
+  static std::optional<Batch> Peek(const Loader& loader);
 
   // Loader::Plan, with the values of `fields` and of no others. A row that
   // fails to load is filler here; NextEpoch will report it. With

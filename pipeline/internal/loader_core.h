@@ -12,6 +12,7 @@
 
 namespace shapeline::internal {
 
+class Delivery;
 struct Node;
 
 // What a Loader shares with the ranges that it hands out.
@@ -28,6 +29,7 @@ struct LoaderCore {
   std::set<int64_t> skipped_ids;
   // Counts NextEpoch and Resume, each of which ends the ranges before it.
   int64_t generation = 0;
+  std::weak_ptr<Delivery> newest_range;
 
   // The plan of an epoch under the current seed. The last one is kept.
   absl::StatusOr<std::shared_ptr<const EpochPlan>> PlanOf(int64_t epoch);

@@ -31,11 +31,17 @@ struct Outcome {
 
 class CommandFixture : public ::testing::Test {
  protected:
+  // $SHAPELINE_COMMAND is for tests that run away from their build.
+  static std::string Command() {
+    const char* const given = std::getenv("SHAPELINE_COMMAND");
+    return given != nullptr ? given : SHAPELINE_COMMAND;
+  }
+
   // It runs in the folder, and prints to the files "out" and "err".
   std::string ShellLine(const std::string& arguments,
                         const std::string& launcher = "") const {
     return "cd '" + folder_.path() + "' && export SHAPELINE_CACHE= && exec " +
-           launcher + " '" SHAPELINE_COMMAND "' " + arguments + " >out 2>err";
+           launcher + " '" + Command() + "' " + arguments + " >out 2>err";
   }
 
   Outcome Shapeline(const std::string& arguments,

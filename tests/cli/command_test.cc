@@ -159,7 +159,7 @@ TEST_F(CommandTest, BadUsageHasItsOwnStatus) {
       {"train classify --data data --minutes nan", "above 0"},
       {"train classify --data data --seed -1", "whole number"},
       {"train classify --data data --save-every 5", "--out"},
-      {"train classify --data data --device cuda:0", "built without CUDA"},
+      {"train classify --data data --device cuda:-1", "auto, cpu or cuda:N"},
       {"train classify --data data --device tpu", "auto, cpu or cuda:N"},
       {"train classify --data data --scale 2", "classify has no such option"},
       {"train classify --data data --memory-limit lots", "--memory-limit"},

@@ -1,13 +1,17 @@
-add_executable(mpi_test ranks_test.cc ../train/fixtures.cc)
+shapeline_test_objects(ranks_suite SOURCES ranks_test.cc LIBRARIES shapeline::mpi)
+
+# Runs all the tests of `target` on 2 ranks and on 3.
+function(shapeline_add_rank_tests name target)
+  target_link_libraries(${target} PRIVATE ranks_suite train_fixtures GTest::gmock_main)
+  foreach(ranks 2 3)
+    add_test(NAME ${name}.On${ranks}Ranks
+      COMMAND "${PROJECT_SOURCE_DIR}/tests/mpi/launch" ${ranks} $<TARGET_FILE:${target}>)
+    set_tests_properties(${name}.On${ranks}Ranks PROPERTIES
+      LABELS mpi TIMEOUT 300 ENVIRONMENT "SHAPELINE_CACHE=")
+  endforeach()
+endfunction()
+
+add_executable(mpi_test ../train/cpu_target.cc)
 shapeline_configure(mpi_test)
 target_compile_options(mpi_test PRIVATE -O0)
-target_include_directories(mpi_test PRIVATE "${PROJECT_SOURCE_DIR}")
-target_link_libraries(mpi_test PRIVATE
-  shapeline::mpi shapeline::ops shapeline::testing GTest::gmock_main)
-
-foreach(ranks 2 3)
-  add_test(NAME Mpi.On${ranks}Ranks
-    COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/launch" ${ranks} $<TARGET_FILE:mpi_test>)
-  set_tests_properties(Mpi.On${ranks}Ranks PROPERTIES
-    LABELS mpi TIMEOUT 300 ENVIRONMENT "SHAPELINE_CACHE=")
-endforeach()
+shapeline_add_rank_tests(Mpi mpi_test)

@@ -1,4 +1,7 @@
-// Every rank runs every test, and holds the shared result to what it gets alone.
+// Every rank runs every test, and holds the shared result to what it gets
+// alone.
+#include "shapeline/train/internal/ranks.h"
+
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -6,7 +9,6 @@
 
 #include "shapeline/testing/files.h"
 #include "shapeline/testing/status_matchers.h"
-#include "shapeline/train/internal/ranks.h"
 #include "shapeline/train/mpi/mpi_communicator.h"
 #include "tests/train/fixtures.h"
 
@@ -21,16 +23,22 @@ using shapeline::testing::Unwrap;
 class RanksTest : public ::testing::Test {
  protected:
   Loader Share(const Dataset& data, uint64_t seed = 0) const {
-    return Unwrap(data.Open({.seed = seed, .threads = 1, .rank = world_.rank(), .ranks = world_.ranks()}));
+    return Unwrap(data.Open({.seed = seed,
+                             .threads = 1,
+                             .rank = world_.rank(),
+                             .ranks = world_.ranks()}));
   }
 
   static Trainer TrainerOf(const Model& model, const Communicator& ranks) {
     return fixtures::MakeTrainer(
-        model, {.optimizer = Sgd({.rate = 0.3, .momentum = 0.5}), .clip = 0.5, .communicator = ranks});
+        model, {.optimizer = Sgd({.rate = 0.3, .momentum = 0.5}),
+                .clip = 0.5,
+                .communicator = ranks});
   }
 
   // Trains on all ranks with `shared`, and alone with `whole`.
-  void ExpectAsAlone(const Model& model, const Dataset& shared, const Dataset& whole) const {
+  void ExpectAsAlone(const Model& model, const Dataset& shared,
+                     const Dataset& whole) const {
     Loader share = Share(shared);
     Loader all = Unwrap(whole.Open({.threads = 1}));
     Trainer together = TrainerOf(model, world_);
@@ -42,19 +50,27 @@ class RanksTest : public ::testing::Test {
 
     const fixtures::WeightValues expected = fixtures::WeightsOf(alone);
     for (const auto& [name, values] : fixtures::WeightsOf(together)) {
-      EXPECT_THAT(values, ::testing::Pointwise(::testing::FloatNear(1e-5), expected.at(name))) << name;
-      const std::string_view bits(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
-      EXPECT_THAT(internal::Ranks::Of(world_).ExpectSame(std::hash<std::string_view>()(bits), name), IsOk());
+      EXPECT_THAT(values, ::testing::Pointwise(::testing::FloatNear(1e-5),
+                                               expected.at(name)))
+          << name;
+      const std::string_view bits(reinterpret_cast<const char*>(values.data()),
+                                  values.size() * sizeof(float));
+      EXPECT_THAT(internal::Ranks::Of(world_).ExpectSame(
+                      std::hash<std::string_view>()(bits), name),
+                  IsOk());
     }
     const Evaluation summed = Unwrap(together.Evaluate(share));
     const Evaluation plain = Unwrap(alone.Evaluate(all));
     EXPECT_EQ(summed.rows, plain.rows);
     EXPECT_NEAR(summed.loss, plain.loss, 1e-5);
-    EXPECT_DOUBLE_EQ(summed.metrics.at("accuracy"), plain.metrics.at("accuracy"));
+    EXPECT_DOUBLE_EQ(summed.metrics.at("accuracy"),
+                     plain.metrics.at("accuracy"));
   }
 
   bool last() const { return world_.rank() == world_.ranks() - 1; }
-  std::string LastRank() const { return "rank " + std::to_string(world_.ranks() - 1); }
+  std::string LastRank() const {
+    return "rank " + std::to_string(world_.ranks() - 1);
+  }
 
   Communicator world_ = Unwrap(MpiCommunicator());
 };
@@ -64,7 +80,10 @@ TEST_F(RanksTest, LearnWhatOneRankDoesFromTheSameRows) {
   ASSERT_GT(world_.ranks(), 1);
   const Dataset records = fixtures::Records(25).Shuffle();
   const Dataset shared = records.Batch(4);
-  ExpectAsAlone(fixtures::Chain({Gru({.units = 4, .layers = 2, .dropout = 0.3}), Dropout(), MeanOverTime(), Dense({.units = fixtures::kClasses})}, "label", shared.spec()),
+  ExpectAsAlone(fixtures::Chain(
+                    {Gru({.units = 4, .layers = 2, .dropout = 0.3}), Dropout(),
+                     MeanOverTime(), Dense({.units = fixtures::kClasses})},
+                    "label", shared.spec()),
                 shared, records.Batch(int64_t{4} * world_.ranks()));
 }
 
@@ -73,7 +92,8 @@ TEST_F(RanksTest, CarryTheStateOfTheirOwnLanes) {
   const Dataset lanes = fixtures::TokenLanes(120, 5, 4);
   Model model(lanes.spec());
   Value x = model.Apply(Embedding({.units = 4}), model.Input("ids"));
-  x = model.Apply(Lstm({.units = 5, .layers = 2, .dropout = 0.2, .stateful = true}), x);
+  x = model.Apply(
+      Lstm({.units = 5, .layers = 2, .dropout = 0.2, .stateful = true}), x);
   x = model.Apply(Dense({.units = fixtures::kClasses}), x);
   model.Minimize(CrossEntropy(), x, model.Input("next"));
   ExpectAsAlone(model, lanes, lanes);
@@ -81,7 +101,8 @@ TEST_F(RanksTest, CarryTheStateOfTheirOwnLanes) {
 
 TEST_F(RanksTest, AllHearOfOneRanksBadBatch) {
   Trainer trainer = TrainerOf(fixtures::Classifier(), world_);
-  const Batch batch = fixtures::MakeBatch({{.length = 3, .scale = last() ? NAN : 1}});
+  const Batch batch =
+      fixtures::MakeBatch({{.length = 3, .scale = last() ? NAN : 1}});
   EXPECT_THAT(trainer.Step(batch), FailsWith(LastRank(), "not finite"));
   EXPECT_THAT(world_.Agree(absl::OkStatus()), FailsWith("not finite"));
 }
@@ -97,24 +118,31 @@ TEST_F(RanksTest, AllHearOfAnErrorFromOutsideTheTrainer) {
 TEST_F(RanksTest, DoNotWaitForOneThatHasLeft) {
   Trainer trainer = TrainerOf(fixtures::Classifier(), world_);
   if (last()) return;
-  EXPECT_THAT(trainer.Step(fixtures::MakeBatch({{.length = 3}})), FailsWith("one has ended"));
+  EXPECT_THAT(trainer.Step(fixtures::MakeBatch({{.length = 3}})),
+              FailsWith("one has ended"));
 }
 
 TEST_F(RanksTest, RefuseALoaderThatIsNotShared) {
   const Dataset data = fixtures::Records(8).Batch(2);
   Loader whole = Unwrap(data.Open());
-  EXPECT_THAT(TrainerOf(fixtures::Classifier(data.spec()), world_).Fit(whole, {.steps = 1}), FailsWith("rank 0 of 1", "Open"));
+  EXPECT_THAT(TrainerOf(fixtures::Classifier(data.spec()), world_)
+                  .Fit(whole, {.steps = 1}),
+              FailsWith("rank 0 of 1", "Open"));
 }
 
 TEST_F(RanksTest, RefuseLoadersWithOtherSeeds) {
   const Dataset data = fixtures::Records(8).Shuffle().Batch(2);
   Loader loader = Share(data, world_.rank());
-  EXPECT_THAT(TrainerOf(fixtures::Classifier(data.spec()), world_).Fit(loader, {.steps = 1}), FailsWith("ranks differ", "seed"));
+  EXPECT_THAT(TrainerOf(fixtures::Classifier(data.spec()), world_)
+                  .Fit(loader, {.steps = 1}),
+              FailsWith("ranks differ", "seed"));
 }
 
 TEST_F(RanksTest, RefuseOtherInitialWeights) {
-  EXPECT_THAT(Trainer::Create(fixtures::Classifier(), Unwrap(CpuDevice()), {.seed = last() ? 1U : 0U, .communicator = world_}),
-              FailsWith("ranks differ", "seed"));
+  EXPECT_THAT(
+      Trainer::Create(fixtures::Classifier(), fixtures::TestDevice(),
+                      {.seed = last() ? 1U : 0U, .communicator = world_}),
+      FailsWith("ranks differ", "seed"));
 }
 
 TEST_F(RanksTest, StopTogetherAndLeaveSavingToTheFirst) {
@@ -122,9 +150,15 @@ TEST_F(RanksTest, StopTogetherAndLeaveSavingToTheFirst) {
   Loader loader = Share(data);
   const TempFolder folder;
   std::atomic<bool> stop = false;
-  const auto stop_the_last = [&](const Progress& now) { stop = last() && now.steps == 3; };
-  const Progress run = Unwrap(TrainerOf(fixtures::Classifier(data.spec()), world_)
-          .Fit(loader, {.minutes = 60, .progress = stop_the_last, .out = folder.path(), .stop = &stop}));
+  const auto stop_the_last = [&](const Progress& now) {
+    stop = last() && now.steps == 3;
+  };
+  const Progress run =
+      Unwrap(TrainerOf(fixtures::Classifier(data.spec()), world_)
+                 .Fit(loader, {.minutes = 60,
+                               .progress = stop_the_last,
+                               .out = folder.path(),
+                               .stop = &stop}));
   EXPECT_TRUE(run.stopped);
   EXPECT_EQ(run.steps, 3);
   EXPECT_EQ(std::filesystem::is_empty(folder.path()), world_.rank() > 0);

@@ -1,8 +1,10 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
-shapeline_test(train SOURCES ${sources} LIBRARIES shapeline::train shapeline::ops)
-target_compile_definitions(train_test PRIVATE
+# The suite runs on every back end: a test program adds its own TestDevice.
+file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
+list(FILTER sources EXCLUDE REGEX "/cpu_[^/]*$")
+shapeline_test_objects(train_fixtures SOURCES fixtures.cc LIBRARIES shapeline::train)
+shapeline_test_objects(train_suite SOURCES ${sources} LIBRARIES shapeline::train shapeline::ops)
+target_compile_definitions(train_suite PRIVATE
   SHAPELINE_REFERENCES="${CMAKE_CURRENT_SOURCE_DIR}/references")
-# Most of a test file's time goes on GoogleMock's headers.
-if(NOT CMAKE_UNITY_BUILD)
-  set_target_properties(train_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
-endif()
+
+shapeline_test(train SOURCES cpu_backend_test.cc cpu_target.cc
+               LIBRARIES train_suite train_fixtures)

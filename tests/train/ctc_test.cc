@@ -52,7 +52,7 @@ TEST(CtcTest, ALabelTooLongForItsFramesIsRefusedBeforeStepOne) {
   const Loader loader =
       Unwrap(Lines({4, 4, 5, 2}, {"ab", "aa", "aa", "aba"}).Batch(2).Open());
   EXPECT_THAT(
-      Trainer::Create(Reader(loader.spec(), 2), Unwrap(CpuDevice()), loader),
+      Trainer::Create(Reader(loader.spec(), 2), TestDevice(), loader),
       FailsWith("2 records", "Ctc at ctc_test.cc:",
                 "record \"1\" has 2 frames, but needs 3 for its 2 labels",
                 "record \"3\" has 1 frames, but needs 3",

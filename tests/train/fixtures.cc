@@ -119,8 +119,25 @@ Batch FirstBatch(Loader& loader) {
 
 Trainer MakeTrainer(const Model& model, const TrainerOptions& options,
                     int threads) {
-  return Unwrap(
-      Trainer::Create(model, Unwrap(CpuDevice({.threads = threads})), options));
+  return Unwrap(Trainer::Create(model, TestDevice(threads), options));
+}
+
+int64_t LimitThatSplits(const Model& model, const Loader& loader,
+                        double share) {
+  const Device device = TestDevice();
+  const auto create = [&](int64_t limit) {
+    return Trainer::Create(model, device, loader,
+                           {.optimizer = Sgd(), .memory_limit = limit});
+  };
+  const int64_t whole = Unwrap(Unwrap(create(kUnbounded)).PeakBytes(loader));
+  int64_t least = whole;
+  for (int64_t too_small = 1; too_small + 1 < least;) {
+    const int64_t limit = (too_small + least) / 2;
+    (create(limit).ok() ? least : too_small) = limit;
+  }
+  return least +
+         static_cast<int64_t>(share * static_cast<double>(std::max<int64_t>(
+                                          whole - 1 - least, 0)));
 }
 
 WeightValues WeightsOf(Trainer& trainer) {

@@ -53,6 +53,13 @@ Tensor Noise(const Shape& shape, uint64_t seed = 0);
 // It leaves the loader where it was.
 Batch FirstBatch(Loader& loader);
 
+// A new device of the back end under test. Each test program defines it.
+Device TestDevice(int threads = 1);
+
+// Between the least memory_limit under which every record fits, at `share` 0,
+// and the most under which a batch is still split, at 1.
+int64_t LimitThatSplits(const Model& model, const Loader& loader, double share);
+
 Trainer MakeTrainer(const Model& model, const TrainerOptions& options = {},
                     int threads = 1);
 

@@ -21,9 +21,9 @@ using ::testing::SizeIs;
 
 // Trains on a device of its own, and checks that against the plan.
 WeightValues TrainWithinPlan(const Model& model, const Dataset& data,
-                             int64_t memory_limit, int64_t* peak = nullptr) {
+                             int64_t memory_limit) {
   Loader loader = Unwrap(data.Open());
-  const Device device = Unwrap(CpuDevice({.threads = 2}));
+  const Device device = TestDevice(2);
   Trainer trainer = Unwrap(Trainer::Create(
       model, device, loader,
       {.optimizer = Sgd({.rate = 0.3}), .memory_limit = memory_limit}));
@@ -35,14 +35,14 @@ WeightValues TrainWithinPlan(const Model& model, const Dataset& data,
     Unwrap(trainer.Predict(FirstBatch(loader), model.output()));
     EXPECT_LE(device.peak_bytes(), memory_limit);
   }
-  if (peak != nullptr) *peak = planned;
+
   return WeightsOf(trainer);
 }
 
 void ExpectSameUnderLimits(const Model& model, const Dataset& data) {
-  int64_t peak = 0;
-  WeightValues whole = TrainWithinPlan(model, data, 0, &peak);
-  for (const int64_t limit : {peak - 1, peak / 2, peak / 3}) {
+  WeightValues whole = TrainWithinPlan(model, data, 0);
+  for (const double share : {0.1, 0.5, 1.0}) {
+    const int64_t limit = LimitThatSplits(model, Unwrap(data.Open()), share);
     for (const auto& [name, values] : TrainWithinPlan(model, data, limit)) {
       EXPECT_THAT(values, Pointwise(FloatNear(1e-5F), whole[name])) << name;
     }
@@ -89,10 +89,11 @@ TEST(MemoryTest, ARecordThatCannotFitIsNamedWithTheBytesThatItNeeds) {
   const Dataset data = OfLengths({10, 5000, 20}).Batch(3);
   Loader loader = Unwrap(data.Open());
   const Model model = Smoother(loader.spec());
-  const int64_t alone = Unwrap(
-      MakeTrainer(model).PeakBytes(Unwrap(OfLengths({5000}).Batch(1).Open())));
+  const int64_t alone =
+      Unwrap(MakeTrainer(model, {.memory_limit = kUnbounded})
+                 .PeakBytes(Unwrap(OfLengths({5000}).Batch(1).Open())));
   const auto create = [&](int64_t limit, int64_t skip_bad = 0) {
-    return Trainer::Create(model, Unwrap(CpuDevice()), loader,
+    return Trainer::Create(model, TestDevice(), loader,
                            {.memory_limit = limit, .skip_bad = skip_bad});
   };
   EXPECT_THAT(create(alone), IsOk());
@@ -102,12 +103,12 @@ TEST(MemoryTest, ARecordThatCannotFitIsNamedWithTheBytesThatItNeeds) {
   EXPECT_THAT(create(100), FailsWith("the weights", "is 100"));
   EXPECT_THAT(create(-1), FailsWith("0 or more"));
 
-  Trainer tight = Unwrap(
-      Trainer::Create(model, Unwrap(CpuDevice()), {.memory_limit = alone - 1}));
+  Trainer tight =
+      Unwrap(Trainer::Create(model, TestDevice(), {.memory_limit = alone - 1}));
   EXPECT_THAT(tight.Check(loader, {.training = false}), IsOk());
   EXPECT_EQ(Unwrap(tight.Evaluate(loader)).rows, 3);
 
-  Trainer skipping = Unwrap(create(20000, 1));
+  Trainer skipping = Unwrap(create(alone / 4, 1));
   EXPECT_THAT(skipping.Fit(loader, {.epochs = 1}), IsOk());
   EXPECT_THAT(skipping.Predict(FirstBatch(loader), model.output()),
               FailsWith("record \"1\" needs"));

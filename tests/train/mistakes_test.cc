@@ -168,7 +168,7 @@ TEST(MistakeTest, BranchesOfUnequalLengthAreListedBeforeStepOne) {
   const Value sum = model.Apply(Add(), {shorter, model.Input("x")});
   model.Minimize(CrossEntropy(), model.Apply(MeanOverTime(), sum),
                  model.Input("label"));
-  EXPECT_THAT(Trainer::Create(model, Unwrap(CpuDevice()), loader),
+  EXPECT_THAT(Trainer::Create(model, TestDevice(), loader),
               FailsWith("3 records", "Add at mistakes_test.cc:", "record \"2\"",
                         "steps of \"conv1d0\" but", "skip_bad"));
 }
@@ -193,9 +193,9 @@ TEST(MistakeTest, OptionsThatCannotWork) {
               FailsWith("holds 4 numbers", "has 3"));
   EXPECT_THAT(Chain({Reshape({.keep = 2}), PixelShuffle({.scale = 2})}),
               FailsWith("multiple of 4 channels"));
-  EXPECT_THAT(Trainer::Create(Classifier(), Unwrap(CpuDevice()),
-                              {Sgd({.nesterov = true})}),
-              FailsWith(".nesterov needs .momentum"));
+  EXPECT_THAT(
+      Trainer::Create(Classifier(), TestDevice(), {Sgd({.nesterov = true})}),
+      FailsWith(".nesterov needs .momentum"));
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
 
 absl::StatusOr<Trainer> Create(const Model& model) {
-  return Trainer::Create(model, Unwrap(CpuDevice()));
+  return Trainer::Create(model, TestDevice());
 }
 
 // A model that takes this one field.

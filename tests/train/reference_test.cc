@@ -2,6 +2,7 @@
 // in references/.
 #include <gmock/gmock.h>
 
+#include <cstdlib>
 #include <functional>
 #include <string>
 #include <utility>
@@ -24,10 +25,16 @@ using Tensors = std::map<std::string, Tensor>;
 
 constexpr float kReferenceTolerance = 2e-5F;
 
+// $SHAPELINE_REFERENCES is for tests that run away from their source.
+std::string ReferenceFolder() {
+  const char* const given = std::getenv("SHAPELINE_REFERENCES");
+  return given != nullptr ? given : SHAPELINE_REFERENCES;
+}
+
 class Reference {
  public:
   explicit Reference(const std::string& name)
-      : tensors_(Unwrap(internal::ReadSafetensors(SHAPELINE_REFERENCES "/" +
+      : tensors_(Unwrap(internal::ReadSafetensors(ReferenceFolder() + "/" +
                                                   name + ".safetensors"))
                      .tensors) {}
 
@@ -276,8 +283,7 @@ INSTANTIATE_TEST_SUITE_P(Losses, ReferenceTest,
 TEST_P(ReferenceTest, AgreesWithPyTorch) { Compare(0); }
 
 TEST_P(ReferenceTest, AgreesInParts) {
-  Trainer whole = MakeTrainer(model_, {.optimizer = Sgd()});
-  Compare(Unwrap(whole.PeakBytes(loader_)) - 1);
+  Compare(LimitThatSplits(model_, loader_, 1));
 }
 
 void ExpectTrainsAlike(const Twin& twin, const TrainerOptions& options,

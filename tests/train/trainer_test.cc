@@ -180,7 +180,7 @@ TEST(TrainerTest, RefusesIdsOfAnotherVocabulary) {
 
 TEST(TrainerTest, RefusesBadOptions) {
   const auto create = [](const TrainerOptions& options) {
-    return Trainer::Create(Classifier(), Unwrap(CpuDevice()), options);
+    return Trainer::Create(Classifier(), TestDevice(), options);
   };
   EXPECT_THAT(create({.optimizer = Adam({.rate = 0})}), FailsWith(".rate"));
   EXPECT_THAT(create({.optimizer = Adam({.beta2 = 1})}), FailsWith(".beta2"));

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include "shapeline/train/internal/courier.h"
 #include "shapeline/train/internal/errors.h"
 
 namespace shapeline::nn::internal {
+
+std::unique_ptr<Courier> Backend::MakeCourier() { return nullptr; }
 
 absl::StatusOr<Buffer> Backend::Allocate(int64_t count) {
   if (count == 0) return Buffer();

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <string>
 
@@ -41,6 +42,21 @@ class Buffer {
   int64_t size_ = 0;
 };
 
+class Courier;
+class Ranks;
+
+// Sums device memory over ranks without passing through the host. The ranks
+// call it together.
+class DeviceSum {
+ public:
+  virtual ~DeviceSum() = default;
+
+  // Takes its turn among the back end's calls.
+  virtual absl::Status Start(Floats values, int64_t count) = 0;
+  // Waits for those calls, unless any rank fails meanwhile.
+  virtual absl::Status Finish() = 0;
+};
+
 // The arithmetic that layers, losses and optimizers are written against.
 //
 // Calls take effect in order but may run later, so only Download waits, and it
@@ -55,10 +71,25 @@ class Backend {
 
   virtual std::string name() const = 0;
 
+  // The longest row that is sure to meet no Space::refusal.
+  virtual int64_t most_steps() const {
+    return std::numeric_limits<int64_t>::max();
+  }
+
+  // Whether its memory is not the host's. Only then does it make couriers.
+  virtual bool is_remote() const { return false; }
+  virtual std::unique_ptr<Courier> MakeCourier();
+
+  // The ranks call it together. Null if sums must pass through the host.
+  virtual absl::StatusOr<std::unique_ptr<DeviceSum>> Join(Ranks& /*ranks*/) {
+    return nullptr;
+  }
+
   // Aligned(count) floats of unspecified value.
   absl::StatusOr<Buffer> Allocate(int64_t count);
   // The most that its buffers have held at once.
   int64_t peak_bytes() const { return peak_bytes_; }
+  int64_t held_bytes() const { return held_bytes_; }
 
   // `from` may be reused as soon as this returns.
   virtual void Upload(absl::Span<const std::byte> from,
@@ -72,8 +103,9 @@ class Backend {
   // `ids` holds int32_t, each a row of the table.
   virtual void EmbeddingForward(const Operand& ids, Variable table,
                                 const Operand& y) = 0;
+  virtual Space EmbeddingSpace(const Extents& /*ids*/) { return {}; }
   virtual void EmbeddingBackward(const Operand& ids, Variable table,
-                                 const Operand& y) = 0;
+                                 const Operand& y, Workspace space) = 0;
 
   // The weight is [y's width, x's width].
   virtual void LinearForward(const Operand& x, const WeightAndBias& weights,
@@ -92,6 +124,7 @@ class Backend {
                                    const Operand& y, Workspace space) = 0;
 
   // Windows lie within the true lengths. Of equal values the first is taken.
+  virtual Space MaxPoolSpace(const Extents& /*x*/) { return {}; }
   virtual void MaxPoolForward(const Window& window, const Operand& x,
                               const Operand& y) = 0;
   virtual void MaxPoolBackward(const Window& window, const Operand& x,
@@ -151,13 +184,15 @@ class Backend {
   virtual void Distance(const Operand& output, const Operand& target,
                         bool squared, LossResults results) = 0;
 
-  // A row's loss is divided by its count of labels, or by 1 if it has none.
+  // A row's loss is divided by its count of labels, or by 1 if it has none. The
+  // labels fit their frames, and none is the blank.
   virtual Space CtcSpace(const Extents& logits, const Extents& labels) = 0;
-  virtual void Ctc(const Operand& logits, const CtcLabels& labels,
+  virtual void Ctc(const Operand& logits, const Operand& labels, int32_t blank,
                    LossResults results, Workspace space) = 0;
 
   // Sets result[0] to the Euclidean norm.
   virtual void Norm(int64_t count, ConstFloats x, Floats result) = 0;
+  virtual void GradientScale(const Clipping& clipping, Floats result) = 0;
 
   virtual void Adam(const AdamStep& step, int64_t count, Variable weights,
                     Floats mean, Floats square) = 0;

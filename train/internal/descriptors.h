@@ -3,10 +3,12 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "absl/types/span.h"
 #include "shapeline/train/internal/device_ptr.h"
+#include "shapeline/train/internal/formulas.h"  // IWYU pragma: export
 
 namespace shapeline::nn::internal {
 
@@ -44,6 +46,8 @@ struct Variable {
 // A value of the model, in one batch.
 struct Operand : Variable {
   Extents extents = {};
+  // If the values are ids, the same on the host.
+  absl::Span<const int32_t> ids = {};
 };
 
 struct WeightAndBias {
@@ -57,6 +61,9 @@ struct Space {
   int64_t scratch = 0;
   // Lasts from a forward call to its backward call, which may spoil it.
   int64_t reserve = 0;
+  // Why the back end cannot take these extents, if it cannot. It may still
+  // take fewer rows.
+  std::string refusal = {};
 };
 
 struct Workspace {
@@ -91,21 +98,6 @@ struct Window {
   Slide columns = {};
 };
 
-struct Activation {
-  enum class Kind : uint8_t { kLeakyRelu, kSigmoid, kTanh, kGelu, kSoftmax };
-
-  Kind kind = Kind::kLeakyRelu;
-  float slope = 0;
-};
-
-// Which numbers dropout zeroes. That follows from the seed and from a number's
-// row in the whole batch, place and channel, so not from padding or splitting.
-struct DropoutMask {
-  float rate = 0;
-  uint64_t seed = 0;
-  int64_t first_row = 0;
-};
-
 // A stack of recurrent layers.
 struct Recurrence {
   // Gates come in the orders reset, update, candidate; and input, forget,
@@ -119,6 +111,7 @@ struct Recurrence {
   int64_t projection = 0;  // 0 for none.
   int64_t groups = 1;
   DropoutMask dropout = {};  // Between layers.
+  bool training = false;     // Whether a backward call follows.
 
   int64_t gates() const { return (cell == Cell::kGru ? 3 : 4) * units; }
   // Of one direction.
@@ -159,41 +152,6 @@ struct LossResults {
   float scale = 0;
   // The sum of the losses is added to sums[0], and those of metrics after it.
   Floats sums = {};
-};
-
-// Each row's labels fit its frames, and none is the blank.
-struct CtcLabels {
-  const Extents& extents;
-  absl::Span<const int32_t> ids;
-  int32_t blank = 0;
-};
-
-// With g for gradient * gradient_scale:
-//
-//   mean = beta1 * mean + (1 - beta1) * g
-//   square = beta2 * square + (1 - beta2) * g * g
-//   weight = weight * weight_scale
-//            - step_size * mean / (sqrt(square) * root_scale + epsilon)
-struct AdamStep {
-  float gradient_scale = 1;
-  float weight_scale = 1;
-  double beta1 = 0;
-  double beta2 = 0;
-  float step_size = 0;
-  float root_scale = 0;
-  float epsilon = 0;
-};
-
-// With g for gradient * gradient_scale + weight * weight_decay:
-//
-//   velocity = momentum * velocity + g
-//   weight -= rate * (nesterov ? g + momentum * velocity : velocity)
-struct SgdStep {
-  float gradient_scale = 1;
-  float weight_decay = 0;
-  float momentum = 0;
-  bool nesterov = false;
-  float rate = 0;
 };
 
 }  // namespace shapeline::nn::internal

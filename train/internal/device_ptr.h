@@ -11,22 +11,20 @@ template <typename T>
 class DevicePtr {
  public:
   DevicePtr() = default;
-  explicit DevicePtr(T* address) : address_(address) {}
+  constexpr explicit DevicePtr(T* address) : address_(address) {}
 
+  template <typename U>
+    requires std::is_same_v<const U, T>
   // NOLINTNEXTLINE(google-explicit-constructor)
-  operator DevicePtr<const T>() const
-    requires(!std::is_const_v<T>)
-  {
-    return DevicePtr<const T>(address_);
-  }
+  constexpr DevicePtr(DevicePtr<U> other) : address_(other.address()) {}
 
   template <typename U>
   DevicePtr<U> As() const {
     return DevicePtr<U>(reinterpret_cast<U*>(address_));
   }
 
-  T* address() const { return address_; }
-  explicit operator bool() const { return address_ != nullptr; }
+  constexpr T* address() const { return address_; }
+  constexpr explicit operator bool() const { return address_ != nullptr; }
   DevicePtr operator+(int64_t count) const {
     return DevicePtr(address_ + count);
   }

@@ -167,6 +167,16 @@ void UploadFloats(Backend& backend, const TensorRef& field, int64_t first_row,
   backend.ZeroPadding(part.extents, part.values);
 }
 
+void CopyFloats(Backend& backend, ConstFloats field, const Shape& shape,
+                int64_t first_row, const Operand& part) {
+  const Extents padded = WholeOf(shape, part.extents);
+  Extents from = part.extents;
+  from.steps = padded.steps;
+  from.columns = padded.columns;
+  backend.Copy({from, part.extents, from.width}, field + from.Offset(first_row),
+               part.values);
+}
+
 absl::Status DownloadFloats(Backend& backend, const Operand& part,
                             int64_t first_row, const MutableTensorRef& whole) {
   const Extents extents = WholeOf(whole.shape, part.extents);

@@ -39,6 +39,10 @@ std::vector<int32_t> ReadIds(const TensorRef& field, int64_t first_row,
 void UploadFloats(Backend& backend, const TensorRef& field, int64_t first_row,
                   const Operand& part);
 
+// The same, from a copy on the device of a whole field of this shape.
+void CopyFloats(Backend& backend, ConstFloats field, const Shape& shape,
+                int64_t first_row, const Operand& part);
+
 // The reverse, into a tensor that starts as zeros.
 absl::Status DownloadFloats(Backend& backend, const Operand& part,
                             int64_t first_row, const MutableTensorRef& whole);

@@ -207,8 +207,10 @@ class Run {
     Progress& now = progress();
     // From the step's middle, so that neither the first nor the last is idle.
     now.rate_scale = RateScale(options_, Fraction(0.5));
-    SL_ASSIGN_OR_RETURN(const double loss,
-                        learner_.Step(batch, now.rate_scale));
+    const std::optional<Batch> next = learner_.Peek(source_);
+    SL_ASSIGN_OR_RETURN(
+        const double loss,
+        learner_.Step(batch, {now.rate_scale, next ? &*next : nullptr}));
 
     ++now.steps;
     // Counted here, so that a checkpoint of this step agrees with the loader.

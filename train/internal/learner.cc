@@ -41,7 +41,10 @@ bool IsProven(const Goal& goal, const Spec& spec) {
     if (node.layer) continue;
     const absl::StatusOr<FieldSpec> field = spec.Find(node.spec.name);
     if (!field.ok() || field->rank() != node.spec.rank() ||
-        !AreEquallyLong(node.spec, *field)) {
+        !AreEquallyLong(node.spec, *field) ||
+        std::ranges::any_of(field->axes, [&](const Axis& axis) {
+          return axis.max() > goal.backend.most_steps();
+        })) {
       return false;
     }
   }
@@ -71,7 +74,7 @@ Learner::Learner(const Graph& graph, std::shared_ptr<Backend> backend,
       skips_(options_.skip_bad) {}
 
 int64_t Learner::ResultCount() const {
-  return 1 + kSumsPerLoss * std::ssize(graph_.objectives);
+  return kFirstSum + kSumsPerLoss * std::ssize(graph_.objectives);
 }
 
 absl::Status Learner::Initialize() {
@@ -90,15 +93,27 @@ absl::Status Learner::Initialize() {
 
   Floats next = lasting_.data();
   const auto take = [&] { return std::exchange(next, next + size); };
-  weights_ = {.values = take(), .gradient = take()};
+  weights_.values = take();
   arrays_ = {{"", weights_.values}};
   for (const std::string& slot : slots) {
     arrays_.push_back({Cat("optimizer/", slot, '/'), take()});
   }
+  weights_.gradient = take();
   results_ = next;
   Upload(table_.InitialValues(options_.seed), weights_.values);
-  return ranks().ExpectSame(shapeline::internal::HashOf(options_.seed, all),
-                            "their trainers' seed, model or optimizer");
+  SL_RETURN_IF_ERROR(ranks().ExpectSame(
+      shapeline::internal::HashOf(options_.seed, all, backend_->is_remote()),
+      "their trainers' seed, model, optimizer or kind of device"));
+  if (ranks().count() > 1) {
+    SL_ASSIGN_OR_RETURN(device_sum_, backend_->Join(ranks()));
+  }
+  return absl::OkStatus();
+}
+
+std::optional<Batch> Learner::Peek(const BatchSource& source) const {
+  const auto* const loader = dynamic_cast<const Loader*>(&source);
+  if (!stages() || loader == nullptr) return std::nullopt;
+  return shapeline::internal::LoaderAccess::Peek(*loader);
 }
 
 absl::Status Learner::CheckShare(const Loader& loader) const {
@@ -133,6 +148,7 @@ absl::StatusOr<Learner::Survey> Learner::SurveyEpoch(const Goal& goal,
   SL_RETURN_IF_ERROR(CheckLanes(loader.spec()));
   const Fields labels = LabelFields(graph_);
   Survey survey;
+  int64_t staged = 0;
   for (int64_t step = 0, steps = loader.steps(epoch); step < steps; ++step) {
     SL_ASSIGN_OR_RETURN(const Batch batch,
                         shapeline::internal::LoaderAccess::Preview(
@@ -146,7 +162,9 @@ absl::StatusOr<Learner::Survey> Learner::SurveyEpoch(const Goal& goal,
         std::max(survey.peak_bytes, budget.BytesWith(plan.size));
     survey.faults.insert(survey.faults.end(), plan.faults.begin(),
                          plan.faults.end());
+    if (stages()) staged = std::max(staged, Staging::SizeFor(goal, batch));
   }
+  survey.peak_bytes += staged * kFloatBytes;
   return survey;
 }
 

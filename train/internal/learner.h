@@ -11,6 +11,7 @@
 #include "shapeline/train/internal/carried_state.h"
 #include "shapeline/train/internal/ranks.h"
 #include "shapeline/train/internal/skip_list.h"
+#include "shapeline/train/internal/staging.h"
 #include "shapeline/train/internal/step_plan.h"
 #include "shapeline/train/internal/weight_table.h"
 #include "shapeline/train/trainer.h"
@@ -44,10 +45,14 @@ class Learner {
   absl::Status Check(const Loader& loader, bool training);
   absl::StatusOr<int64_t> PeakBytes(const Loader& loader, int64_t epoch);
   const std::vector<std::string>& skipped() const { return skips_.messages(); }
-  absl::StatusOr<double> Step(const Batch& batch, double rate_scale);
+  absl::StatusOr<double> Step(const Batch& batch, const StepOptions& options);
   absl::StatusOr<Evaluation> Evaluate(BatchSource& source);
   absl::StatusOr<std::vector<Prediction>> Predict(const Batch& batch,
                                                   std::vector<int> nodes);
+
+  // For StepOptions::next: the batch that the source will give next, if that is
+  // of use and can be had without taking it.
+  std::optional<Batch> Peek(const BatchSource& source) const;
 
   // For kAll, the ranks call it together.
   absl::StatusOr<TensorMap> Read(Contents contents);
@@ -60,6 +65,15 @@ class Learner {
     std::string prefix;  // Of its tensors' names.
     Floats data;
   };
+  // Places in `results_`. The first is summed over ranks with the gradient that
+  // it follows, so that one rank's NaN reaches all.
+  enum Result : uint8_t {
+    kOwnScale,
+    kOwnNorm,
+    kSummedScale,
+    kSummedNorm,
+    kFirstSum
+  };
   struct Measurement;
   struct Survey;
 
@@ -69,12 +83,20 @@ class Learner {
   // Plans a step, and makes its state and its memory ready.
   absl::StatusOr<StepPlan> Prepare(const Goal& goal, const Batch& batch,
                                    CarriedState& state);
-  // Refuses a loss or a gradient that is not finite.
+  // Queues all of a step, its update too, and only then waits for the device. A
+  // loss or a gradient that is not finite changes nothing, and is an error.
   absl::StatusOr<Measurement> Measure(const Goal& goal, const Batch& batch,
+                                      const StepOptions& options,
                                       CarriedState& state);
   // Gives the place of this rank's first row among those of all ranks.
   absl::StatusOr<int64_t> SumCounts(const Batch& batch, Measurement& measured);
+  absl::Status ApplyGradient(double rate_scale);
+  absl::Status ReadResults(Measurement& measured);
   absl::Status SumResults(bool training, Measurement& measured);
+  // Under a limit the memory is better spent on steps.
+  bool stages() const {
+    return backend_->is_remote() && options_.memory_limit == 0;
+  }
   absl::Status CheckShare(const Loader& loader) const;
   absl::Status CheckLanes(const Spec& spec) const;
   absl::Status CheckFinite(const Measurement& measured, const Feed& feed,
@@ -92,8 +114,10 @@ class Learner {
   Buffer lasting_;  // Holds the next three.
   Variable weights_;
   std::vector<Array> arrays_;  // The weights, then the optimizer's slots.
-  Floats results_;             // The gradient's norm, then each loss's sums.
-  Buffer step_memory_;         // As large as the largest pass so far.
+  Floats results_;      // A float for each Result, then each loss's sums.
+  Buffer step_memory_;  // As large as the largest pass so far.
+  Staging staging_;
+  std::unique_ptr<DeviceSum> device_sum_;  // May be null.
   CarriedState training_state_;
   CarriedState evaluation_state_;
   CarriedState prediction_state_;

@@ -70,7 +70,8 @@ Prediction EmptyPrediction(const FieldSpec& spec, const Extents& extents) {
 struct Learner::Measurement {
   std::vector<Totals> totals = {};  // For each objective.
   int64_t rows = 0;
-  double gradient_norm = 0;
+  float own_norm = 0;  // Of this rank's gradient.
+  float summed_norm = 0;
 };
 
 absl::StatusOr<StepPlan> Learner::Prepare(const Goal& goal, const Batch& batch,
@@ -98,9 +99,9 @@ absl::StatusOr<StepPlan> Learner::Prepare(const Goal& goal, const Batch& batch,
   return plan;
 }
 
-absl::StatusOr<Learner::Measurement> Learner::Measure(const Goal& goal,
-                                                      const Batch& batch,
-                                                      CarriedState& state) {
+absl::StatusOr<Learner::Measurement> Learner::Measure(
+    const Goal& goal, const Batch& batch, const StepOptions& options,
+    CarriedState& state) {
   SL_RETURN_IF_ERROR(CheckLanes(batch.spec()));
   SL_ASSIGN_OR_RETURN(StepPlan plan, Prepare(goal, batch, state));
   Measurement measured = {.rows = plan.whole.feed().real_rows()};
@@ -118,10 +119,15 @@ absl::StatusOr<Learner::Measurement> Learner::Measure(const Goal& goal,
     const auto count =
         static_cast<double>(std::max<int64_t>(totals.counts.loss, 1));
     const double weight = graph_.objectives[results.size()].options.weight;
-    results.push_back({static_cast<float>(weight / count),
-                       results_ + 1 + kSumsPerLoss * std::ssize(results)});
+    results.push_back(
+        {static_cast<float>(weight / count),
+         results_ + kFirstSum + kSumsPerLoss * std::ssize(results)});
   }
 
+  StagedInputs staged;
+  if (stages()) {
+    SL_ASSIGN_OR_RETURN(staged, staging_.Advance(goal, batch, options.next));
+  }
   std::vector<double> host_metrics(results.size());
   backend_->Zero(results_, ResultCount());
   if (goal.training) backend_->Zero(weights_.gradient, table_.size());
@@ -129,22 +135,62 @@ absl::StatusOr<Learner::Measurement> Learner::Measure(const Goal& goal,
     SL_RETURN_IF_ERROR(part.Run(
         {batch, table_, weights_, state, step_memory_.data(),
          shapeline::internal::HashOf(position_.seed, position_.updates),
-         results, absl::MakeSpan(host_metrics), first_row}));
+         results, absl::MakeSpan(host_metrics), first_row, staged}));
   }
-  if (goal.training) backend_->Norm(table_.size(), weights_.gradient, results_);
+  if (goal.training && !IsEmpty(measured.totals)) {
+    SL_RETURN_IF_ERROR(ApplyGradient(options.rate_scale));
+  }
 
-  std::vector<float> sums(ResultCount());
-  SL_RETURN_IF_ERROR(backend_->Download(results_, absl::MakeSpan(sums)));
-  measured.gradient_norm = sums[0];
-  for (int64_t i = 0; i < std::ssize(results); ++i) {
-    std::copy_n(sums.begin() + 1 + kSumsPerLoss * i, kSumsPerLoss,
-                measured.totals[i].sums.begin());
+  SL_RETURN_IF_ERROR(ReadResults(measured));
+  for (size_t i = 0; i < host_metrics.size(); ++i) {
     measured.totals[i].sums[1] += host_metrics[i];
   }
   SL_RETURN_IF_ERROR(CheckFinite(measured, plan.whole.feed(), batch));
   SL_RETURN_IF_ERROR(SumResults(goal.training, measured));
   state.Commit(goal.order);
   return measured;
+}
+
+absl::Status Learner::ApplyGradient(double rate_scale) {
+  const int64_t count = table_.size();
+  const auto clip = static_cast<float>(options_.clip);
+  Floats scale = results_ + kOwnScale;
+  backend_->Norm(count, weights_.gradient, results_ + kOwnNorm);
+  backend_->GradientScale({clip, results_ + kOwnNorm, results_ + kFirstSum,
+                           std::ssize(graph_.objectives), kSumsPerLoss},
+                          scale);
+  if (ranks().count() > 1) {
+    SL_RETURN_IF_ERROR(
+        device_sum_ ? device_sum_->Start(weights_.gradient, count + 1)
+                    : ranks().Sum(*backend_, weights_.gradient, count + 1));
+    backend_->Norm(count, weights_.gradient, results_ + kSummedNorm);
+    backend_->GradientScale({clip, results_ + kSummedNorm, scale, 1},
+                            results_ + kSummedScale);
+    scale = results_ + kSummedScale;
+  }
+  Update update = {.number = position_.updates + 1,
+                   .rate_scale = rate_scale,
+                   .gradient_scale = scale,
+                   .count = count,
+                   .weights = weights_};
+  for (const Array& slot : absl::MakeSpan(arrays_).subspan(1)) {
+    update.slots.push_back(slot.data);
+  }
+  options_.optimizer->Apply(*backend_, update);
+  return device_sum_ ? device_sum_->Finish() : absl::OkStatus();
+}
+
+absl::Status Learner::ReadResults(Measurement& measured) {
+  std::vector<float> results(ResultCount());
+  SL_RETURN_IF_ERROR(backend_->Download(results_, absl::MakeSpan(results)));
+  measured.own_norm = results[kOwnNorm];
+  measured.summed_norm = results[kSummedNorm];
+  auto sums = results.begin() + kFirstSum;
+  for (Totals& totals : measured.totals) {
+    std::copy_n(sums, kSumsPerLoss, totals.sums.begin());
+    sums += kSumsPerLoss;
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<int64_t> Learner::SumCounts(const Batch& batch,
@@ -171,13 +217,7 @@ absl::Status Learner::SumResults(bool training, Measurement& measured) {
   }
   SL_RETURN_IF_ERROR(
       SumOverRanks(ranks(), sums, training ? "step" : "evaluation"));
-  if (!training) return absl::OkStatus();
-  SL_RETURN_IF_ERROR(ranks().Sum(*backend_, weights_.gradient, table_.size()));
-  backend_->Norm(table_.size(), weights_.gradient, results_);
-  float norm = 0;
-  SL_RETURN_IF_ERROR(backend_->Download(results_, absl::MakeSpan(&norm, 1)));
-  measured.gradient_norm = norm;
-  if (std::isfinite(norm)) return absl::OkStatus();
+  if (std::isfinite(measured.summed_norm)) return absl::OkStatus();
   return BadData("Step: the sum of the ranks' gradients is not finite after ",
                  position_.updates, " steps; lower the rate");
 }
@@ -185,7 +225,7 @@ absl::Status Learner::SumResults(bool training, Measurement& measured) {
 absl::Status Learner::CheckFinite(const Measurement& measured, const Feed& feed,
                                   const BatchLayout& batch) const {
   std::string culprit;
-  if (!std::isfinite(measured.gradient_norm)) culprit = "Step: the gradient";
+  if (!std::isfinite(measured.own_norm)) culprit = "Step: the gradient";
   for (size_t i = measured.totals.size(); i-- > 0;) {
     if (std::isfinite(measured.totals[i].sums[0])) continue;
     culprit = Cat(graph_.objectives[i].label, ": the loss");
@@ -202,22 +242,12 @@ absl::Status Learner::CheckFinite(const Measurement& measured, const Feed& feed,
                  "; look for NaN or huge values in them, or lower the rate");
 }
 
-absl::StatusOr<double> Learner::Step(const Batch& batch, double rate_scale) {
+absl::StatusOr<double> Learner::Step(const Batch& batch,
+                                     const StepOptions& options) {
   SL_ASSIGN_OR_RETURN(const Measurement measured,
-                      Measure(training_, batch, training_state_));
+                      Measure(training_, batch, options, training_state_));
   if (IsEmpty(measured.totals)) return 0.0;
-
-  Update update = {.number = ++position_.updates,
-                   .rate_scale = rate_scale,
-                   .count = table_.size(),
-                   .weights = weights_};
-  if (options_.clip > 0 && measured.gradient_norm > options_.clip) {
-    update.gradient_scale = options_.clip / measured.gradient_norm;
-  }
-  for (const Array& slot : absl::MakeSpan(arrays_).subspan(1)) {
-    update.slots.push_back(slot.data);
-  }
-  options_.optimizer->Apply(*backend_, update);
+  ++position_.updates;
   return WeightedLoss(graph_, measured.totals);
 }
 
@@ -231,8 +261,11 @@ absl::StatusOr<Evaluation> Learner::Evaluate(BatchSource& source) {
   const absl::Status status = [&] {
     for (const absl::StatusOr<Batch>& batch : source.NextEpoch()) {
       SL_RETURN_IF_ERROR(batch.status());
-      SL_ASSIGN_OR_RETURN(const Measurement measured,
-                          Measure(goal, *batch, evaluation_state_));
+      const std::optional<Batch> next = Peek(source);
+      SL_ASSIGN_OR_RETURN(
+          const Measurement measured,
+          Measure(goal, *batch, {.next = next ? &*next : nullptr},
+                  evaluation_state_));
       for (size_t i = 0; i < totals.size(); ++i) {
         totals[i].Add(measured.totals[i]);
       }

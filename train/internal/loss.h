@@ -27,8 +27,6 @@ struct LossCall {
   const Operand& output;
   const Operand& target;
   const FieldSpec& target_spec;
-  // The target on the host, if it is ids.
-  absl::Span<const int32_t> ids;
   LossResults results;
   Workspace space;
   // Adds to the first metric's sum. It is null in training, which must not wait

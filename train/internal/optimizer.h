@@ -14,7 +14,8 @@ struct Update {
   // Counted from 1.
   int64_t number = 0;
   double rate_scale = 1;
-  double gradient_scale = 1;
+  // One float. If it is NaN, nothing changes.
+  ConstFloats gradient_scale = {};
   // All the model's weights, end to end.
   int64_t count = 0;
   Variable weights = {};

@@ -81,6 +81,9 @@ void Pass::PlanMemory() {
     if (!node.layer) continue;
 
     const Space space = node.layer->Needs(CallOf(index));
+    if (refusal_.empty() && !space.refusal.empty()) {
+      refusal_ = Cat(node.label, ": ", space.refusal);
+    }
     const int done = slot.has_gradient ? back : moment;
     slot.reserve = arena_.Add(space.reserve, moment, done);
     slot.initial_state =
@@ -121,11 +124,18 @@ absl::Status Pass::Upload(const PassContext& context, int node) {
   Slot& slot = slots_[node];
   SL_ASSIGN_OR_RETURN(const TensorRef field,
                       context.batch.tensor(goal_->graph.nodes[node].spec.name));
+  if (const auto staged = context.staged.find(node);
+      staged != context.staged.end()) {
+    CopyFloats(goal_->backend, staged->second, field.shape, feed_.first_row,
+               slot.operand);
+    return absl::OkStatus();
+  }
   if (field.dtype == DType::kF32) {
     UploadFloats(goal_->backend, field, feed_.first_row, slot.operand);
     return absl::OkStatus();
   }
   slot.ids = ReadIds(field, feed_.first_row, slot.operand.extents);
+  slot.operand.ids = slot.ids;
   goal_->backend.Upload({reinterpret_cast<const std::byte*>(slot.ids.data()),
                          slot.ids.size() * sizeof(int32_t)},
                         slot.operand.values.As<std::byte>());
@@ -158,7 +168,7 @@ absl::Status Pass::RunLoss(const PassContext& context, size_t index) {
        .output = operand(objective.output),
        .target = operand(objective.target),
        .target_spec = goal_->graph.nodes[objective.target].spec,
-       .ids = slots_[objective.target].ids,
+
        .results = context.results[index],
        .space = {.scratch = context.memory + arena_.offset(loss_scratch_)},
        .host_metric =

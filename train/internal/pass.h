@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -28,6 +30,9 @@ struct Goal {
   bool training = false;
 };
 
+// Whole fields of a batch that are on the device already, by node.
+using StagedInputs = std::map<int, ConstFloats>;
+
 // What a pass runs on. Each span has an item for each objective.
 struct PassContext {
   const Batch& batch;
@@ -40,6 +45,7 @@ struct PassContext {
   absl::Span<double> host_metrics = {};
   // Of the batch among the rows of all ranks, so that dropout ignores ranks.
   int64_t first_row = 0;
+  StagedInputs staged = {};
 };
 
 // The way of some rows through a graph. It is planned from their extents alone,
@@ -53,6 +59,9 @@ class Pass {
 
   // The floats of device memory that Run needs.
   int64_t size() const { return size_; }
+
+  // Why the back end cannot run it. Empty if it can.
+  const std::string& refusal() const { return refusal_; }
 
   // Adds to the losses' results, and in training to the weights' gradients. It
   // requires that the rows meet the graph's Matches and pass Loss::CheckLabels.
@@ -99,6 +108,7 @@ class Pass {
   Arena arena_;
   int loss_scratch_ = 0;
   int64_t size_ = 0;
+  std::string refusal_;
 };
 
 }  // namespace shapeline::nn::internal

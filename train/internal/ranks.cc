@@ -46,6 +46,13 @@ absl::Status Ranks::Sum(Backend& backend, Floats values, int64_t size) {
                      : absl::OkStatus();
 }
 
+absl::Status Ranks::Broadcast(std::string& bytes) {
+  SL_RETURN_IF_ERROR(
+      CallRoll(absl::OkStatus(), HashOf("broadcast"), kOutOfStep));
+  if (count() > 1) transport_->Broadcast(bytes, 0);
+  return absl::OkStatus();
+}
+
 absl::Status Ranks::CallRoll(const absl::Status& own, uint64_t subject,
                              std::string_view difference) {
   if (count() == 1) return own;

@@ -52,6 +52,9 @@ class Ranks {
   absl::Status Sum(absl::Span<double> values, std::string_view what);
   absl::Status Sum(Backend& backend, Floats values, int64_t size);
 
+  // Gives all ranks the first one's bytes.
+  absl::Status Broadcast(std::string& bytes);
+
  private:
   // Sets `failure_` if a rank has an error, or another `subject`.
   absl::Status CallRoll(const absl::Status& own, uint64_t subject,

@@ -25,13 +25,13 @@ class StepPlanner {
     SL_ASSIGN_OR_RETURN(Pass whole, Pass::Plan(goal_, feed_));
     CheckMatches(whole);
     if (goal_.wants_losses()) SL_RETURN_IF_ERROR(CheckLabels(whole));
-    if (!budget_.Allows(whole.size())) SL_RETURN_IF_ERROR(CheckRowsFitAlone());
+    if (!Fits(whole)) SL_RETURN_IF_ERROR(CheckRowsFitAlone());
     if (!faults_.empty()) {
       SL_ASSIGN_OR_RETURN(whole, Pass::Plan(goal_, feed_));
     }
 
     StepPlan plan = {.whole = std::move(whole), .faults = std::move(faults_)};
-    if (budget_.Allows(plan.whole.size())) {
+    if (Fits(plan.whole)) {
       plan.parts = {plan.whole};
     } else {
       SL_ASSIGN_OR_RETURN(plan.parts, Split());
@@ -44,6 +44,10 @@ class StepPlanner {
 
  private:
   bool IsReal(int64_t row) const { return feed_.weights[row] > 0; }
+
+  bool Fits(const Pass& pass) const {
+    return pass.refusal().empty() && budget_.Allows(pass.size());
+  }
 
   // `fault` reads on from the record's name.
   void Refuse(std::string_view label, int64_t row, const std::string& fault) {
@@ -109,7 +113,13 @@ class StepPlanner {
     for (int64_t row = 0; row < feed_.rows(); ++row) {
       if (!IsReal(row)) continue;
       SL_ASSIGN_OR_RETURN(const Pass alone, PlanRows(row, 1));
-      if (budget_.Allows(alone.size())) continue;
+      if (Fits(alone)) continue;
+      if (!alone.refusal().empty()) {
+        Refuse(
+            "Trainer", row,
+            Cat("cannot run on ", goal_.backend.name(), ": ", alone.refusal()));
+        continue;
+      }
       Refuse("Trainer", row,
              Cat("needs ", budget_.BytesWith(alone.size()),
                  " bytes even alone, but memory_limit (--memory-limit) is ",
@@ -131,7 +141,7 @@ class StepPlanner {
       while (best.feed().rows() + 1 < too_many) {
         const int64_t count = (best.feed().rows() + too_many) / 2;
         SL_ASSIGN_OR_RETURN(Pass tried, PlanRows(first, count));
-        if (budget_.Allows(tried.size())) {
+        if (Fits(tried)) {
           best = std::move(tried);
         } else {
           too_many = count;

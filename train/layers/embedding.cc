@@ -42,12 +42,18 @@ class EmbeddingLayer final : public Layer {
              .start = WeightSpec::Start::kNormal}};
   }
 
+  Space Needs(const LayerCall& call) const override {
+    return call.training ? call.backend.EmbeddingSpace(call.input().extents)
+                         : Space();
+  }
+
   void Forward(const LayerCall& call) const override {
     call.backend.EmbeddingForward(call.input(), call.weights[0], call.output);
   }
 
   void Backward(const LayerCall& call) const override {
-    call.backend.EmbeddingBackward(call.input(), call.weights[0], call.output);
+    call.backend.EmbeddingBackward(call.input(), call.weights[0], call.output,
+                                   call.space);
   }
 
  private:

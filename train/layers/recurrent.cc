@@ -110,6 +110,7 @@ class RecurrentLayer final : public Layer {
   Recurrence Descriptor(const LayerCall& call) const {
     Recurrence rnn = rnn_;
     rnn.dropout = call.Mask(dropout_);
+    rnn.training = call.training;
     return rnn;
   }
 

@@ -169,6 +169,10 @@ class MaxPoolLayer final : public WindowLayer {
     return SlideOver(inputs[0], WidthOf(inputs[0]), "give a smaller .window");
   }
 
+  Space Needs(const LayerCall& call) const override {
+    return call.backend.MaxPoolSpace(call.input().extents);
+  }
+
   void Forward(const LayerCall& call) const override {
     call.backend.MaxPoolForward(WindowOf(call), call.input(), call.output);
   }

@@ -104,8 +104,7 @@ class CtcObjective final : public Loss {
     const Extents& in = call.output.extents;
     const Extents& labels = call.target.extents;
     const int32_t blank = BlankFor(call.target_spec);
-    call.backend.Ctc(call.output, {labels, call.ids, blank}, call.results,
-                     call.space);
+    call.backend.Ctc(call.output, call.target, blank, call.results, call.space);
     if (call.host_metric == nullptr) return absl::OkStatus();
 
     std::vector<float> logits(in.elements());
@@ -115,7 +114,7 @@ class CtcObjective final : public Loss {
       *call.host_metric += static_cast<double>(CountEdits(
           DecodeGreedily(logits.data() + in.Offset(row), in.lengths[row],
                          in.width, blank),
-          call.ids.subspan(labels.Offset(row), labels.lengths[row])));
+          call.target.ids.subspan(labels.Offset(row), labels.lengths[row])));
     }
     return absl::OkStatus();
   }

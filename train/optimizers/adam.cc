@@ -40,7 +40,7 @@ class AdamOptimizer final : public Optimizer {
     const double square_bias = 1 - std::pow(options_.beta2, update.number);
     const double rate = options_.rate * update.rate_scale;
     backend.Adam(
-        {.gradient_scale = static_cast<float>(update.gradient_scale),
+        {.gradient_scale = update.gradient_scale,
          .weight_scale = static_cast<float>(1 - rate * options_.weight_decay),
          .beta1 = options_.beta1,
          .beta2 = options_.beta2,

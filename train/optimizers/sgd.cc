@@ -36,7 +36,7 @@ class SgdOptimizer final : public Optimizer {
   }
 
   void Apply(Backend& backend, const Update& update) const override {
-    backend.Sgd({.gradient_scale = static_cast<float>(update.gradient_scale),
+    backend.Sgd({.gradient_scale = update.gradient_scale,
                  .weight_decay = static_cast<float>(options_.weight_decay),
                  .momentum = static_cast<float>(options_.momentum),
                  .nesterov = options_.nesterov,

@@ -24,8 +24,8 @@ class CpuBackend final : public Backend {
   void Copy(const Transfer& transfer, ConstFloats from, Floats to) override;
   void EmbeddingForward(const Operand& ids, Variable table,
                         const Operand& y) override;
-  void EmbeddingBackward(const Operand& ids, Variable table,
-                         const Operand& y) override;
+  void EmbeddingBackward(const Operand& ids, Variable table, const Operand& y,
+                         Workspace space) override;
   void LinearForward(const Operand& x, const WeightAndBias& weights,
                      const Operand& y) override;
   void LinearBackward(const Operand& x, const WeightAndBias& weights,
@@ -81,9 +81,10 @@ class CpuBackend final : public Backend {
   void Distance(const Operand& output, const Operand& target, bool squared,
                 LossResults results) override;
   Space CtcSpace(const Extents& logits, const Extents& labels) override;
-  void Ctc(const Operand& logits, const CtcLabels& labels, LossResults results,
-           Workspace space) override;
+  void Ctc(const Operand& logits, const Operand& labels, int32_t blank,
+           LossResults results, Workspace space) override;
   void Norm(int64_t count, ConstFloats x, Floats result) override;
+  void GradientScale(const Clipping& clipping, Floats result) override;
   void Adam(const AdamStep& step, int64_t count, Variable weights, Floats mean,
             Floats square) override;
   void Sgd(const SgdStep& step, int64_t count, Variable weights,

@@ -70,8 +70,8 @@ Space CpuBackend::CtcSpace(const Extents& logits, const Extents& labels) {
   return {.scratch = CtcOffsets(logits, labels).back()};
 }
 
-void CpuBackend::Ctc(const Operand& logits, const CtcLabels& labels,
-                     LossResults results, Workspace space) {
+void CpuBackend::Ctc(const Operand& logits, const Operand& labels,
+                     int32_t blank, LossResults results, Workspace space) {
   const Extents& in = logits.extents;
   const std::vector<int64_t> offsets = CtcOffsets(in, labels.extents);
   std::vector<double> losses(in.rows);
@@ -86,7 +86,7 @@ void CpuBackend::Ctc(const Operand& logits, const CtcLabels& labels,
                  .logits = at.Values(logits),
                  .count = count,
                  .labels = labels.ids.data() + labels.extents.Offset(row),
-                 .blank = labels.blank},
+                 .blank = blank},
                 space.scratch.address() + offsets[row], results.scale / divisor,
                 at.Gradient(logits)) /
         divisor;
@@ -104,8 +104,13 @@ void CpuBackend::Norm(int64_t count, ConstFloats x, Floats result) {
       std::sqrt(std::accumulate(sums.begin(), sums.end(), 0.0)));
 }
 
+void CpuBackend::GradientScale(const Clipping& clipping, Floats result) {
+  *result.address() = ScaleOf(clipping);
+}
+
 void CpuBackend::Adam(const AdamStep& step, int64_t count, Variable weights,
                       Floats mean, Floats square) {
+  if (std::isnan(*step.gradient_scale.address())) return;
   workers_.ForEachPiece(count, [&](int64_t first, int64_t piece) {
     AdamUpdate(step, piece, weights.gradient.address() + first,
                mean.address() + first, square.address() + first,
@@ -115,6 +120,7 @@ void CpuBackend::Adam(const AdamStep& step, int64_t count, Variable weights,
 
 void CpuBackend::Sgd(const SgdStep& step, int64_t count, Variable weights,
                      Floats velocity) {
+  if (std::isnan(*step.gradient_scale.address())) return;
   workers_.ForEachPiece(count, [&](int64_t first, int64_t piece) {
     SgdUpdate(step, piece, weights.gradient.address() + first,
               velocity ? velocity.address() + first : nullptr,

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "shapeline/pipeline/internal/hash.h"
 #include "shapeline/train/internal/cpu/cpu_backend.h"
 #include "shapeline/train/internal/cpu/kernels/arithmetic.h"
 
@@ -49,7 +48,7 @@ void CpuBackend::EmbeddingForward(const Operand& ids, Variable table,
 }
 
 void CpuBackend::EmbeddingBackward(const Operand& ids, Variable table,
-                                   const Operand& y) {
+                                   const Operand& y, Workspace /*space*/) {
   const int64_t width = y.extents.width;
   const int32_t* const id = ids.values.As<int32_t>().address();
   const RealPlaces real(y.extents);
@@ -145,12 +144,11 @@ void CpuBackend::ActivationBackward(Activation activation, const Operand& x,
 void CpuBackend::Dropout(const DropoutMask& mask, const Extents& extents,
                          Floats x) {
   if (mask.rate == 0) return;
-  // Stretches are cut alike however a row is padded.
+  const bool image = extents.step_axes == 2;
   workers_.ForEachStretch(extents, [&](const Stretch& at) {
-    Drop(at.places * extents.width, mask.rate,
-         shapeline::internal::HashOf(mask.seed, mask.first_row + at.row,
-                                     at.step, at.column),
-         at.In(extents, x));
+    Drop(mask, mask.KeyOf(at.row, image ? at.step : 0),
+         (image ? at.column : at.step) * extents.width,
+         at.places * extents.width, at.In(extents, x));
   });
 }
 

@@ -2,7 +2,6 @@
 // that runs through all its steps without waiting for another.
 #include <vector>
 
-#include "shapeline/pipeline/internal/hash.h"
 #include "shapeline/train/internal/cpu/cpu_backend.h"
 #include "shapeline/train/internal/cpu/rnn_direction.h"
 
@@ -38,12 +37,6 @@ struct RnnStack {
   std::vector<std::vector<RnnDirection>> layers;
   Space size;
 };
-
-DropoutMask MaskAfter(const Recurrence& rnn, int64_t layer) {
-  DropoutMask mask = rnn.dropout;
-  mask.seed = shapeline::internal::HashOf(mask.seed, layer);
-  return mask;
-}
 
 Matrix StateOfLayer(const Recurrence& rnn, int64_t rows, const float* all,
                     int64_t layer) {
@@ -84,7 +77,7 @@ void CpuBackend::RnnForward(const Recurrence& rnn, const Operand& x,
           out.Columns(task / teams * width, width),
           StateOfLayer(rnn, rows, state.final.address(), layer));
     });
-    if (!last) Dropout(MaskAfter(rnn, layer), stack.out, values);
+    if (!last) Dropout(rnn.dropout.After(layer), stack.out, values);
     in = out;
   }
   ZeroPadding(y.extents, y.values);
@@ -119,7 +112,8 @@ void CpuBackend::RnnBackward(const Recurrence& rnn, const Operand& x,
                                        packing.Of(in.values, in_width), dout,
                                        layer == 0 || index > 0);
     }
-    if (layer > 0) Dropout(MaskAfter(rnn, layer - 1), stack.out, in.gradient);
+    if (layer > 0)
+      Dropout(rnn.dropout.After(layer - 1), stack.out, in.gradient);
   }
 }
 

@@ -164,17 +164,11 @@ void NormalizeBackward(const Normalizing& layer, const float* x, float* dy,
       inverse_deviation;
 }
 
-void Drop(int64_t count, float rate, uint64_t key, float* x) {
-  const auto threshold = static_cast<uint32_t>(rate * 0x1p31);
-  const float scale = 1 / (1 - rate);
-  const auto low = static_cast<uint32_t>(key);
-  const auto high = static_cast<uint32_t>(key >> 32);
+void Drop(DropoutMask mask, uint64_t key, int64_t first, int64_t count,
+          float* x) {
   for (int64_t i = 0; i < count; ++i) {
-    // Rounds of multiplying and folding, which vector units do well.
-    uint32_t bits = (low + static_cast<uint32_t>(i)) * 0x9e3779b9U;
-    bits = (bits ^ (bits >> 16) ^ high) * 0x85ebca6bU;
-    bits = (bits ^ (bits >> 13)) * 0xc2b2ae35U;
-    x[i] *= (bits >> 1) < threshold ? 0 : scale;
+    x[i] *= mask.Factor(
+        key, static_cast<uint32_t>(first) + static_cast<uint32_t>(i));
   }
 }
 
@@ -184,7 +178,7 @@ float SumOfSquares(int64_t count, const float* x) {
 
 void AdamUpdate(const AdamStep& step, int64_t count, const float* gradient,
                 float* mean, float* square, float* weights) {
-  const auto g = ConstVector(gradient, count) * step.gradient_scale;
+  const auto g = ConstVector(gradient, count) * *step.gradient_scale.address();
   Vector m(mean, count);
   Vector v(square, count);
   Vector w(weights, count);
@@ -197,7 +191,7 @@ void AdamUpdate(const AdamStep& step, int64_t count, const float* gradient,
 void SgdUpdate(const SgdStep& step, int64_t count, const float* gradient,
                float* velocity, float* weights) {
   Vector w(weights, count);
-  const auto g = ConstVector(gradient, count) * step.gradient_scale +
+  const auto g = ConstVector(gradient, count) * *step.gradient_scale.address() +
                  w * step.weight_decay;
   if (velocity == nullptr) {
     w -= step.rate * g;

@@ -45,8 +45,9 @@ void Normalize(const Normalizing& layer, const float* x, const float* bias,
 void NormalizeBackward(const Normalizing& layer, const float* x, float* dy,
                        float* dweight, float* dx);
 
-// Zeroes a share `rate` of the numbers, by `key`, and scales up the rest.
-void Drop(int64_t count, float rate, uint64_t key, float* x);
+// `x` starts at index `first` of the line with this key.
+void Drop(DropoutMask mask, uint64_t key, int64_t first, int64_t count,
+          float* x);
 
 float SumOfSquares(int64_t count, const float* x);
 

@@ -1,0 +1,143 @@
+// Kernels that move numbers from one layout to another.
+#pragma once
+
+#include "shapeline/gpu/internal/kernels/places.h"
+
+namespace shapeline::nn::internal::cuda {
+
+// Over the numbers of `y`, which get the bias if there is one.
+struct Mask {
+  Places places;
+  Out y;
+  In bias = {};
+
+  SL_KERNEL void operator()(int64_t i) const {
+    if (!places.Holds(places.Number(i))) {
+      y[i] = 0;
+    } else if (bias) {
+      y[i] += bias[i % places.width];
+    }
+  }
+};
+
+// Over the numbers of `out`. Its channels from `first_to` on take `channels` of
+// `from`, whose places lie further on by `shift`; beyond its edges are zeros.
+struct CopyPlaces {
+  Grid in;
+  In from;
+  Places out;
+  Out to;
+  int64_t channels = 0;
+  int64_t first_to = 0;
+  bool add = false;
+  At shift = {};
+
+  SL_KERNEL void operator()(int64_t i) const {
+    const At at = out.Number(i);
+    const At source = {at.row, at.step + shift.step, at.column + shift.column,
+                       at.channel - first_to + shift.channel};
+    if (!out.Holds(at) || source.step < 0 || source.step >= in.steps ||
+        source.column < 0 || source.column >= in.columns) {
+      if (!add) to[i] = 0;
+    } else if (at.channel >= first_to && at.channel < first_to + channels) {
+      to[i] = add ? to[i] + from[in(source)] : from[in(source)];
+    }
+  }
+};
+
+// Over the numbers of the large side. Forward it sets them, and backward it
+// adds them to the small side.
+struct ShufflePixels {
+  int64_t scale;
+  Grid small;
+  Out small_numbers;
+  Places large;
+  Out large_numbers;
+  bool backward;
+
+  SL_KERNEL void operator()(int64_t i) const {
+    const At at = large.Number(i);
+    const int64_t other = small(
+        {at.row, at.step / scale, at.column / scale,
+         (at.channel * scale + at.step % scale) * scale + at.column % scale});
+    if (!backward) {
+      large_numbers[i] = large.Holds(at) ? small_numbers[other] : 0;
+    } else if (large.Holds(at)) {
+      small_numbers[other] += large_numbers[i];
+    }
+  }
+};
+
+// Over a filter [out, in, taps], whose twin is [out, taps, in]. Forward it sets
+// the twin, and backward it adds from it.
+struct TurnFilter {
+  int64_t in;
+  int64_t taps;
+  Out filter;
+  Out twin;
+  bool backward;
+
+  SL_KERNEL void operator()(int64_t i) const {
+    const int64_t other =
+        (i / (in * taps) * taps + i % taps) * in + i / taps % in;
+    if (backward) {
+      filter[i] += twin[other];
+    } else {
+      twin[other] = filter[i];
+    }
+  }
+};
+
+// Over the gates of one recurrent weight, as cuDNN has them: [units, columns]
+// each, at `starts` in its weight space. Ours keeps just the diagonal blocks.
+// Forward it sets cuDNN's, and backward it adds from them.
+struct MoveGates {
+  int64_t starts[4] = {};
+  int64_t units = 0;
+  int64_t columns = 1;
+  int64_t groups = 1;
+  Out ours = {};
+  Out space = {};
+  bool backward = false;
+
+  SL_KERNEL void operator()(int64_t i) const {
+    const int64_t row = i / columns;
+    const int64_t unit = row % units;
+    const int64_t block = columns / groups;
+    const int64_t column = i % columns - unit / (units / groups) * block;
+    const bool kept = column >= 0 && column < block;
+    float& theirs = space[starts[row / units] + i % (units * columns)];
+    if (!backward) {
+      theirs = kept ? ours[row * block + column] : 0;
+    } else if (kept) {
+      ours[row * block + column] += theirs;
+    }
+  }
+};
+
+// Over cuDNN's states [layers, rows, width]. Ours have a pitch for each of the
+// two, and start at `first`.
+struct MoveStates {
+  Places x;
+  int64_t width;
+  int64_t first;
+  int64_t layer_pitch;
+  int64_t row_pitch;
+  In initial;
+  Out theirs;
+  // If it is null, `theirs` is set from `initial`.
+  Out final;
+
+  SL_KERNEL void operator()(int64_t i) const {
+    const int64_t row = i / width % x.rows;
+    const int64_t ours =
+        first + row * row_pitch + i / width / x.rows * layer_pitch + i % width;
+    if (!final) {
+      theirs[i] = initial[ours];
+    } else {
+      final[ours] = x.Length(row) > 0 ? theirs[i] : initial[ours];
+    }
+  }
+};
+
+}  // namespace shapeline::nn::internal::cuda

@@ -1,0 +1,111 @@
+// NCCL's sum, over MPI. Like the real one it holds its stream until every rank
+// has come, unless it is aborted.
+#include <mpi.h>
+#include <nccl.h>
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+#include <vector>
+
+#include "tests/gpu/double/machine.h"
+
+using shapeline::gpu_double::Machine;
+using shapeline::gpu_double::Require;
+
+// NOLINTBEGIN(readability-identifier-naming): NCCL's names.
+struct ncclComm {
+  MPI_Comm world = MPI_COMM_NULL;
+  int rank = 0;
+  bool aborted = false;
+};
+
+namespace {
+
+constexpr char kUniqueId[] = "made by rank 0";
+
+template <typename Body>
+ncclResult_t NcclCall(const Body& body) {
+  return shapeline::gpu_double::Call(ncclInvalidUsage, body);
+}
+
+// MPI may use these after an abort, so they are never freed.
+template <typename T>
+T& Lasting() {
+  static auto& all = *new std::deque<T>;
+  return all.emplace_back();
+}
+
+struct Reduction {
+  std::vector<float> values;
+  MPI_Request request = MPI_REQUEST_NULL;
+};
+
+}  // namespace
+
+const char* ncclGetErrorString(ncclResult_t /*result*/) {
+  return Machine::Get().last_error.c_str();
+}
+
+ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
+  std::ranges::copy(kUniqueId, id->internal);
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommInitRank(ncclComm_t* comm, int ranks, ncclUniqueId id,
+                              int rank) {
+  return NcclCall([&](Machine& /*machine*/) {
+    auto& made = Lasting<ncclComm>();
+    MPI_Comm_dup(MPI_COMM_WORLD, &made.world);
+    MPI_Comm_rank(made.world, &made.rank);
+    std::vector<int> gpus(ranks);
+    MPI_Allgather(&Machine::Gpu(), 1, MPI_INT, gpus.data(), 1, MPI_INT,
+                  made.world);
+    Require(std::ranges::count(gpus, Machine::Gpu()) == 1,
+            "two ranks share a GPU");
+    Require(made.rank == rank && std::strcmp(id.internal, kUniqueId) == 0,
+            "the rank or the id is wrong");
+    *comm = &made;
+  });
+}
+
+ncclResult_t ncclCommAbort(ncclComm_t comm) {
+  comm->aborted = true;
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommGetAsyncError(ncclComm_t /*comm*/, ncclResult_t* failure) {
+  *failure = ncclSuccess;
+  return ncclSuccess;
+}
+
+ncclResult_t ncclAllReduce(const void* from, void* to, size_t count,
+                           ncclDataType_t type, ncclRedOp_t operation,
+                           ncclComm_t comm, cudaStream_t stream) {
+  return NcclCall([&](Machine& machine) {
+    Require(type == ncclFloat && operation == ncclSum && from == to,
+            "the double sums floats in place");
+    machine.RequireMemory({{to, sizeof(float) * count}});
+    if (Machine::Is("second-rank-faults") && comm->rank == 1) {
+      machine.Enqueue(stream,
+                      [] { Require(false, "an illegal memory access"); });
+      return;
+    }
+    CUstream_st& queue = machine.StreamOf(stream);
+    ++queue.queued;
+    queue.work.emplace_back([=, &sum = Lasting<Reduction>()] {
+      if (comm->aborted) return true;
+      auto* const values = static_cast<float*>(to);
+      if (sum.values.empty()) {
+        sum.values.assign(values, values + count);
+        MPI_Iallreduce(MPI_IN_PLACE, sum.values.data(), static_cast<int>(count),
+                       MPI_FLOAT, MPI_SUM, comm->world, &sum.request);
+      }
+      int done = 0;
+      MPI_Test(&sum.request, &done, MPI_STATUS_IGNORE);
+      if (done != 0) std::ranges::copy(std::exchange(sum.values, {}), values);
+      return done != 0;
+    });
+  });
+}
+// NOLINTEND(readability-identifier-naming)
