@@ -102,6 +102,77 @@ constexpr decltype(&MultiplyTile<1>) kTileKernels[] = {
     MultiplyTile<1>, MultiplyTile<2>, MultiplyTile<3>,
     MultiplyTile<4>, MultiplyTile<5>, MultiplyTile<6>};
 
+#ifdef SHAPELINE_AVX2
+// With AVX-512 a panel's row is one register, and a tile has room for several
+// panels. Each sum takes the same steps as above, so the bits are the same.
+constexpr int64_t kWidePanels = 4;
+using WideLanes [[gnu::vector_size(kPanel * sizeof(float)), gnu::aligned(4),
+                  gnu::may_alias]] = float;
+
+template <int64_t Rows, int64_t Panels>
+[[gnu::target("avx512f")]] void MultiplyWideTile(const Tile& tile,
+                                                 const PanelWork& work,
+                                                 int64_t pitch,
+                                                 const float* bias) {
+  WideLanes sums[Rows][Panels];
+#pragma GCC unroll 24
+  for (int64_t i = 0; i < Rows * Panels; ++i) {
+    const int64_t column = work.first_column + i % Panels * kPanel;
+    sums[i / Panels][i % Panels] =
+        bias != nullptr ? *reinterpret_cast<const WideLanes*>(bias + column)
+                        : WideLanes{};
+    __builtin_prefetch(tile.c[i / Panels] + column, 1);
+  }
+  const float* panel = work.panel;
+  for (int64_t k = 0; k < work.depth; ++k, panel += kPanel) {
+    WideLanes b[Panels];
+#pragma GCC unroll 4
+    for (int64_t j = 0; j < Panels; ++j)
+      b[j] = *reinterpret_cast<const WideLanes*>(panel + j * pitch);
+    const int64_t offset = work.offsets[k];
+#pragma GCC unroll 6
+    for (int64_t row = 0; row < Rows; ++row) {
+      const float a = tile.a[row][offset];
+#pragma GCC unroll 4
+      for (int64_t j = 0; j < Panels; ++j) sums[row][j] += a * b[j];
+    }
+  }
+#pragma GCC unroll 24
+  for (int64_t i = 0; i < Rows * Panels; ++i) {
+    auto* const c = reinterpret_cast<WideLanes*>(
+        tile.c[i / Panels] + work.first_column + i % Panels * kPanel);
+    *c = work.add ? sums[i / Panels][i % Panels] + *c
+                  : sums[i / Panels][i % Panels];
+  }
+}
+
+template <int64_t Panels>
+constexpr decltype(&MultiplyWideTile<1, 1>) kWideKernels[] = {
+    MultiplyWideTile<1, Panels>, MultiplyWideTile<2, Panels>,
+    MultiplyWideTile<3, Panels>, MultiplyWideTile<4, Panels>,
+    MultiplyWideTile<5, Panels>, MultiplyWideTile<6, Panels>};
+
+// Returns how many of the columns it has done: no lone panel, nor part of one.
+int64_t MultiplyWide(const Tile* tiles, int64_t count, PanelWork work,
+                     int64_t pitch, int64_t columns, const float* bias) {
+  if (!__builtin_cpu_supports("avx512f")) return 0;
+  work.first_column = 0;
+  for (int64_t left = columns / kPanel; left > 1;) {
+    const int64_t panels = EvenPart(left, kWidePanels);
+    const auto& kernels = panels == 2   ? kWideKernels<2>
+                          : panels == 3 ? kWideKernels<3>
+                                        : kWideKernels<4>;
+    for (int64_t index = 0; index < count; ++index) {
+      kernels[tiles[index].rows - 1](tiles[index], work, pitch, bias);
+    }
+    work.panel += panels * pitch;
+    work.first_column += panels * kPanel;
+    left -= panels;
+  }
+  return work.first_column;
+}
+#endif
+
 // Cuts a block of rows into tiles as evenly as can be, since one of few rows is
 // slow. Returns their number.
 int64_t CutIntoTiles(const Matrix& a, const Matrix& c, Tile* tiles) {
@@ -171,7 +242,13 @@ void MultiplyByPanels(const Matrix& a, const float* panels, int64_t pitch,
     const int64_t count =
         CutIntoTiles(a.Rows(row, kBlockRows), c.Rows(row, kBlockRows), tiles);
     if (pack) PackTiles(a.columns, count, tiles, packed);
-    for (int64_t column = 0; column < c.columns.count; column += kPanel) {
+    int64_t column = 0;
+#ifdef SHAPELINE_AVX2
+    work.panel = panels;
+    column =
+        MultiplyWide(tiles, count, work, pitch, c.columns.count, addend.bias);
+#endif
+    for (; column < c.columns.count; column += kPanel) {
       work.panel = panels + column / kPanel * pitch;
       work.first_column = column;
       work.columns = Least(kPanel, c.columns.count - column);
