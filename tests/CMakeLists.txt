@@ -1,12 +1,20 @@
 include(GoogleTest)
 
+function(shapeline_configure_test target)
+  shapeline_configure(${target})
+  # Optimising test bodies costs more time than it saves.
+  target_compile_options(${target} PRIVATE -O0)
+  # Most of a test file's time goes on GoogleMock's headers.
+  if(NOT CMAKE_UNITY_BUILD)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
+  endif()
+endfunction()
+
 # shapeline_test(NAME SOURCES ... [LIBRARIES ...]) defines the binary NAME_test.
 function(shapeline_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_executable(${name}_test ${arg_SOURCES})
-  shapeline_configure(${name}_test)
-  # Optimising test bodies costs more time than it saves.
-  target_compile_options(${name}_test PRIVATE -O0)
+  shapeline_configure_test(${name}_test)
   target_link_libraries(${name}_test PRIVATE
     ${arg_LIBRARIES} shapeline::testing GTest::gmock_main)
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST PROPERTIES
@@ -20,14 +28,9 @@ endfunction()
 function(shapeline_test_objects name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_library(${name} OBJECT ${arg_SOURCES})
-  shapeline_configure(${name})
-  target_compile_options(${name} PRIVATE -O0)
+  shapeline_configure_test(${name})
   target_include_directories(${name} PUBLIC "${PROJECT_SOURCE_DIR}")
   target_link_libraries(${name} PUBLIC ${arg_LIBRARIES} shapeline::testing)
-  # Most of a test file's time goes on GoogleMock's headers.
-  if(NOT CMAKE_UNITY_BUILD)
-    set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
-  endif()
 endfunction()
 
 # A test of the data side, on data_test_util.h.

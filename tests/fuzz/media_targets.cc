@@ -171,7 +171,7 @@ absl::StatusOr<std::string> PixelBytes(const std::string& path) {
   const internal::ImageHeader header = (*file)->header();
   const int64_t row_bytes = header.width * header.channels * header.bits / 8;
   std::string bytes(header.height * row_bytes, '\0');
-  const absl::Status read =
+  absl::Status read =
       (*file)->Read({0, 0, header.height, header.width}, false,
                     [&](int64_t row, const uint8_t* pixels) {
                       std::copy_n(pixels, row_bytes, &bytes[row * row_bytes]);
