@@ -1,4 +1,4 @@
-// All of Shapeline but pipeline/eigen.h.
+// All of Shapeline but pipeline/eigen.h, train/mpi/ and testing/.
 #pragma once
 
 #include "shapeline/gpu/cuda_device.h"
@@ -34,6 +34,7 @@
 #include "shapeline/ops/transpose.h"
 #include "shapeline/ops/trim_to_multiple.h"
 #include "shapeline/pipeline/dataset.h"
+#include "shapeline/pipeline/dlpack.h"
 #include "shapeline/pipeline/sources.h"
 #include "shapeline/pipeline/stream.h"
 #include "shapeline/train/saved_model.h"

@@ -2,14 +2,15 @@ find_package(CLI11 REQUIRED CONFIG)
 find_package(nlohmann_json REQUIRED CONFIG)
 
 # The tests link these same objects against a double of the GPU.
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_library(shapeline_cli OBJECT ${sources})
 shapeline_configure(shapeline_cli)
 shapeline_link_into_include_dir(cli)
 target_compile_definitions(shapeline_cli PRIVATE
   SHAPELINE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(shapeline_cli PRIVATE
-  shapeline::recipes absl::str_format CLI11::CLI11 nlohmann_json::nlohmann_json)
+  shapeline::recipes absl::cleanup absl::str_format absl::strings CLI11::CLI11
+  nlohmann_json::nlohmann_json)
 if(SHAPELINE_MPI)
   target_compile_definitions(shapeline_cli PRIVATE SHAPELINE_MPI)
   target_link_libraries(shapeline_cli PRIVATE shapeline::mpi)
@@ -22,4 +23,8 @@ set_target_properties(shapeline_command PROPERTIES
   OUTPUT_NAME shapeline
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 target_link_libraries(shapeline_command PRIVATE shapeline_cli shapeline::gpu)
-install(TARGETS shapeline_command)
+if(SHAPELINE_INSTALL)
+  file(RELATIVE_PATH libraries "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+  set_property(TARGET shapeline_command APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${libraries}")
+  install(TARGETS shapeline_command)
+endif()

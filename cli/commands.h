@@ -27,6 +27,9 @@ struct Flags {
   int64_t save_every = 0;
   int64_t memory_limit = 0;
 
+  // For `explain`.
+  std::string html = {};
+
   // For `predict`.
   std::string from = {};
   recipes::Request request = {};

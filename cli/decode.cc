@@ -75,7 +75,7 @@ absl::StatusOr<Tensor> LoadImage(const DecodeFlags& flags) {
 
 absl::StatusOr<Tensor> LoadArray(const DecodeFlags& flags) {
   const absl::StatusOr<ArrayInfo> info =
-      ReadArrayInfo(flags.file, flags.member);
+      ReadArrayInfo(flags.file, {.member = flags.member});
   if (!info.ok()) return info.status();
   return LoadFile(DecodeArray({.shape = info->shape, .member = flags.member}),
                   flags.file);

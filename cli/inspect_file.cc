@@ -41,7 +41,8 @@ absl::Status InspectImage(const std::string& path, bool deep,
 
 absl::Status InspectArray(const std::string& path, const std::string& member,
                           bool deep, FileFacts& facts) {
-  const absl::StatusOr<ArrayInfo> info = ReadArrayInfo(path, member);
+  const absl::StatusOr<ArrayInfo> info =
+      ReadArrayInfo(path, {.member = member});
   if (!info.ok()) return info.status();
   Shape shape = info->shape;
   if (shape.rank() > 0) {

@@ -5,7 +5,10 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "shapeline/cli/choose_device.h"
+#include "shapeline/cli/progress_bar.h"
 
 namespace shapeline::cli {
 namespace {
@@ -20,16 +23,16 @@ void PrintSection(const std::string& title, const std::string& text,
   out << '\n';
 }
 
-void PrintReport(const std::string& title, const Report& report,
-                 std::ostream& out) {
-  std::ostringstream text;
+std::vector<std::string> OmissionsIn(const Report& report) {
+  std::vector<std::string> lines;
+  lines.reserve(report.counts.size() + report.skipped.size());
   for (const auto& [stage, what, count] : report.counts) {
-    text << count << ' ' << what << ", by " << stage << '\n';
+    lines.push_back(absl::StrFormat("%d %s, by %s", count, what, stage));
   }
   for (const std::string& error : report.skipped) {
-    text << "skipped: " << error << '\n';
+    lines.push_back("skipped: " + error);
   }
-  if (!text.view().empty()) PrintSection(title, text.str(), out);
+  return lines;
 }
 
 }  // namespace
@@ -41,13 +44,18 @@ recipes::Recipe RecipeOf(const Flags& flags) {
 
 absl::StatusOr<Job> OpenJob(const Flags& flags, const nn::Communicator& world) {
   recipes::Recipe recipe = RecipeOf(flags);
-  LoaderOptions share = flags.data.loader;
+  ProgressBar bar;
+  recipes::DataOptions shown = flags.data;
+  if (world.rank() == 0) {
+    shown.loader.progress = [&](const OpenProgress& now) { bar.Show(now); };
+  }
+  LoaderOptions share = shown.loader;
   share.rank = world.rank();
   share.ranks = world.ranks();
   LoaderOptions options = share;
   absl::StatusOr<nn::Device> device = ChooseDevice(flags);
   if (!device.ok()) return device.status();
-  absl::StatusOr<recipes::Data> data = recipe.make_data(flags.data);
+  absl::StatusOr<recipes::Data> data = recipe.make_data(shown);
   if (!data.ok()) return data.status();
 
   // --skip-bad is one allowance for both loaders and the trainer.
@@ -85,12 +93,22 @@ void PrintGraphs(const Job& job, std::ostream& out) {
   PrintSection("Model", job.model.Explain(), out);
 }
 
-void PrintReports(const Job& job, std::ostream& out) {
-  PrintReport("Training data", job.train.report(), out);
-  PrintReport("Test data", job.test.report(), out);
+std::vector<std::pair<std::string, std::vector<std::string>>> Omissions(
+    const Job& job) {
   Report unfit;
   unfit.skipped = job.trainer.skipped();
-  PrintReport("Unfit for the model", unfit, out);
+  std::vector<std::pair<std::string, std::vector<std::string>>> all = {
+      {"Training data", OmissionsIn(job.train.report())},
+      {"Test data", OmissionsIn(job.test.report())},
+      {"Unfit for the model", OmissionsIn(unfit)}};
+  std::erase_if(all, [](const auto& part) { return part.second.empty(); });
+  return all;
+}
+
+void PrintOmissions(const Job& job, std::ostream& out) {
+  for (const auto& [title, lines] : Omissions(job)) {
+    PrintSection(title, absl::StrJoin(lines, "\n"), out);
+  }
 }
 
 }  // namespace shapeline::cli

@@ -3,6 +3,8 @@
 #include <map>
 #include <ostream>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "shapeline/cli/commands.h"
@@ -30,7 +32,9 @@ absl::StatusOr<Job> OpenJob(const Flags& flags,
 void PrintGraphs(const Job& job, std::ostream& out);
 
 // What the two loaders and the trainer have dropped, converted or skipped so
-// far.
-void PrintReports(const Job& job, std::ostream& out);
+// far: for each that has, a title and some lines.
+std::vector<std::pair<std::string, std::vector<std::string>>> Omissions(
+    const Job& job);
+void PrintOmissions(const Job& job, std::ostream& out);
 
 }  // namespace shapeline::cli

@@ -148,7 +148,7 @@ void AddTrainingOptions(CLI::App& command, Flags& flags) {
       command
           .add_option(
               "--out", flags.out,
-              "Save the model and a checkpoint here, and resume from it")
+              "Save the model, a checkpoint and a report here, and resume")
           ->type_name("DIR");
   command
       .add_option("--save-every", flags.save_every, "Steps between checkpoints")
@@ -237,11 +237,14 @@ int Main(int argc, char** argv) {
   AddTrainingOptions(train, flags);
   CLI::App& predict = AddCommand(app, "predict", "Run a trained model", flags);
   AddPredictionOptions(predict, flags);
-  AddJobOptions(
-      AddCommand(app, "explain",
-                 "Show a recipe's stages, layers and plan, without training",
-                 flags),
-      flags);
+  CLI::App& explain = AddCommand(
+      app, "explain",
+      "Show a recipe's stages, layers and plan, without training", flags);
+  AddJobOptions(explain, flags);
+  explain
+      .add_option("--html", flags.html,
+                  "Also write a page with a sample batch and stage times")
+      ->type_name("FILE");
   ScanFlags scan_flags;
   const CLI::App& scan = AddScan(app, scan_flags, flags.json);
   DecodeFlags decode_flags;

@@ -12,6 +12,7 @@
 
 #include "absl/strings/str_format.h"
 #include "shapeline/cli/inspect_file.h"
+#include "shapeline/cli/progress_bar.h"
 #include "shapeline/io/list_files.h"
 #include "shapeline/pipeline/sources.h"
 
@@ -81,18 +82,26 @@ class KindSummary {
   std::map<std::string, Tally> traits_;
 };
 
-// Calls `visit` with each path of a dataset, on a loader's threads.
-absl::Status ForEachPath(const Dataset& paths,
+// Calls `visit` with each path of a dataset, on a loader's threads. `count` is
+// 0 if it is not known.
+absl::Status ForEachPath(const Dataset& paths, const char* doing, int64_t count,
                          const std::function<void(const std::string&)>& visit) {
   const auto step = [&](const std::string& path) {
     visit(path);
     return 0;
   };
+  ProgressBar bar;
   absl::StatusOr<Loader> loader =
-      paths.Map("path", step).Batch(16).Open({.index_cache = ""});
+      paths.Map("path", step)
+          .Batch(16)
+          .Open({.index_cache = "",
+                 .progress = [&](const OpenProgress& now) { bar.Show(now); }});
   if (!loader.ok()) return loader.status();
+  OpenProgress files = {doing, 0, count};
   for (const absl::StatusOr<Batch>& batch : loader->NextEpoch()) {
     if (!batch.ok()) return batch.status();
+    files.done += batch->step_rows();
+    bar.Show(files);
   }
   return absl::OkStatus();
 }
@@ -108,11 +117,11 @@ absl::StatusOr<std::vector<std::string>> FilesToScan(
       files.insert(pattern);
       continue;
     }
-    const absl::Status listed =
-        ForEachPath(ListFiles(pattern), [&](const std::string& path) {
-          const std::lock_guard lock(mutex);
-          files.insert(path);
-        });
+    const absl::Status listed = ForEachPath(ListFiles(pattern), "Listing", 0,
+                                            [&](const std::string& path) {
+                                              const std::lock_guard lock(mutex);
+                                              files.insert(path);
+                                            });
     if (listed.ok()) continue;
     // It starts with the stage and a line of this file, which help no user.
     const std::string message(listed.message());
@@ -134,7 +143,8 @@ absl::StatusOr<Json> Scan(const ScanFlags& flags) {
   std::array<KindSummary, kKindNames.size()> kinds;
   std::map<std::string, std::string> errors;
   absl::Status scanned = ForEachPath(
-      FromVector(*files, {.field = "path"}), [&](const std::string& path) {
+      FromVector(*files, {.field = "path"}), "Scanning", std::ssize(*files),
+      [&](const std::string& path) {
         const absl::StatusOr<FileFacts> facts = InspectFile(path, flags.deep);
         const std::lock_guard lock(mutex);
         if (facts.ok()) return kinds[static_cast<int>(facts->kind)].Add(*facts);

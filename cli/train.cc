@@ -1,12 +1,16 @@
 #include <atomic>
 #include <csignal>
+#include <filesystem>
 #include <iostream>
 #include <nlohmann/json.hpp>
+#include <optional>
 
 #include "absl/strings/str_format.h"
 #include "shapeline/cli/commands.h"
+#include "shapeline/cli/html/pages.h"
 #include "shapeline/cli/job.h"
 #include "shapeline/cli/launch.h"
+#include "shapeline/cli/metrics_log.h"
 #include "shapeline/cli/progress_bar.h"
 #include "shapeline/cli/run_metadata.h"
 
@@ -26,7 +30,12 @@ void RequestStop(int signal) {
   HandleStopSignals(SIG_DFL);  // A second one ends the run at once.
 }
 
-absl::StatusOr<nn::Progress> Fit(const Flags& flags, Job& job) {
+std::string InOut(const Flags& flags, const char* name) {
+  return std::filesystem::path(flags.out) / name;
+}
+
+absl::StatusOr<nn::Progress> Fit(const Flags& flags, Job& job,
+                                 std::optional<MetricsLog>& log) {
   nn::FitOptions options = {
       .steps = flags.steps,
       .epochs = flags.epochs,
@@ -46,7 +55,10 @@ absl::StatusOr<nn::Progress> Fit(const Flags& flags, Job& job) {
     }
   }
   ProgressBar bar;
-  options.progress = [&](const nn::Progress& progress) { bar.Show(progress); };
+  options.progress = [&](const nn::Progress& progress) {
+    bar.Show(progress);
+    if (log) log->AddStep(progress);
+  };
   HandleStopSignals(flags.out.empty() ? SIG_DFL : RequestStop);
   absl::StatusOr<nn::Progress> run = job.trainer.Fit(job.train, options);
   HandleStopSignals(SIG_DFL);
@@ -83,6 +95,27 @@ absl::StatusOr<nn::Evaluation> Evaluate(const Flags& flags,
   return test;
 }
 
+// Completes metrics.jsonl and report.html. A run that was stopped has no test.
+absl::Status WriteReport(const Flags& flags, const Job& job, MetricsLog& log,
+                         const nn::Progress& run, const nn::Evaluation* test) {
+  Facts results = {
+      {"Data", flags.data.data},
+      {"Trained",
+       absl::StrFormat("%d steps and %d whole epochs in %.1f s on %s%s",
+                       run.steps, run.epochs, run.seconds, job.device.name(),
+                       run.stopped ? ", and then stopped" : "")},
+      {"Training loss", absl::StrFormat("%.4f", run.loss)}};
+  if (test != nullptr) {
+    log.AddEvaluation(run, test->metrics);
+    results.emplace_back("Held-out records", std::to_string(test->rows));
+    for (const auto& [name, value] : test->metrics) {
+      results.emplace_back("Held-out " + name, absl::StrFormat("%.4f", value));
+    }
+  }
+  if (!log.status().ok()) return log.status();
+  return WriteRunPage(InOut(flags, "report.html"), job, log.steps(), results);
+}
+
 absl::StatusOr<Json> TrainOn(const nn::Communicator& world,
                              const Flags& flags) {
   absl::StatusOr<Job> job = OpenJob(flags, world);
@@ -96,9 +129,20 @@ absl::StatusOr<Json> TrainOn(const nn::Communicator& world,
             << "; steps in an epoch: " << job->train.steps() << '\n'
             << std::flush;
 
-  const absl::StatusOr<nn::Progress> run = Fit(flags, *job);
+  std::optional<MetricsLog> log;
+  if (!flags.out.empty() && world.rank() == 0) {
+    absl::StatusOr<MetricsLog> opened =
+        MetricsLog::Open(InOut(flags, "metrics.jsonl"));
+    if (!opened.ok()) return opened.status();
+    log = *std::move(opened);
+  }
+  const absl::StatusOr<nn::Progress> run = Fit(flags, *job, log);
   if (!run.ok()) return run.status();
   if (run->stopped) {
+    // No rank may end the others before the page is written.
+    absl::Status written = world.Agree(
+        log ? WriteReport(flags, *job, *log, *run, nullptr) : absl::OkStatus());
+    if (!written.ok()) return written;
     std::cerr << "Stopped after step " << run->steps << ", and saved in "
               << flags.out << ". The same command goes on from there.\n";
     std::raise(stop_signal);  // So that a calling script stops too.
@@ -107,7 +151,7 @@ absl::StatusOr<Json> TrainOn(const nn::Communicator& world,
   if (!test.ok()) return test.status();
 
   std::cout << '\n';
-  PrintReports(*job, std::cout);
+  PrintOmissions(*job, std::cout);
   std::cout << absl::StrFormat("Trained for %d steps in %.1f s, to loss %.4f\n",
                                run->steps, run->seconds, run->loss);
   if (!flags.out.empty()) std::cout << "Saved in " << flags.out << '\n';
@@ -118,6 +162,10 @@ absl::StatusOr<Json> TrainOn(const nn::Communicator& world,
   }
   std::cout << '\n';
 
+  if (log) {
+    absl::Status written = WriteReport(flags, *job, *log, *run, &*test);
+    if (!written.ok()) return written;
+  }
   return Json{{"steps", run->steps},
               {"epochs", run->epochs},
               {"seconds", run->seconds},

@@ -5,8 +5,17 @@ include("${CMAKE_CURRENT_LIST_DIR}/system_libraries.cmake")
 
 # Headers that are compiled in, and that users never see.
 find_package(nlohmann_json REQUIRED CONFIG)
+find_path(SHAPELINE_DLPACK_DIR dlpack/dlpack.h REQUIRED)
 find_path(SHAPELINE_XXHASH_DIR xxhash.h REQUIRED)
 find_path(SHAPELINE_RANDOM123_DIR Random123/philox.h REQUIRED)
+
+if(TARGET GTest::gmock)
+  # A parent project has brought its own.
+elseif(SHAPELINE_BUILD_TESTS)
+  find_package(GTest REQUIRED CONFIG)
+elseif(SHAPELINE_WITH_GTEST)
+  find_package(GTest QUIET CONFIG)
+endif()
 
 set(SHAPELINE_MPI OFF)
 if(SHAPELINE_WITH_MPI)

@@ -11,4 +11,5 @@ install(FILES cmake/system_libraries.cmake
               "${PROJECT_BINARY_DIR}/shapeline-config-version.cmake"
         DESTINATION "${package_dir}")
 install(FILES shapeline.h DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/shapeline")
-install(FILES LICENSE TYPE DOC)
+install(FILES LICENSE README.md TYPE DOC)
+install(DIRECTORY docs examples TYPE DOC)

@@ -11,15 +11,18 @@ endfunction()
 # The compiler settings of all our targets. None reaches a user's.
 function(shapeline_configure target)
   target_compile_features(${target} PUBLIC cxx_std_20)
-  target_include_directories(${target} PUBLIC
-    "$<BUILD_INTERFACE:${SHAPELINE_INCLUDE_DIR}>"
-    "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
   if(PROJECT_IS_TOP_LEVEL)
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic)
     # GCC 12 reports overlaps inside std::string that cannot occur (bug 105329).
     target_compile_options(${target} PRIVATE
       $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+  else()
+    # A parent's warnings are for its own code, not for our sources or headers.
+    target_compile_options(${target} PRIVATE -w)
+    set(system SYSTEM)
   endif()
+  target_include_directories(${target} ${system} PUBLIC
+    "$<BUILD_INTERFACE:${SHAPELINE_INCLUDE_DIR}>")
   if(SHAPELINE_WERROR)
     target_compile_options(${target} PRIVATE -Werror)
   endif()
@@ -29,25 +32,38 @@ endfunction()
 function(shapeline_export target name)
   add_library(shapeline::${name} ALIAS ${target})
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
-  install(TARGETS ${target} EXPORT shapeline)
+  if(SHAPELINE_INSTALL)
+    install(TARGETS ${target} EXPORT shapeline
+            INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+  endif()
 endfunction()
 
-# shapeline_library(FOLDER [NO_INSTALL] SOURCE...) defines shapeline_FOLDER, also
-# called shapeline::FOLDER, and installs the headers outside internal/.
-function(shapeline_library folder)
-  cmake_parse_arguments(PARSE_ARGV 1 arg NO_INSTALL "" "")
-  set(target shapeline_${folder})
-  add_library(${target} ${arg_UNPARSED_ARGUMENTS})
+# shapeline_library(NAME SOURCE...) defines shapeline_NAME, also called
+# shapeline::NAME, and installs the headers in this folder.
+function(shapeline_library name)
+  set(target shapeline_${name})
+  add_library(${target} ${ARGN})
   shapeline_configure(${target})
-  shapeline_link_into_include_dir(${folder})
-  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  shapeline_export(${target} ${name})
+  # Releases keep the API, but options grow, so a minor one changes the ABI.
+  set_target_properties(${target} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+    DEFINE_SYMBOL "")
+  set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH "$ORIGIN")
   target_compile_options(${target} PRIVATE -fno-semantic-interposition)
-  if(arg_NO_INSTALL)
-    add_library(shapeline::${folder} ALIAS ${target})
-    return()
+
+  file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
+  if(folder STREQUAL name)
+    shapeline_link_into_include_dir(${folder})
   endif()
-  shapeline_export(${target} ${folder})
-  file(GLOB headers CONFIGURE_DEPENDS *.h)
-  install(FILES ${headers}
-          DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/shapeline/${folder}")
+  if(SHAPELINE_INSTALL)
+    file(GLOB headers CONFIGURE_DEPENDS *.h)
+    install(FILES ${headers}
+            DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/shapeline/${folder}")
+  else()
+    # A parent builds only what it links.
+    set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
 endfunction()

@@ -11,7 +11,8 @@ set(SHAPELINE_CUDA_ARCHITECTURES 75 80 90 CACHE STRING
 file(GLOB sources CONFIGURE_DEPENDS cuda_device.cc uploader.cc internal/*.cc)
 add_library(shapeline_gpu_host OBJECT ${sources})
 shapeline_configure(shapeline_gpu_host)
-set_target_properties(shapeline_gpu_host PROPERTIES POSITION_INDEPENDENT_CODE ON)
+set_target_properties(shapeline_gpu_host PROPERTIES
+  POSITION_INDEPENDENT_CODE ON EXCLUDE_FROM_ALL ON)
 target_include_directories(shapeline_gpu_host SYSTEM PUBLIC
   ${CUDAToolkit_INCLUDE_DIRS} "${SHAPELINE_CUDNN_DIR}")
 target_link_libraries(shapeline_gpu_host PUBLIC

@@ -186,11 +186,11 @@ OpPtr DecodeRaw(const DecodeRawOptions& options) {
 }
 
 absl::StatusOr<ArrayInfo> ReadArrayInfo(const std::string& path,
-                                        const std::string& member,
-                                        const ReadLimits& limits) {
+                                        const ReadArrayInfoOptions& options) {
   return internal::NamingFile(path, [&]() -> absl::StatusOr<ArrayInfo> {
-    SL_ASSIGN_OR_RETURN(const ArrayFile file,
-                        ArrayFile::OpenNumpy(path, member, limits));
+    SL_ASSIGN_OR_RETURN(
+        const ArrayFile file,
+        ArrayFile::OpenNumpy(path, options.member, options.limits));
     const internal::ArrayLayout& layout = file.layout();
     return ArrayInfo{layout.type.Nearest(), layout.shape, layout.TypeName()};
   });

@@ -61,11 +61,16 @@ struct ArrayInfo {
   std::string stored = {};
 };
 
+struct ReadArrayInfoOptions {
+  // As in DecodeArrayOptions.
+  std::string member = {};
+  ReadLimits limits = {};
+};
+
 // What DecodeArray would find in one file, without reading its values. The
 // error for strings, times and structured arrays is kUnimplemented.
-absl::StatusOr<ArrayInfo> ReadArrayInfo(const std::string& path,
-                                        const std::string& member = {},
-                                        const ReadLimits& limits = {});
+absl::StatusOr<ArrayInfo> ReadArrayInfo(
+    const std::string& path, const ReadArrayInfoOptions& options = {});
 
 // The members of an .npz file, in its order. An .npy file has one, named "".
 absl::StatusOr<std::vector<std::string>> ListArrayMembers(

@@ -50,10 +50,13 @@ struct Found {
 };
 
 absl::StatusOr<Found> List(Opening& opening, const std::string& pattern,
-                           const ListOptions& options, uint64_t stamp) {
+                           const ListFilesOptions& options, uint64_t stamp) {
   const std::string prefix = FixedPrefix(pattern);
-  SL_ASSIGN_OR_RETURN(const Listing listing, Glob(pattern, options.endings));
+  const auto tell = [&](int64_t found) { opening.Tell(found, 0); };
+  SL_ASSIGN_OR_RETURN(const Listing listing,
+                      Glob(pattern, options.endings, tell));
   const StringTable table(listing.paths);
+  opening.Tell(table.size(), table.size());
   const std::string tail =
       pattern.substr(std::min(prefix.size(), pattern.size()));
   const Section section = {
@@ -87,7 +90,7 @@ absl::StatusOr<Found> Trust(Opening& opening, const std::string& pattern,
 
 absl::StatusOr<Records> OpenListing(Opening& opening,
                                     const std::string& pattern,
-                                    const ListOptions& options) {
+                                    const ListFilesOptions& options) {
   opening.NoteLocation(std::filesystem::absolute(pattern).string());
   const uint64_t stamp = HashOf(Join(options.endings, ","));
   SL_ASSIGN_OR_RETURN(const Found found,
@@ -121,7 +124,7 @@ absl::StatusOr<Records> OpenListing(Opening& opening,
 }  // namespace
 }  // namespace internal
 
-Dataset ListFiles(const std::string& pattern, const ListOptions& options,
+Dataset ListFiles(const std::string& pattern, const ListFilesOptions& options,
                   Where where) {
   // The pattern is left out of the identity, so that a corpus can move. What it
   // matches is in the data's fingerprint.

@@ -7,7 +7,7 @@
 
 namespace shapeline {
 
-struct ListOptions {
+struct ListFilesOptions {
   // The string field that holds each file's path.
   std::string field = "path";
   // If given, only files with one of these endings, as {"wav", "flac"}.
@@ -25,7 +25,8 @@ struct ListOptions {
 // come in the byte order of these, whatever the file system or locale. Hidden
 // files and folders are left out, and counted. Symbolic links are followed, but
 // not round a loop. No match at all is an error.
-Dataset ListFiles(const std::string& pattern, const ListOptions& options = {},
+Dataset ListFiles(const std::string& pattern,
+                  const ListFilesOptions& options = {},
                   Where where = Where::current());
 
 }  // namespace shapeline

@@ -25,7 +25,7 @@ namespace {
 // A manifest's rows, typed and in memory.
 class ManifestTable {
  public:
-  ManifestTable(const std::string& path, const ManifestOptions& options)
+  ManifestTable(const std::string& path, const ReadManifestOptions& options)
       : options_(options),
         lines_(std::make_shared<RowLines>(RowLines{path})),
         keys_(std::make_shared<CellColumn>(DType::kString, lines_)) {
@@ -128,7 +128,7 @@ class ManifestTable {
     return sum;
   }
 
-  const ManifestOptions& options_;
+  const ReadManifestOptions& options_;
   std::string root_;
   std::shared_ptr<RowLines> lines_;
   std::shared_ptr<CellColumn> keys_;
@@ -137,7 +137,7 @@ class ManifestTable {
 };
 
 absl::StatusOr<Records> OpenManifest(Opening& opening, const std::string& path,
-                                     const ManifestOptions& options) {
+                                     const ReadManifestOptions& options) {
   SL_ASSIGN_OR_RETURN(LineReader lines,
                       LineReader::Open(path, options.limits.line_bytes));
   std::string_view first;
@@ -180,7 +180,7 @@ absl::Status DeclareColumn(const ManifestColumn& column, Spec& spec) {
                      .range = column.range}});
 }
 
-absl::Status DeclareManifest(const ManifestOptions& options, Spec& spec) {
+absl::Status DeclareManifest(const ReadManifestOptions& options, Spec& spec) {
   for (const ManifestColumn& column : options.columns) {
     if (column.name.empty() && options.header) {
       return Invalid("with a `header`, each column needs its name");
@@ -208,8 +208,8 @@ absl::Status DeclareManifest(const ManifestOptions& options, Spec& spec) {
 }  // namespace
 }  // namespace internal
 
-Dataset ReadManifest(const std::string& path, const ManifestOptions& options,
-                     Where where) {
+Dataset ReadManifest(const std::string& path,
+                     const ReadManifestOptions& options, Where where) {
   // How the file is laid out is no part of the identity. What it holds is in
   // the data's fingerprint.
   const std::string names =

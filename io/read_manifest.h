@@ -31,7 +31,7 @@ struct ManifestColumn {
   std::optional<ValueRange> range = {};
 };
 
-struct ManifestOptions {
+struct ReadManifestOptions {
   // The ones to read. Without a header, all that the file has, in its order.
   std::vector<ManifestColumn> columns = {};
   // The name of the column that gives each record a key of its own; a path
@@ -61,7 +61,8 @@ struct ManifestOptions {
 //
 // It is text as in read_text.h. Empty rows and a title above the header are
 // left out, and counted. A row that does not fit the columns is a bad record.
-Dataset ReadManifest(const std::string& path, const ManifestOptions& options,
+Dataset ReadManifest(const std::string& path,
+                     const ReadManifestOptions& options,
                      Where where = Where::current());
 
 }  // namespace shapeline

@@ -63,7 +63,7 @@ absl::StatusOr<Records> OpenLines(Opening& opening, const std::string& path,
     SL_ASSIGN_OR_RETURN(const bool more, reader.Next());
     if (!more) break;
     const bool blank = TrimBlanks(reader.line()).empty();
-    if (blank && options.skip_blank) continue;
+    if (blank && options.drop_blank) continue;
     column->Add(reader.line());
     lines->numbers.push_back(reader.number());
     if (!blank) count = std::ssize(lines->numbers);

@@ -23,7 +23,7 @@ struct ReadLinesOptions {
   std::string field = "text";
   // Leave out lines that hold only white space, and count them. By default
   // only those at the end are, so that parallel files keep in step.
-  bool skip_blank = false;
+  bool drop_blank = false;
   ReadLimits limits = {};
 };
 

@@ -10,14 +10,14 @@ absl::Status SaveVocabulary(const std::string& path,
                             const Vocabulary& vocabulary) {
   // A token may be any bytes, as when a folder's name is the label.
   return internal::WriteAtomically(
-      path, {internal::EscapeNonUtf8(vocabulary.ToText())});
+      path, {internal::EscapeNonUtf8(vocabulary.Serialize())});
 }
 
 absl::StatusOr<Vocabulary> LoadVocabulary(const std::string& path) {
   return internal::NamingFile(path, [&]() -> absl::StatusOr<Vocabulary> {
     std::string text;
     SL_RETURN_IF_ERROR(internal::ReadWholeText(path, {}, text));
-    return Vocabulary::FromText(text);
+    return Vocabulary::Parse(text);
   });
 }
 

@@ -7,7 +7,7 @@
 
 namespace shapeline {
 
-// Writes Vocabulary::ToText, and replaces the file whole or not at all.
+// Writes Vocabulary::Serialize, and replaces the file whole or not at all.
 absl::Status SaveVocabulary(const std::string& path,
                             const Vocabulary& vocabulary);
 

@@ -24,7 +24,7 @@ class CropOp final : public OffsetOp {
     return Description(random_ ? "PairedRandomCrop" : "CenterCrop")
         .Add("size", Join(size_, "x"))
         .Add("scales", scales_.ToString(), "")
-        .Flag("undersized=skip", options_.undersized == Undersized::kSkip)
+        .Flag("undersized=drop", options_.undersized == Undersized::kDrop)
         .Flag("undersized=pad", options_.undersized == Undersized::kPad)
         .str();
   }
@@ -70,9 +70,9 @@ class CropOp final : public OffsetOp {
     if (options_.undersized == Undersized::kError) {
       return BadData("it is smaller than the crop of ", Join(size_, "x"), ": ",
                      scales_.Sizes(call),
-                     "; set `undersized` to skip or pad such records");
+                     "; set `undersized` to drop or pad such records");
     }
-    call.drop = options_.undersized == Undersized::kSkip;
+    call.drop = options_.undersized == Undersized::kDrop;
     call.counts.Add(call.drop ? "records dropped as smaller than the crop"
                               : "records padded to the crop");
     return absl::OkStatus();

@@ -20,7 +20,7 @@ namespace shapeline {
 // What becomes of a record that is smaller than the crop.
 enum class Undersized : uint8_t {
   kError,  // A bad record.
-  kSkip,   // Dropped, and counted.
+  kDrop,   // Dropped, and counted.
   kPad,    // Filled up with zeros, and counted.
 };
 

@@ -31,7 +31,7 @@ absl::Status AppendIds(const Vocabulary& vocabulary, std::string_view text,
 
 std::string DescribeWith(const char* name, const Vocabulary& vocabulary) {
   return absl::StrFormat("%s(%d tokens, %08x)", name, vocabulary.size(),
-                         HashOf(vocabulary.ToText()) >> 32);
+                         HashOf(vocabulary.Serialize()) >> 32);
 }
 
 class EncodeKernel final : public Kernel {

@@ -14,8 +14,8 @@ namespace {
 using TokenCounts = std::map<std::string, int64_t, std::less<>>;
 
 absl::StatusOr<TokenCounts> CountTokens(Loader& loader, std::string_view field,
-                                        const VocabularyOptions& options,
-                                        std::string_view label) {
+                                        const FitVocabularyOptions& options,
+                                        const std::string& label) {
   SL_ASSIGN_OR_RETURN(const auto texts, loader.Bind<std::string, kAny>(field));
   TokenCounts counts;
   const auto count = [&](std::string_view token) {
@@ -24,16 +24,19 @@ absl::StatusOr<TokenCounts> CountTokens(Loader& loader, std::string_view field,
     ++found->second;
     return absl::OkStatus();
   };
+  OpenProgress progress = {label, 0, loader.steps()};
   for (const absl::StatusOr<Batch>& batch : loader.NextEpoch()) {
     SL_RETURN_IF_ERROR(batch.status());
     for (int64_t row = 0; row < batch->rows(); ++row) {
       if (batch->weights()[row] == 0) continue;
       const absl::Status cut =
-          ForEachToken((*batch)[texts](row), options, count);
+          ForEachToken((*batch)[texts](row), options.vocabulary, count);
       if (cut.ok()) continue;
       return WithContext(Cat(label, ": record ", Quote(batch->keys()[row])),
                          cut);
     }
+    ++progress.done;
+    if (options.loader.progress) options.loader.progress(progress);
   }
   return counts;
 }
@@ -80,9 +83,10 @@ absl::StatusOr<Vocabulary> FitVocabulary(const Dataset& dataset,
   SL_ASSIGN_OR_RETURN(
       Loader loader,
       texts.Batch(64, {.remainder = Remainder::kShort}, where).Open(whole));
-  SL_ASSIGN_OR_RETURN(
-      const internal::TokenCounts counts,
-      internal::CountTokens(loader, field, options.vocabulary, label));
+  SL_ASSIGN_OR_RETURN(const internal::TokenCounts counts, internal::Guard([&] {
+                        return internal::CountTokens(loader, field, options,
+                                                     label);
+                      }));
   return Vocabulary::Create(
       internal::Commonest(counts, options.min_count, most), options.vocabulary);
 }

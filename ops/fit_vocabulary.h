@@ -15,7 +15,7 @@ struct FitVocabularyOptions {
   int64_t min_count = 1;
   // Keep the commonest tokens, up to this many ids in all; 0 for no limit.
   int64_t max_size = 0;
-  // How the dataset is opened.
+  // How the dataset is opened. Its `progress` also hears of the batches read.
   LoaderOptions loader = {};
 };
 

@@ -59,6 +59,11 @@ class Epoch {
     return item;
   }
 
+  // For a range of one batch, or a look at one: `loader.NextEpoch().First()`.
+  absl::StatusOr<Batch> First() && {
+    return Next().value_or(absl::OutOfRangeError("the epoch has no batch"));
+  }
+
  private:
   std::function<Item()> next_;
 };

@@ -3,32 +3,25 @@
 #include <map>
 #include <utility>
 
+#include "shapeline/pipeline/internal/boxes.h"
 #include "shapeline/pipeline/internal/loader_core.h"
 #include "shapeline/pipeline/internal/node.h"
 
 namespace shapeline {
 namespace {
 
-using internal::Cat;
 using internal::Node;
 
-// Numbers the stages from 1, inputs first, and writes each once.
-int Write(const Node& node, std::map<const Node*, int>& numbers,
-          std::string& text) {
-  if (numbers.contains(&node)) return numbers[&node];
-  std::vector<int> inputs;
-  inputs.reserve(node.inputs.size());
+// Adds each stage once, inputs first, and gives its position.
+int AddBoxes(const Node& node, std::map<const Node*, int>& positions,
+             Diagram& diagram) {
+  if (positions.contains(&node)) return positions[&node];
+  Diagram::Box box = internal::StageBox(node.description, node.spec);
   for (const auto& input : node.inputs) {
-    inputs.push_back(Write(*input, numbers, text));
+    box.inputs.push_back(AddBoxes(*input, positions, diagram));
   }
-  const int number = static_cast<int>(numbers.size()) + 1;
-  text += Cat(number, ". ", node.description);
-  if (!inputs.empty() && inputs != std::vector{number - 1}) {
-    text += " of " + internal::Join(inputs, ", ");
-  }
-  for (const FieldSpec& field : node.spec.fields) text += Cat("\n     ", field);
-  text += '\n';
-  return numbers[&node] = number;
+  diagram.boxes.push_back(std::move(box));
+  return positions[&node] = static_cast<int>(diagram.boxes.size()) - 1;
 }
 
 }  // namespace
@@ -44,12 +37,12 @@ const Spec& Dataset::spec() const {
   return node_ != nullptr ? node_->spec : *none;
 }
 
-std::string Dataset::Explain() const {
-  if (!status_.ok()) return Cat(status_.message(), '\n');
-  std::map<const Node*, int> numbers;
-  std::string text;
-  Write(*node_, numbers, text);
-  return text;
+Diagram Dataset::diagram() const {
+  if (!status_.ok()) return internal::ErrorDiagram(status_);
+  std::map<const Node*, int> positions;
+  Diagram diagram;
+  AddBoxes(*node_, positions, diagram);
+  return diagram;
 }
 
 absl::StatusOr<Loader> Dataset::Open(const LoaderOptions& options) const {

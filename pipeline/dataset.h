@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <source_location>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -12,6 +11,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "shapeline/pipeline/diagram.h"
 #include "shapeline/pipeline/fields.h"
 #include "shapeline/pipeline/function_op.h"
 #include "shapeline/pipeline/loader.h"
@@ -19,15 +19,13 @@
 #include "shapeline/pipeline/op.h"
 #include "shapeline/pipeline/spec.h"
 #include "shapeline/pipeline/stage_options.h"
+#include "shapeline/pipeline/where.h"
 
 namespace shapeline {
 namespace internal {
 struct Node;
 }
 struct DatasetSplit;
-
-// The line of the user's code that added a stage, for messages.
-using Where = std::source_location;
 
 // A recipe for records, as a graph of stages:
 //
@@ -54,8 +52,9 @@ class Dataset {
   // Has no fields unless status() is ok.
   const Spec& spec() const;
 
-  // Every stage with its spec, as text.
-  std::string Explain() const;
+  // Every stage with its spec, and that as text.
+  Diagram diagram() const;
+  std::string Explain() const { return diagram().ToString(); }
 
   // Lists files, reads their headers and checks every record's extents. The
   // error lists all bad records.

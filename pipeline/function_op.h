@@ -1,8 +1,7 @@
 // A user's function as a stage. Its spec is read off its signature:
 //
 //   // Fills a view. Each kAny follows the same axis of the matching input.
-//   data.Map("audio", [](View<const float, kAny> in, View<float, kAny> out)
-//   {});
+//   data.Map("x", [](View<const float, kAny> in, View<float, kAny> out) {});
 //
 //   // Returns an array that it sizes itself. Open measures every record.
 //   data.Map("audio", [](View<const float, kAny> in) {
@@ -10,8 +9,9 @@
 //   });
 //
 //   // Scalars go by value, and a Random& makes the stage random.
-//   data.Map("index", [](int64_t i, Random& random) { return i +
-//   random.Below(2); });
+//   data.Map("index", [](int64_t i, Random& random) {
+//     return i + random.Below(2);
+//   });
 //
 // Parameters are, in any order: for each input a const View, a number or a
 // std::string_view; for each output a mutable View, which starts as zeros; and

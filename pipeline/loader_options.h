@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -9,6 +10,16 @@ namespace shapeline {
 
 // $SHAPELINE_CACHE if that is set, else "shapeline" in the user's cache folder.
 std::string DefaultIndexCache();
+
+// How far Open has come in one pass over a stage's records. A graph takes
+// several passes, of which those that read files are the long ones.
+struct OpenProgress {
+  // With the line that added it.
+  std::string stage = {};
+  int64_t done = 0;
+  // 0 while files are being listed.
+  int64_t total = 0;
+};
 
 struct LoaderOptions {
   uint64_t seed = 0;
@@ -35,6 +46,10 @@ struct LoaderOptions {
   // A file from Loader::SaveIndex. Open takes listings and measurements from
   // it, and touches none of the files that it covers.
   std::string trusted_index = {};
+
+  // Called now and then by Open, on the thread that called it, and at the end
+  // of each pass with `done` equal to `total`. If it throws, Open fails.
+  std::function<void(const OpenProgress&)> progress = {};
 };
 
 // `options` with `rank` and `ranks` from the variables that torchrun, Open MPI

@@ -99,7 +99,7 @@ class PackedRecords {
 
 absl::Status BuildFromVector(const detail::TensorType& type, int64_t count,
                              const std::function<TensorRef(int64_t)>& record,
-                             const VectorOptions& options, Node& node) {
+                             const FromVectorOptions& options, Node& node) {
   if (!options.keys.empty() && std::ssize(options.keys) != count) {
     return Invalid("there are ", count, " records, but ", options.keys.size(),
                    " keys");
@@ -168,7 +168,7 @@ Dataset Range(int64_t count, const RangeOptions& options, Where where) {
 
 Dataset detail::FromTensorRefs(const TensorType& type, int64_t count,
                                const std::function<TensorRef(int64_t)>& record,
-                               const VectorOptions& options, Where where) {
+                               const FromVectorOptions& options, Where where) {
   return AddStage(
       {Cat("FromVector(", options.field, ": ", type.dtype, type.extents, ')')},
       where, {}, [&](Node& node) {
@@ -178,7 +178,7 @@ Dataset detail::FromTensorRefs(const TensorType& type, int64_t count,
 
 Dataset detail::FromErasedFunction(int64_t count, Signature signature,
                                    RunFunction load,
-                                   const FunctionSourceOptions& options,
+                                   const FromFunctionOptions& options,
                                    Where where) {
   RunFunction measure;
   if (options.extents) {

@@ -21,7 +21,7 @@ struct RangeOptions {
 Dataset Range(int64_t count, const RangeOptions& options = {},
               Where where = Where::current());
 
-struct VectorOptions {
+struct FromVectorOptions {
   std::string field = "value";
   // One for each record, to Zip or Join with files.
   std::vector<std::string> keys = {};
@@ -35,7 +35,7 @@ struct VectorOptions {
 // `void(int64_t index, absl::Span<Shape> fields)`.
 using RecordExtents = BasicExtentsRule<int64_t>;
 
-struct FunctionSourceOptions {
+struct FromFunctionOptions {
   // One name for each of the function's outputs.
   Fields fields = "value";
   // Needed if an output has a kAny, or else Open loads every record to see.
@@ -50,10 +50,10 @@ namespace detail {
 
 Dataset FromTensorRefs(const TensorType& type, int64_t count,
                        const std::function<TensorRef(int64_t)>& record,
-                       const VectorOptions& options, Where where);
+                       const FromVectorOptions& options, Where where);
 
 Dataset FromErasedFunction(int64_t count, Signature signature, RunFunction load,
-                           const FunctionSourceOptions& options, Where where);
+                           const FromFunctionOptions& options, Where where);
 
 template <Element T>
 TensorRef RefTo(const T* data, const Shape& shape) {
@@ -65,7 +65,7 @@ TensorRef RefTo(const T* data, const Shape& shape) {
 // One record for each number or string. All FromVector overloads copy.
 template <Element T>
 Dataset FromVector(const std::vector<T>& values,
-                   const VectorOptions& options = {},
+                   const FromVectorOptions& options = {},
                    Where where = Where::current()) {
   return detail::FromTensorRefs(
       {kDTypeOf<T>, {}}, std::ssize(values),
@@ -75,7 +75,7 @@ Dataset FromVector(const std::vector<T>& values,
 // T[length], one record for each sequence.
 template <Element T>
 Dataset FromVector(const std::vector<std::vector<T>>& sequences,
-                   const VectorOptions& options = {},
+                   const FromVectorOptions& options = {},
                    Where where = Where::current()) {
   return detail::FromTensorRefs(
       {kDTypeOf<T>, {kAny}}, std::ssize(sequences),
@@ -88,7 +88,7 @@ Dataset FromVector(const std::vector<std::vector<T>>& sequences,
 // One record for each array. Each kAny becomes a variable.
 template <Element T, int64_t... Extents>
 Dataset FromVector(const std::vector<Array<T, Extents...>>& arrays,
-                   const VectorOptions& options = {},
+                   const FromVectorOptions& options = {},
                    Where where = Where::current()) {
   return detail::FromTensorRefs(
       {kDTypeOf<T>, {Extents...}}, std::ssize(arrays),
@@ -98,13 +98,13 @@ Dataset FromVector(const std::vector<Array<T, Extents...>>& arrays,
 // `count` records, loaded on demand by a function as for Map whose one input is
 // the record's `int64_t` index:
 //
-//   FromFunction(n, [&](int64_t i, View<float, kAny, 80> mel) { Read(i, mel);
-//   },
-//                {.fields = "mel",
-//                 .extents = [&](int64_t i) { return Shape{frames[i], 80}; }});
+//   FromFunction(
+//       n, [&](int64_t i, View<float, kAny, 80> mel) { Read(i, mel); },
+//       {.fields = "mel",
+//        .extents = [&](int64_t i) { return Shape{frames[i], 80}; }});
 template <detail::UserFunction Function>
 Dataset FromFunction(int64_t count, Function load,
-                     const FunctionSourceOptions& options = {},
+                     const FromFunctionOptions& options = {},
                      Where where = Where::current()) {
   return detail::FromErasedFunction(
       count, detail::CallerOf<Function>::Describe(),

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <stop_token>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -63,6 +64,8 @@ class Stream {
 
   const absl::Status& status() const { return status_; }
   const Spec& spec() const;
+  Diagram diagram() const;
+  std::string Explain() const { return diagram().ToString(); }
 
   absl::StatusOr<StreamLoader> Open(const LoaderOptions& options = {}) const;
 

@@ -48,9 +48,9 @@ class Vocabulary {
   static absl::StatusOr<Vocabulary> Create(
       std::vector<std::string> tokens, const VocabularyOptions& options = {});
 
-  // A versioned form to store. FromText's errors give the line.
-  std::string ToText() const;
-  static absl::StatusOr<Vocabulary> FromText(std::string_view text);
+  // A versioned form to store. Parse's errors give the line.
+  std::string Serialize() const;
+  static absl::StatusOr<Vocabulary> Parse(std::string_view text);
 
   const VocabularyOptions& options() const;
 

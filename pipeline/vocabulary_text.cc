@@ -101,7 +101,7 @@ absl::StatusOr<VocabularyOptions> ReadVocabularyHeader(VocabularyLines& lines) {
 }  // namespace
 }  // namespace internal
 
-std::string Vocabulary::ToText() const {
+std::string Vocabulary::Serialize() const {
   using internal::Cat;
   std::string special;
   int32_t first = 0;
@@ -122,7 +122,7 @@ std::string Vocabulary::ToText() const {
   return text;
 }
 
-absl::StatusOr<Vocabulary> Vocabulary::FromText(std::string_view text) {
+absl::StatusOr<Vocabulary> Vocabulary::Parse(std::string_view text) {
   internal::VocabularyLines lines(text);
   SL_ASSIGN_OR_RETURN(const VocabularyOptions options,
                       ReadVocabularyHeader(lines));

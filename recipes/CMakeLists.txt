@@ -1,3 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
-shapeline_library(recipes NO_INSTALL ${sources})
+add_library(shapeline_recipes STATIC ${sources})
+add_library(shapeline::recipes ALIAS shapeline_recipes)
+shapeline_configure(shapeline_recipes)
+shapeline_link_into_include_dir(recipes)
 target_link_libraries(shapeline_recipes PUBLIC shapeline::io shapeline::ops shapeline::train)

@@ -19,7 +19,7 @@ absl::StatusOr<nn::Prediction> PredictRecord(const Trained& trained,
   absl::StatusOr<Loader> loader =
       record.Batch(1).Open({.threads = 1, .index_cache = ""});
   if (!loader.ok()) return loader.status();
-  const absl::StatusOr<Batch> batch = *loader->NextEpoch().begin();
+  const absl::StatusOr<Batch> batch = loader->NextEpoch().First();
   if (!batch.ok()) return batch.status();
   return trained.trainer.Predict(*batch, trained.model.output());
 }

@@ -16,10 +16,10 @@ namespace shapeline::testing {
 namespace fs = std::filesystem;
 
 std::string NpyBytes(std::string_view type, const Shape& shape,
-                     std::string_view values, bool fortran_order) {
+                     std::string_view values, const NpyOptions& options) {
   std::string header =
       "{'descr': '" + std::string(type) +
-      "', 'fortran_order': " + (fortran_order ? "True" : "False") +
+      "', 'fortran_order': " + (options.fortran_order ? "True" : "False") +
       ", 'shape': (";
   for (const int64_t extent : shape) header += std::to_string(extent) + ", ";
   header += "), }\n";

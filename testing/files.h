@@ -16,6 +16,10 @@ struct WavOptions {
   int channels = 1;
 };
 
+struct NpyOptions {
+  bool fortran_order = false;
+};
+
 // The bytes of some numbers, in this machine's order.
 template <typename T>
 std::string BytesOf(const std::vector<T>& values) {
@@ -25,7 +29,7 @@ std::string BytesOf(const std::vector<T>& values) {
 
 // An .npy file of NumPy's `type`, as "<f4". Nothing is checked.
 std::string NpyBytes(std::string_view type, const Shape& shape,
-                     std::string_view values, bool fortran_order = false);
+                     std::string_view values, const NpyOptions& options = {});
 
 // A fresh folder, removed with this object. Names are relative to it, and their
 // parent folders are made as needed.

@@ -33,7 +33,7 @@ struct Run {
 
 class Harness {
  public:
-  Harness(const Dataset& dataset, const HarnessOptions& options)
+  Harness(const Dataset& dataset, const CheckDatasetOptions& options)
       : dataset_(dataset), options_(options) {}
 
   absl::Status Check() const {
@@ -186,13 +186,13 @@ class Harness {
   }
 
   const Dataset& dataset_;
-  const HarnessOptions& options_;
+  const CheckDatasetOptions& options_;
 };
 
 }  // namespace
 
 ::testing::AssertionResult CheckDataset(const Dataset& dataset,
-                                        const HarnessOptions& options) {
+                                        const CheckDatasetOptions& options) {
   const absl::Status status = Harness(dataset, options).Check();
   if (status.ok()) return ::testing::AssertionSuccess();
   return ::testing::AssertionFailure() << status.message() << "\nin\n"

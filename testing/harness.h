@@ -10,13 +10,13 @@
 
 namespace shapeline::testing {
 
-struct HarnessOptions {
+struct CheckDatasetOptions {
   // The plain model: what each epoch holds, each record exactly once. Their
   // order counts unless the spec says that rows are shuffled or continue.
   std::optional<std::vector<PlainRecord>> records = {};
   // The harness sets threads and ranks itself.
   LoaderOptions loader = {};
-  // Where lengths are only bounded, or records go bad as they load.
+  // False where lengths are only bounded, or records go bad as they load.
   bool exact_plan = true;
 };
 
@@ -31,7 +31,7 @@ struct HarnessOptions {
 //   a state saved by 2 is resumed by 3.
 //
 //   EXPECT_TRUE(CheckDataset(dataset, {.records = expected}));
-::testing::AssertionResult CheckDataset(const Dataset& dataset,
-                                        const HarnessOptions& options = {});
+::testing::AssertionResult CheckDataset(
+    const Dataset& dataset, const CheckDatasetOptions& options = {});
 
 }  // namespace shapeline::testing

@@ -24,11 +24,5 @@ set_source_files_properties(${kernels} PROPERTIES
   COMPILE_OPTIONS "${kernel_options}")
 
 if(SHAPELINE_MPI)
-  add_library(shapeline_mpi mpi/mpi_communicator.cc)
-  shapeline_configure(shapeline_mpi)
-  set_target_properties(shapeline_mpi PROPERTIES POSITION_INDEPENDENT_CODE ON)
-  target_link_libraries(shapeline_mpi PUBLIC shapeline::train PRIVATE MPI::MPI_CXX)
-  shapeline_export(shapeline_mpi mpi)
-  install(FILES mpi/mpi_communicator.h
-          DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/shapeline/train/mpi")
+  add_subdirectory(mpi)
 endif()

@@ -16,8 +16,9 @@ struct Progress {
   double seconds = 0;
   // From 0 to 1, towards the nearest limit.
   double fraction = 0;
-  // A moving average over about the last 50 steps.
+  // A moving average over about the last 50 steps, and the last one's own.
   double loss = 0;
+  double step_loss = 0;
   // What the schedule made of the optimizer's rate in the last step.
   double rate_scale = 0;
   // The steps that a checkpoint restored.

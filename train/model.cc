@@ -1,10 +1,9 @@
 #include "shapeline/train/model.h"
 
-#include <algorithm>
-#include <iomanip>
-#include <sstream>
+#include <utility>
 #include <vector>
 
+#include "shapeline/pipeline/internal/boxes.h"
 #include "shapeline/train/internal/errors.h"
 #include "shapeline/train/internal/graph.h"
 
@@ -18,13 +17,9 @@ Value ValueOrRecord(const absl::StatusOr<Value>& value, absl::Status& status) {
   return value.value_or(Value());
 }
 
-std::string Describe(const internal::Node& node) {
-  return node.layer ? node.layer->Describe() : "Input";
-}
-
 }  // namespace
 
-Model::Model(const Spec& spec, std::source_location where)
+Model::Model(const Spec& spec, Where where)
     : graph_(std::make_unique<internal::Graph>(spec)) {
   if (!spec.batched) {
     status_ = internal::Invalid(
@@ -37,25 +32,24 @@ Model::Model(Model&&) noexcept = default;
 Model& Model::operator=(Model&&) noexcept = default;
 Model::~Model() = default;
 
-Value Model::Input(std::string_view field, std::source_location where) {
+Value Model::Input(std::string_view field, Where where) {
   if (!status_.ok()) return {};
   return ValueOrRecord(graph_->AddInput(field, where), status_);
 }
 
-Value Model::Apply(const LayerPtr& layer, const Value& input,
-                   std::source_location where) {
+Value Model::Apply(const LayerPtr& layer, const Value& input, Where where) {
   return Apply(layer, absl::MakeConstSpan(&input, 1), where);
 }
 
 Value Model::Apply(const LayerPtr& layer, absl::Span<const Value> inputs,
-                   std::source_location where) {
+                   Where where) {
   if (!status_.ok()) return {};
   return ValueOrRecord(graph_->AddLayer(layer, inputs, where), status_);
 }
 
 void Model::Minimize(const LossPtr& loss, const Value& output,
                      const Value& target, const MinimizeOptions& options,
-                     std::source_location where) {
+                     Where where) {
   if (!status_.ok()) return;
   status_ = graph_->AddLoss(loss, output, target, options, where);
 }
@@ -84,25 +78,28 @@ int64_t Model::parameters() const {
   return count;
 }
 
-std::string Model::Explain() const {
-  int column = 0;
-  for (const internal::Node& node : graph_->nodes) {
-    column = std::max(column, static_cast<int>(Describe(node).size()) + 2);
-  }
-  std::ostringstream out;
+Diagram Model::diagram() const {
+  if (!status_.ok()) return shapeline::internal::ErrorDiagram(status_);
+  Diagram diagram;
+  std::vector<int> positions(graph_->nodes.size());
   for (const int index : graph_->NamingOrder()) {
     const internal::Node& node = graph_->nodes[index];
-    out << std::left << std::setw(column) << Describe(node) << Cat(node.spec);
+    Diagram::Box box = {node.layer ? node.layer->Describe() : "Input",
+                        {node.spec.ToString()}};
     if (!node.weights.empty()) {
-      out << Cat(", ", node.parameters(), " parameters");
+      box.lines[0] += Cat(", ", node.parameters(), " parameters");
     }
-    out << '\n';
+    for (const int input : node.inputs) box.inputs.push_back(positions[input]);
+    positions[index] = static_cast<int>(diagram.boxes.size());
+    diagram.boxes.push_back(std::move(box));
   }
   for (const internal::Objective& objective : graph_->objectives) {
-    out << graph_->Describe(objective) << '\n';
+    diagram.boxes.push_back(
+        {"Loss",
+         {graph_->Describe(objective)},
+         {positions[objective.output], positions[objective.target]}});
   }
-  if (!status_.ok()) out << "Error: " << status_.message() << '\n';
-  return out.str();
+  return diagram;
 }
 
 }  // namespace shapeline::nn

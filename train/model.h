@@ -2,14 +2,15 @@
 
 #include <cstdint>
 #include <memory>
-#include <source_location>
 #include <string>
 #include <string_view>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "shapeline/pipeline/diagram.h"
 #include "shapeline/pipeline/spec.h"
+#include "shapeline/pipeline/where.h"
 #include "shapeline/train/layers.h"
 #include "shapeline/train/losses.h"
 
@@ -59,8 +60,7 @@ struct MinimizeOptions {
 class Model {
  public:
   // `spec` must be batched.
-  explicit Model(const Spec& spec,
-                 std::source_location where = std::source_location::current());
+  explicit Model(const Spec& spec, Where where = Where::current());
   Model(Model&&) noexcept;
   Model& operator=(Model&&) noexcept;
   ~Model();
@@ -69,19 +69,18 @@ class Model {
 
   // A field of the batch: f32, or integer ids with a range. After the rows come
   // up to two axes of any lengths and, for most layers, a fixed width of f32.
-  Value Input(std::string_view field,
-              std::source_location where = std::source_location::current());
+  Value Input(std::string_view field, Where where = Where::current());
 
   Value Apply(const LayerPtr& layer, const Value& input,
-              std::source_location where = std::source_location::current());
+              Where where = Where::current());
   Value Apply(const LayerPtr& layer, absl::Span<const Value> inputs,
-              std::source_location where = std::source_location::current());
+              Where where = Where::current());
 
   // Adds a loss. Every layer with weights must lead to the `output` of one, and
   // none to a `target`.
   void Minimize(const LossPtr& loss, const Value& output, const Value& target,
                 const MinimizeOptions& options = {},
-                std::source_location where = std::source_location::current());
+                Where where = Where::current());
 
   // The `output` of the first call of Minimize.
   Value output() const;
@@ -92,8 +91,10 @@ class Model {
   // How many numbers the layers learn.
   int64_t parameters() const;
 
-  // Every input and layer with its spec and parameter count, as text.
-  std::string Explain() const;
+  // Every input, layer and loss with its spec and parameter count, and that as
+  // text.
+  Diagram diagram() const;
+  std::string Explain() const { return diagram().ToString(); }
 
  private:
   friend class Trainer;

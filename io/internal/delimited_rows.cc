@@ -24,7 +24,7 @@ int64_t UsedWidth(const Cells& cells) {
   return width;
 }
 
-Dialect DialectFor(char delimiter, const ManifestOptions& options) {
+Dialect DialectFor(char delimiter, const ReadManifestOptions& options) {
   return {delimiter,
           options.quotes.value_or(delimiter == ',' || delimiter == ';'),
           options.header ? 0 : options.columns.size()};
@@ -48,7 +48,7 @@ struct TableHeader {
 
 // The line, read in the way that finds most of the declared columns.
 TableHeader ReadAsHeader(const LineReader& lines,
-                         const ManifestOptions& options) {
+                         const ReadManifestOptions& options) {
   const auto read = [&](char delimiter) {
     Dialect dialect = DialectFor(delimiter, options);
     if (!options.quotes && delimiter != ' ') {
@@ -120,7 +120,7 @@ absl::StatusOr<TableHeader> FindHeader(const RowReading& reading) {
 }
 
 // For a file that has none.
-TableHeader DeclaredHeader(const ManifestOptions& options,
+TableHeader DeclaredHeader(const ReadManifestOptions& options,
                            std::string_view first_line) {
   Cells names;
   for (const ManifestColumn& column : options.columns) {

@@ -55,10 +55,11 @@ std::string WithoutWildcards(std::string_view name) {
 class Walker {
  public:
   Walker(std::string prefix, std::vector<std::string> parts,
-         const std::vector<std::string>& endings)
+         const std::vector<std::string>& endings, const TellFound& tell)
       : prefix_(std::move(prefix)),
         parts_(std::move(parts)),
-        endings_(endings) {}
+        endings_(endings),
+        tell_(tell) {}
 
   // `steps` are the parts of the pattern that the folder's entries may match.
   absl::Status Walk(const std::string& folder, std::set<size_t> steps) {
@@ -129,6 +130,9 @@ class Walker {
       listing.paths.push_back(path);
       // A sum, since folders list in no defined order.
       listing.freshness += FileStamp(path, info);
+      if (tell_ && listing.paths.size() % 1024 == 0) {
+        tell_(std::ssize(listing.paths));
+      }
     }
     return absl::OkStatus();
   }
@@ -136,6 +140,7 @@ class Walker {
   std::string prefix_;
   std::vector<std::string> parts_;
   const std::vector<std::string>& endings_;
+  const TellFound& tell_;
   std::set<std::pair<dev_t, ino_t>> above_;
 };
 
@@ -165,7 +170,8 @@ uint64_t FileStamp(std::string_view path, const struct stat& info) {
 }
 
 absl::StatusOr<Listing> Glob(const std::string& pattern,
-                             const std::vector<std::string>& endings) {
+                             const std::vector<std::string>& endings,
+                             const TellFound& tell) {
   const std::string prefix = FixedPrefix(pattern);
   std::vector<std::string> parts =
       absl::StrSplit(pattern.substr(std::min(prefix.size(), pattern.size())),
@@ -184,7 +190,7 @@ absl::StatusOr<Listing> Glob(const std::string& pattern,
     parts.back() = WithoutWildcards(parts.back());
   }
 
-  Walker walker(prefix, std::move(parts), endings);
+  Walker walker(prefix, std::move(parts), endings, tell);
   SL_RETURN_IF_ERROR(walker.Walk("", {0}));
   Listing& listing = walker.listing;
   if (listing.paths.empty()) {

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,7 +31,11 @@ struct Listing {
   int64_t other_endings = 0;
 };
 
+// Takes the number of files that have been found so far, now and then.
+using TellFound = std::function<void(int64_t)>;
+
 absl::StatusOr<Listing> Glob(const std::string& pattern,
-                             const std::vector<std::string>& endings);
+                             const std::vector<std::string>& endings,
+                             const TellFound& tell = {});
 
 }  // namespace shapeline::internal

@@ -17,7 +17,7 @@ class JsonMembers final : public nlohmann::json::json_sax_t {
     bool is_cell;  // If not, `text` says what it is.
   };
 
-  explicit JsonMembers(const ManifestOptions& options)
+  explicit JsonMembers(const ReadManifestOptions& options)
       : nesting_(options.limits.nesting) {
     for (const ManifestColumn& column : options.columns) {
       longest_name_ = std::max(longest_name_, column.name.size());

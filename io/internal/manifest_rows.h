@@ -24,7 +24,7 @@ struct ManifestRow {
 struct RowReading {
   // At the first line that is not blank.
   LineReader& lines;
-  const ManifestOptions& options;
+  const ReadManifestOptions& options;
   Counts& counts;
   absl::FunctionRef<void(ManifestRow&)> take;
 };

@@ -110,6 +110,7 @@ absl::StatusOr<std::shared_ptr<LoaderCore>> OpenGraph(const Node& root,
   if (plan->schedule().size() == 0) {
     return BadData(batching.stage, " leaves no batches");
   }
+  core->options.progress = nullptr;  // What it holds need not outlive Open.
   return core;
 }
 

@@ -1,7 +1,9 @@
 #include "shapeline/pipeline/internal/open_context.h"
 
 #include <algorithm>
+#include <atomic>
 #include <deque>
+#include <exception>
 #include <utility>
 
 #include "absl/strings/str_format.h"
@@ -46,14 +48,27 @@ Faults Opening::ForEach(int64_t count, Inspect inspect, Counts& counts) {
   for (int i = 0; i < threads; ++i) inspectors.emplace_back(epoch_).worker = i;
   std::vector<Faults> found(threads);
   const int64_t run = std::clamp<int64_t>(count / 64 / threads, 1, 4096);
+  std::atomic<int64_t> done = 0;
+  std::atomic<bool> given_up = false;
+  std::exception_ptr thrown;
   context_.pool.ForEach((count + run - 1) / run, [&](int64_t task, int worker) {
-    for (int64_t id = task * run; id < std::min(count, (task + 1) * run);
-         ++id) {
+    if (given_up) return;
+    const int64_t end = std::min(count, (task + 1) * run);
+    for (int64_t id = task * run; id < end; ++id) {
       absl::Status status =
           Guard([&] { return inspect(inspectors[worker], id); });
       if (!status.ok()) found[worker].emplace(id, std::move(status));
     }
+    const int64_t so_far = done += end - task * run;
+    try {
+      if (worker == 0 && so_far < count) Tell(so_far, count);
+    } catch (...) {  // The pool cannot pass it on.
+      thrown = std::current_exception();
+      given_up = true;
+    }
   });
+  if (thrown) std::rethrow_exception(thrown);
+  if (count > 0) Tell(count, count);
   Faults faults;
   for (int worker = 0; worker < threads; ++worker) {
     faults.merge(found[worker]);
@@ -116,6 +131,10 @@ Records Opening::Reject(Records records, const Faults& faults,
   }
   keep(next, records.count);
   return Subset(std::move(records), std::move(sound));
+}
+
+void Opening::Tell(int64_t done, int64_t total) const {
+  if (options().progress) options().progress({node_.label, done, total});
 }
 
 void Opening::Count(const Counts& counts) {

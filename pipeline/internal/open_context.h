@@ -84,6 +84,9 @@ class Opening {
   Records Reject(Records records, const Faults& faults,
                  const std::vector<bool>& dropped = {});
 
+  // Calls LoaderOptions::progress. It is for the calling thread, and may throw.
+  void Tell(int64_t done, int64_t total) const;
+
   void Count(const Counts& counts);
   void Count(std::string_view what, int64_t count);
 

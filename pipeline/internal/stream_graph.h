@@ -65,6 +65,7 @@ struct StreamGraph {
   Generator generator;
   Spec spec;
   std::vector<StreamStage> stages;  // The first checks the generator's records.
+  Diagram diagram = {};
 };
 
 // Builds a stage: `build` changes the spec and sets `make_sink`.

@@ -5,6 +5,7 @@
 
 #include "shapeline/pipeline/internal/axis_access.h"
 #include "shapeline/pipeline/internal/bound_op.h"
+#include "shapeline/pipeline/internal/boxes.h"
 #include "shapeline/pipeline/internal/collate.h"
 #include "shapeline/pipeline/internal/hash.h"
 #include "shapeline/pipeline/internal/loader_core.h"
@@ -89,6 +90,11 @@ Stream AddStreamStage(
           ? RefuseBatches()
           : Guard([&] { return build(graph->spec, stage); });
   if (!built.ok()) return Stream(WithContext(stage.label, built));
+  Diagram::Box box = StageBox(description, graph->spec);
+  if (!graph->stages.empty()) {
+    box.inputs = {static_cast<int>(graph->stages.size()) - 1};
+  }
+  graph->diagram.boxes.push_back(std::move(box));
   graph->stages.push_back(std::move(stage));
   return Stream(std::move(graph));
 }
@@ -104,6 +110,10 @@ Stream::Stream(std::shared_ptr<const internal::StreamGraph> graph)
     : graph_(std::move(graph)) {}
 
 const Spec& Stream::spec() const { return graph_->spec; }
+
+Diagram Stream::diagram() const {
+  return status_.ok() ? graph_->diagram : internal::ErrorDiagram(status_);
+}
 
 absl::StatusOr<StreamLoader> Stream::Open(const LoaderOptions& options) const {
   SL_RETURN_IF_ERROR(status_);

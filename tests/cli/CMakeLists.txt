@@ -1,8 +1,8 @@
 find_package(nlohmann_json REQUIRED CONFIG)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
-shapeline_test(cli SOURCES ${sources}
-               LIBRARIES shapeline::shapeline nlohmann_json::nlohmann_json)
+shapeline_test(cli SOURCES ${sources} "${PROJECT_SOURCE_DIR}/cli/progress_bar.cc"
+               LIBRARIES shapeline::shapeline absl::str_format nlohmann_json::nlohmann_json)
 target_include_directories(cli_test PRIVATE "${PROJECT_SOURCE_DIR}")
 target_compile_definitions(cli_test PRIVATE
   SHAPELINE_COMMAND="$<TARGET_FILE:shapeline_command>")

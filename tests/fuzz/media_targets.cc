@@ -267,7 +267,8 @@ Seeds JpegSeeds() {
 void FuzzArray(std::string_view input) {
   const std::string& path = FileOf(input);
   for (const std::string& member : ListArrayMembers(path).value_or(Seeds())) {
-    const absl::StatusOr<ArrayInfo> info = ReadArrayInfo(path, member, kSmall);
+    const absl::StatusOr<ArrayInfo> info =
+        ReadArrayInfo(path, {member, kSmall});
     if (!info.ok()) continue;
     Shape shape = info->shape;
     for (int axis = 0; axis < shape.rank(); ++axis) shape[axis] = kAny;
@@ -290,7 +291,8 @@ Seeds NpySeeds() {
                                    {"<f8", 2},
                                    {"<c8", 2},
                                    {"<f16", 1}}) {
-    seeds.push_back(NpyBytes(type, {rows, 3}, values, seeds.size() % 2 == 0));
+    seeds.push_back(NpyBytes(type, {rows, 3}, values,
+                             {.fortran_order = seeds.size() % 2 == 0}));
   }
   return seeds;
 }

@@ -10,9 +10,9 @@ namespace shapeline::fuzz {
 namespace {
 
 void FuzzVocabulary(std::string_view input) {
-  const absl::StatusOr<Vocabulary> read = Vocabulary::FromText(input);
+  const absl::StatusOr<Vocabulary> read = Vocabulary::Parse(input);
   if (!read.ok()) return;
-  const absl::StatusOr<Vocabulary> again = Vocabulary::FromText(read->ToText());
+  const absl::StatusOr<Vocabulary> again = Vocabulary::Parse(read->Serialize());
   Require(again.ok() && *again == *read, "a vocabulary survives its text");
 }
 
@@ -20,8 +20,8 @@ Seeds VocabularySeeds() {
   return {Vocabulary::Create(
               {"a", "\n", "\u00E9"},
               {TokenUnit::kCharacter, Normalization::kNfc, true, true, true})
-              ->ToText(),
-          Vocabulary::Create({"dog", "\"cat\""})->ToText()};
+              ->Serialize(),
+          Vocabulary::Create({"dog", "\"cat\""})->Serialize()};
 }
 
 void FuzzLoaderState(std::string_view input) {

@@ -33,7 +33,7 @@ void FuzzManifest(std::string_view input) {
   using enum ColumnType;
   if (input.empty()) return;
   const auto choice = static_cast<uint8_t>(input[0]);
-  ManifestOptions options = {
+  ReadManifestOptions options = {
       .columns = {{"path", kPath}, {"n", kInteger}, {"x", kNumber}, {"a.b"}},
       .key = (choice & 1) != 0 ? "path" : "",
       .header = (choice & 2) == 0,

@@ -84,13 +84,15 @@ TEST_F(Arrays, AreNeverNarrowedSilently) {
 }
 
 TEST_F(Arrays, ComeInRowOrderFromEitherOrder) {
-  EXPECT_THAT(Values(NpyBytes("=i2", {2, 3, 2}, BytesOf(Counting(12)), true),
+  EXPECT_THAT(Values(NpyBytes("=i2", {2, 3, 2}, BytesOf(Counting(12)),
+                              {.fortran_order = true}),
                      {.shape = {kAny, 3, 2}}),
               ElementsAre(0, 6, 2, 8, 4, 10, 1, 7, 3, 9, 5, 11));
-  EXPECT_THAT(Values(NpyBytes("=c8", {2, 2},
-                              BytesOf<float>({0, 1, 2, 3, 4, 5, 6, 7}), true),
-                     {.shape = {2, 2, 2}}),
-              ElementsAre(0, 1, 4, 5, 2, 3, 6, 7));
+  EXPECT_THAT(
+      Values(NpyBytes("=c8", {2, 2}, BytesOf<float>({0, 1, 2, 3, 4, 5, 6, 7}),
+                      {.fortran_order = true}),
+             {.shape = {2, 2, 2}}),
+      ElementsAre(0, 1, 4, 5, 2, 3, 6, 7));
 }
 
 TEST_F(Arrays, MustHaveTheDeclaredShape) {
@@ -154,7 +156,8 @@ TEST_F(Arrays, GiveWindowsAsFromTheWhole) {
   const std::string npy = NpyBytes("=i2", {30, 3}, values);
   folder.Write("all/plain", npy);
   folder.Write("all/swapped", NpyBytes(">i2", {30, 3}, values));
-  folder.Write("all/fortran", NpyBytes("=i2", {30, 3}, values, true));
+  folder.Write("all/fortran",
+               NpyBytes("=i2", {30, 3}, values, {.fortran_order = true}));
   folder.Write("all/stored", ZipBytes({{"x.npy", npy}}, false));
   folder.Write("all/deflated", ZipBytes({{"x.npy", npy}}, true));
   for (const DType dtype : {DType::kI16, DType::kF32}) {

@@ -105,7 +105,7 @@ TEST_F(Limits, HoldForArrays) {
 }
 
 TEST_F(Limits, HoldForText) {
-  const ManifestOptions options = {.columns = {{"a"}}};
+  const ReadManifestOptions options = {.columns = {{"a"}}};
   ExpectRefusal(Decoded(Huge("a\n"), ReadText()), "`limits.text_bytes`");
   ExpectRefusal(ReadLines(Huge("a\n")), "line 2 has too many bytes");
   ExpectRefusal(ReadManifest(Huge("a\n"), options), "`limits.line_bytes`");

@@ -13,12 +13,13 @@ using enum ColumnType;
 class Manifests : public ::testing::Test {
  protected:
   Dataset Manifest(std::string_view bytes,
-                   const ManifestOptions& options) const {
+                   const ReadManifestOptions& options) const {
     return ReadManifest(folder.Write("m.txt", bytes), options);
   }
 
   // The last field of each row.
-  Strings Cells(std::string_view bytes, const ManifestOptions& options) const {
+  Strings Cells(std::string_view bytes,
+                const ReadManifestOptions& options) const {
     Strings cells;
     for (const PlainRecord& row : ReadRows(Manifest(bytes, options))) {
       cells.push_back(row.fields.back().strings.at(0));
@@ -26,16 +27,17 @@ class Manifests : public ::testing::Test {
     return cells;
   }
 
-  const ManifestOptions two = {.columns = {{"id"}, {"text"}}};
+  const ReadManifestOptions two = {.columns = {{"id"}, {"text"}}};
   const TempFolder folder;
 };
 
 TEST_F(Manifests, GiveTheSameRowsHoweverTheyWereSaved) {
-  const ManifestOptions options = {.columns = {{"audio_file", kPath, "audio"},
-                                               {"text"},
-                                               {"speaker", kInteger},
-                                               {"gain", kNumber}},
-                                   .key = "audio_file"};
+  const ReadManifestOptions options = {
+      .columns = {{"audio_file", kPath, "audio"},
+                  {"text"},
+                  {"speaker", kInteger},
+                  {"gain", kNumber}},
+      .key = "audio_file"};
   const Records expected = {{"wav/a",
                              {{.strings = {folder / "wav/a.wav"}},
                               {.strings = {"é, b"}},
@@ -126,8 +128,8 @@ TEST_F(Manifests, TypeColumnsByDeclarationAlone) {
       FailsWith("7 bad records", "column \"n\": expected a whole number",
                 "1<U+00A0>234", "9 is outside", "\"nan\"",
                 "\"1,5\"; see `decimal_comma`"));
-  const ManifestOptions german = {.columns = {{"x", kNumber}},
-                                  .decimal_comma = true};
+  const ReadManifestOptions german = {.columns = {{"x", kNumber}},
+                                      .decimal_comma = true};
   EXPECT_EQ(ReadRows(Manifest("x;y\n1,5;\n", german)).at(0).fields[0],
             PlainField::Scalar(1.5));
   EXPECT_THAT(Manifest("x;y\n1.500;\n", german).Open(),
@@ -135,7 +137,7 @@ TEST_F(Manifests, TypeColumnsByDeclarationAlone) {
 }
 
 TEST_F(Manifests, ReadListsWithoutAHeader) {
-  const ManifestOptions kaldi = {
+  const ReadManifestOptions kaldi = {
       .columns = two.columns, .key = "id", .header = false, .delimiter = ' '};
   EXPECT_THAT(Cells("u1  one two \r\n\r\nu2\n u3\t\"three\n", kaldi),
               ElementsAre("one two", "", "\"three"));

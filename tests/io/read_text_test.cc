@@ -38,9 +38,9 @@ TEST_F(Texts, AreTheSameHoweverTheyWereSaved) {
     EXPECT_EQ(Whole(saved + " \n", {.drop_final_line_end = true}), "é \n\nb");
     EXPECT_THAT(Lines(saved + " \n"), ElementsAre("1:é ", "2:", "3:b"));
   }
-  EXPECT_THAT(Lines("a\n \nb", {.skip_blank = true}),
+  EXPECT_THAT(Lines("a\n \nb", {.drop_blank = true}),
               ElementsAre("1:a", "3:b"));
-  EXPECT_EQ(ReportAfterEpoch(ReadLines(folder / "a.txt", {.skip_blank = true}))
+  EXPECT_EQ(ReportAfterEpoch(ReadLines(folder / "a.txt", {.drop_blank = true}))
                 .Total("blank lines left out"),
             1);
 }

@@ -84,8 +84,8 @@ TEST(PairedRandomCrop, FollowsThePolicyForSmallImages) {
   EXPECT_THAT(
       with(Undersized::kError).Open(),
       FailsWith("record \"0\"", "crop of 2x3", "[1, 2]", "`undersized`"));
-  EXPECT_THAT(ReadKeys(with(Undersized::kSkip)), ElementsAre("1"));
-  EXPECT_EQ(ReportAfterEpoch(with(Undersized::kSkip))
+  EXPECT_THAT(ReadKeys(with(Undersized::kDrop)), ElementsAre("1"));
+  EXPECT_EQ(ReportAfterEpoch(with(Undersized::kDrop))
                 .Total("records dropped as smaller than the crop"),
             1);
   EXPECT_THAT(Result(with(Undersized::kPad)).numbers,

@@ -118,11 +118,11 @@ TEST(Vocabulary, OpensItsFirstStoredForm) {
   const Vocabulary expected = Unwrap(Vocabulary::Create(
       {"\n", " ", "é"},
       {TokenUnit::kCharacter, Normalization::kNfc, true, false, true}));
-  EXPECT_EQ(expected.ToText(), text);
-  EXPECT_EQ(Unwrap(Vocabulary::FromText(text)), expected);
-  EXPECT_THAT(Vocabulary::FromText(text.substr(0, text.size() - 5)),
+  EXPECT_EQ(expected.Serialize(), text);
+  EXPECT_EQ(Unwrap(Vocabulary::Parse(text)), expected);
+  EXPECT_THAT(Vocabulary::Parse(text.substr(0, text.size() - 5)),
               FailsWith("line 7", "3 tokens"));
-  EXPECT_THAT(Vocabulary::FromText("shapeline vocabulary 2"),
+  EXPECT_THAT(Vocabulary::Parse("shapeline vocabulary 2"),
               FailsWith("version 1"));
 }
 

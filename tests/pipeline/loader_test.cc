@@ -128,15 +128,6 @@ TEST(Loader, ReportsTimeByStageAndWaiting) {
               HasSubstr("s: Map(index: nap) at loader_test.cc:"));
 }
 
-TEST(Explain, WritesEachStageOnce) {
-  const Dataset source = Range(2);
-  EXPECT_EQ(
-      Zip({source, source.Rename("index", "b")}).Explain(),
-      "1. Range(index: 2)\n     index: i64[] in [0, 2)\n"
-      "2. Rename(index -> b)\n     b: i64[] in [0, 2)\n"
-      "3. Zip of 1, 2\n     index: i64[] in [0, 2)\n     b: i64[] in [0, 2)\n");
-}
-
 TEST(Threads, FollowTheTightestCgroupQuota) {
   const TempFolder v2;
   v2.Write("proc/self/cgroup", "0::/job/step\n");

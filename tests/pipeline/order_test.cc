@@ -75,7 +75,7 @@ TEST(Repeat, GivesEachPassItsOwnOrder) {
 TEST(Filter, ChoosesByKeyExtentsOrValues) {
   const Dataset data = Sequences({1, 5, 2});
   const Records all = PlainSequences({1, 5, 2});
-  const HarnessOptions ends = {.records = Records{all[0], all[2]}};
+  const CheckDatasetOptions ends = {.records = Records{all[0], all[2]}};
   EXPECT_TRUE(CheckDataset(
       data.Filter([](std::string_view key) { return key != "1"; }), ends));
   EXPECT_TRUE(CheckDataset(

@@ -37,7 +37,7 @@ TEST(Unbatch, KnowsItsSizeAndRepeatsScalars) {
     return PlainRecord{key,
                        {PlainField::Scalar(value), PlainField::Scalar(index)}};
   };
-  const HarnessOptions parts = {
+  const CheckDatasetOptions parts = {
       .records =
           Records{part("0#0", 1, 0), part("0#1", 2, 0), part("2#0", 201, 2)}};
   const Dataset data = Zip({Sequences({2, 0, 1}), Range(3)});

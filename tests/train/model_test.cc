@@ -30,7 +30,7 @@ TEST(ModelTest, ExplainsEveryLayerWithItsSpecAndParameters) {
   const std::string text = model.Explain();
   EXPECT_THAT(
       text,
-      ContainsRegex("Conv1D.filters=8, kernel=3, stride=2, same. +conv1d0"));
+      ContainsRegex("Conv1D.filters=8, kernel=3, stride=2, same.\n +conv1d0"));
   EXPECT_THAT(text,
               HasSubstr("conv1d0: f32[batch<=2, steps<=4, 8], 80 parameters"));
   EXPECT_THAT(text,
@@ -38,6 +38,11 @@ TEST(ModelTest, ExplainsEveryLayerWithItsSpecAndParameters) {
   EXPECT_THAT(text, HasSubstr("dense0: f32[batch<=2, 3], 63 parameters"));
   EXPECT_THAT(text, HasSubstr("CrossEntropy of dense0 against label"));
   EXPECT_EQ(model.parameters(), 80 + 4320 + 63);
+
+  const std::vector<Diagram::Box> boxes = model.diagram().boxes;
+  ASSERT_EQ(boxes.back().inputs.size(), 2);
+  EXPECT_THAT(boxes[boxes.back().inputs[0]].lines[0], HasSubstr("dense0:"));
+  EXPECT_THAT(boxes[boxes.back().inputs[1]].lines[0], HasSubstr("label:"));
 }
 
 TEST(ModelTest, DoesNotDependOnTheOrderOfSiblingCalls) {

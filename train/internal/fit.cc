@@ -215,6 +215,7 @@ class Run {
     ++now.steps;
     // Counted here, so that a checkpoint of this step agrees with the loader.
     if (++state_.steps_in_epoch == epoch_steps_) EndEpoch();
+    now.step_loss = loss;
     now.loss += (loss - now.loss) /
                 static_cast<double>(std::min(now.steps, kAveragedSteps));
     SL_RETURN_IF_ERROR(CountTime());

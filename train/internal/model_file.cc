@@ -51,7 +51,7 @@ nlohmann::json SpecToJson(const Spec& spec) {
     }
     if (field.range) stored["range"] = {field.range->begin, field.range->end};
     if (field.vocabulary) {
-      stored["vocabulary"] = Escape(field.vocabulary->ToText());
+      stored["vocabulary"] = Escape(field.vocabulary->Serialize());
     }
     stored["rate"] = field.rate;
     stored["random"] = field.random;
@@ -95,9 +95,8 @@ absl::StatusOr<Spec> SpecFromJson(const nlohmann::json& json) {
       field.range = {stored.at("range").at(0), stored.at("range").at(1)};
     }
     if (stored.contains("vocabulary")) {
-      SL_ASSIGN_OR_RETURN(
-          field.vocabulary,
-          Vocabulary::FromText(Unescape(stored.at("vocabulary"))));
+      SL_ASSIGN_OR_RETURN(field.vocabulary,
+                          Vocabulary::Parse(Unescape(stored.at("vocabulary"))));
     }
     field.rate = stored.at("rate");
     field.random = stored.at("random");

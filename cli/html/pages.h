@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "shapeline/cli/epoch_summary.h"
+#include "shapeline/cli/html/markup.h"
+#include "shapeline/cli/job.h"
+#include "shapeline/cli/metrics_log.h"
+
+namespace shapeline::cli {
+
+// It loads the first batches of the training data, to show one and time them.
+absl::Status WriteExplanationPage(const std::string& path, Job& job,
+                                  const EpochSummary& epoch, const Facts& plan);
+
+absl::Status WriteRunPage(const std::string& path, const Job& job,
+                          const std::vector<LoggedStep>& steps,
+                          const Facts& results);
+
+}  // namespace shapeline::cli

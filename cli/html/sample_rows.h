@@ -1,0 +1,13 @@
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "shapeline/cli/html/markup.h"
+#include "shapeline/pipeline/batch.h"
+
+namespace shapeline::cli {
+
+// A batch's first real rows, with their fields side by side. The spec says how
+// each is shown: as text, sound, a picture, a heat map or numbers.
+absl::StatusOr<Html> SampleRows(const Batch& batch);
+
+}  // namespace shapeline::cli

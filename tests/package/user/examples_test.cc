@@ -1,0 +1,88 @@
+// Runs the programs of examples/.
+#include <shapeline/testing/testing.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <sstream>
+#include <string>
+#include <vector>
+
+namespace {
+
+namespace slt = shapeline::testing;
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+
+class ExamplesTest : public ::testing::Test {
+ protected:
+  // Low tones and high ones, each in its folder and in a manifest.
+  ExamplesTest() {
+    std::string manifest = "audio,text\n";
+    for (int i = 0; i < 40; ++i) {
+      const std::string label = i % 2 == 0 ? "lo" : "hi";
+      const std::string name = "clips/" + label + "/" += std::to_string(i);
+      folder_.WriteWav(name + ".wav",
+                       slt::Tone(i % 2 == 0 ? 300 : 3000, 3200 + 16 * i));
+      manifest.append(name).append(".wav,").append(label) += '\n';
+    }
+    folder_.Write("clips.csv", manifest);
+  }
+
+  std::string Run(const std::string& command, bool succeeds = true) const {
+    const std::string line = "cd '" + folder_.path() + "' && '" EXAMPLES "'/" +
+                             command + " >out 2>&1";
+    EXPECT_EQ(std::system(line.c_str()) == 0, succeeds) << folder_.Read("out");
+    return folder_.Read("out");
+  }
+
+  // The number after each `word` of the output.
+  std::vector<double> Figures(const std::string& command,
+                              const std::string& word) const {
+    std::istringstream out(Run(command));
+    std::vector<double> figures;
+    for (std::string found; out >> found;) {
+      if (found == word) out >> figures.emplace_back();
+    }
+    return figures;
+  }
+
+  slt::TempFolder folder_;
+};
+
+TEST_F(ExamplesTest, FirstPipeline) {
+  EXPECT_THAT(Run("first_pipeline clips"),
+              AllOf(HasSubstr("[40, 24, 80]"), HasSubstr("of 40 rows")));
+  EXPECT_THAT(Run("first_pipeline missing", /*succeeds=*/false),
+              HasSubstr("no folder or file \"missing\""));
+}
+
+TEST_F(ExamplesTest, CustomOp) {
+  EXPECT_EQ(Run("custom_op"), "x: f32[2, runs<=2]\n2 6 3 0 \n");
+}
+
+TEST_F(ExamplesTest, Generator) {
+  EXPECT_THAT(Figures("generator", "accuracy"),
+              ::testing::ElementsAre(::testing::Gt(0.95)));
+}
+
+TEST_F(ExamplesTest, RecipeTest) {
+  EXPECT_THAT(Run("recipe_test"), HasSubstr("[  PASSED  ] 4 tests"));
+}
+
+TEST_F(ExamplesTest, SpeechCtc) {
+  EXPECT_THAT(
+      Run("speech_ctc clips.csv 60"),
+      AllOf(HasSubstr("cer 0 after"),
+            ::testing::ContainsRegex("clips/(lo/[0-9]+\tlo|hi/[0-9]+\thi)")));
+}
+
+TEST_F(ExamplesTest, LibTorchLoop) {
+  if (!std::filesystem::exists(EXAMPLES "/libtorch_loop")) {
+    GTEST_SKIP() << "LibTorch was not found.";
+  }
+  const std::vector<double> losses = Figures("libtorch_loop clips", "loss");
+  ASSERT_EQ(losses.size(), 5);
+  EXPECT_LT(losses.back(), losses.front() / 10);
+}
+
+}  // namespace
