@@ -40,7 +40,7 @@ void TimeOnCpu(benchmark::State& state, const nn::Model& model,
                Loader& loader) {
   nn::Trainer trainer =
       nn::Trainer::Create(model, nn::CpuDevice().value()).value();
-  const Batch batch = (*loader.NextEpoch().begin()).value();
+  const Batch batch = loader.NextEpoch().First().value();
   TimePasses(state, [&] {
     constexpr int kSteps = 4;
     for (int step = 0; step < kSteps; ++step) {

@@ -19,7 +19,7 @@ namespace {
 std::string BytesOrError(const Dataset& data) {
   absl::StatusOr<Loader> loader = data.Open({.threads = 1});
   const absl::StatusOr<Batch> batch =
-      loader.ok() ? *loader->NextEpoch().begin() : loader.status();
+      loader.ok() ? loader->NextEpoch().First() : loader.status();
   if (!batch.ok()) return batch.status().ToString();
   const TensorRef values = *batch->tensor("x");
   return {reinterpret_cast<const char*>(values.data),

@@ -78,7 +78,7 @@ TEST(Lanes, ContinueOnEveryRankAlsoAfterResumingOnMore) {
     for (int rank = 0; rank < ranks; ++rank) {
       Loader loader = Unwrap(data.Open({.rank = rank, .ranks = ranks}));
       ASSERT_THAT(loader.Resume(before), IsOk());
-      const Batch batch = Unwrap(*loader.NextEpoch().begin());
+      const Batch batch = Unwrap(loader.NextEpoch().First());
       const PlainBatch plain = Unwrap(ToPlain(batch));
       for (size_t row = 0; row < plain.rows.size(); ++row) {
         const std::vector<double>& window = plain.rows[row].fields[0].numbers;

@@ -23,7 +23,7 @@ TEST(Loader, BindsOnceAndGivesTypedViews) {
   EXPECT_THAT((loader.Bind<float, kAny, 2>("x")),
               FailsWith("expected f32[any, 2]", "f32[2, length<=2]"));
   EXPECT_THAT((loader.Bind<float, kAny>("y")), FailsWith("no field \"y\""));
-  const Batch batch = Unwrap(*loader.NextEpoch().begin());
+  const Batch batch = Unwrap(loader.NextEpoch().First());
   EXPECT_THAT(batch[x], ElementsAre(1, 2, 101, 0));
   EXPECT_THAT(batch.lengths("x"), ElementsAre(2, 1));
   EXPECT_TRUE(batch.lengths("y").empty());

@@ -105,9 +105,8 @@ TEST(Stream, EndsAnEndlessGenerator) {
   EXPECT_EQ(ReadKeys(Endless().Shuffle({.records = 4}).Batch(2).Take(3)).size(),
             6);
   // Left with every queue full.
-  EXPECT_THAT(
-      *Endless().Map("x", AddNoise).Batch(2).Open()->NextEpoch().begin(),
-      IsOk());
+  EXPECT_THAT(Endless().Map("x", AddNoise).Batch(2).Open()->NextEpoch().First(),
+              IsOk());
 }
 
 TEST(Stream, ClosesWhileItsGeneratorWaits) {
@@ -122,7 +121,7 @@ TEST(Stream, ClosesWhileItsGeneratorWaits) {
                         return absl::OkStatus();
                       }).Map("x", AddNoise);
   EXPECT_THAT(ReadKeys(data.Take(1)), ElementsAre("0"));
-  EXPECT_THAT(*data.Open()->NextEpoch().begin(), IsOk());
+  EXPECT_THAT(data.Open()->NextEpoch().First(), IsOk());
   data.Batch(2).Open()->NextEpoch();  // Left with every queue empty.
   EXPECT_EQ(returned, 3);
 }

@@ -95,7 +95,7 @@ TEST_F(ClassifyTest, BringsMixedRatesAndChannelsToTheLowestRate) {
                    {.rate = 44100, .channels = 2});
   const Dataset test = Unwrap(MakeData()).test;
   EXPECT_THAT(test.Explain(), ::testing::HasSubstr("at 8000 Hz"));
-  const Batch batch = Unwrap(*Unwrap(test.Open()).NextEpoch().begin());
+  const Batch batch = Unwrap(Unwrap(test.Open()).NextEpoch().First());
   EXPECT_THAT(batch.lengths("mel"), ElementsAre(101, 101));
 }
 

@@ -112,7 +112,7 @@ Tensor Noise(const Shape& shape, uint64_t seed) {
 
 Batch FirstBatch(Loader& loader) {
   const LoaderState start = loader.state();
-  Batch batch = Unwrap(*loader.NextEpoch().begin());
+  Batch batch = Unwrap(loader.NextEpoch().First());
   EXPECT_THAT(loader.Resume(start), shapeline::testing::IsOk());
   return batch;
 }

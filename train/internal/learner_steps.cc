@@ -10,7 +10,6 @@
 #include "shapeline/train/internal/optimizer.h"
 
 namespace shapeline::nn::internal {
-namespace {
 
 // Of one objective, over one batch or more.
 struct Totals {
@@ -27,6 +26,8 @@ struct Totals {
     return sums[index] / static_cast<double>(std::max<int64_t>(count, 1));
   }
 };
+
+namespace {
 
 bool IsEmpty(absl::Span<const Totals> totals) {
   return std::ranges::all_of(

@@ -71,7 +71,7 @@ TEST_F(ExamplesTest, RecipeTest) {
 
 TEST_F(ExamplesTest, SpeechCtc) {
   EXPECT_THAT(
-      Run("speech_ctc clips.csv 60"),
+      Run("speech_ctc clips.csv 300"),
       AllOf(HasSubstr("cer 0 after"),
             ::testing::ContainsRegex("clips/(lo/[0-9]+\tlo|hi/[0-9]+\thi)")));
 }

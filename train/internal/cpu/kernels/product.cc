@@ -106,8 +106,7 @@ constexpr decltype(&MultiplyTile<1>) kTileKernels[] = {
 // With AVX-512 a panel's row is one register, and a tile has room for several
 // panels. Each sum takes the same steps as above, so the bits are the same.
 constexpr int64_t kWidePanels = 4;
-using WideLanes [[gnu::vector_size(kPanel * sizeof(float)), gnu::aligned(4),
-                  gnu::may_alias]] = float;
+using WideLanes [[gnu::vector_size(kPanel * sizeof(float))]] = float;
 
 template <int64_t Rows, int64_t Panels>
 [[gnu::target("avx512f")]] void MultiplyWideTile(const Tile& tile,
@@ -118,9 +117,9 @@ template <int64_t Rows, int64_t Panels>
 #pragma GCC unroll 24
   for (int64_t i = 0; i < Rows * Panels; ++i) {
     const int64_t column = work.first_column + i % Panels * kPanel;
-    sums[i / Panels][i % Panels] =
-        bias != nullptr ? *reinterpret_cast<const WideLanes*>(bias + column)
-                        : WideLanes{};
+    WideLanes start = {};
+    if (bias != nullptr) std::memcpy(&start, bias + column, sizeof start);
+    sums[i / Panels][i % Panels] = start;
     __builtin_prefetch(tile.c[i / Panels] + column, 1);
   }
   const float* panel = work.panel;
@@ -128,7 +127,7 @@ template <int64_t Rows, int64_t Panels>
     WideLanes b[Panels];
 #pragma GCC unroll 4
     for (int64_t j = 0; j < Panels; ++j)
-      b[j] = *reinterpret_cast<const WideLanes*>(panel + j * pitch);
+      std::memcpy(&b[j], panel + j * pitch, sizeof(WideLanes));
     const int64_t offset = work.offsets[k];
 #pragma GCC unroll 6
     for (int64_t row = 0; row < Rows; ++row) {
@@ -139,10 +138,15 @@ template <int64_t Rows, int64_t Panels>
   }
 #pragma GCC unroll 24
   for (int64_t i = 0; i < Rows * Panels; ++i) {
-    auto* const c = reinterpret_cast<WideLanes*>(
-        tile.c[i / Panels] + work.first_column + i % Panels * kPanel);
-    *c = work.add ? sums[i / Panels][i % Panels] + *c
-                  : sums[i / Panels][i % Panels];
+    float* const c =
+        tile.c[i / Panels] + work.first_column + i % Panels * kPanel;
+    WideLanes sum = sums[i / Panels][i % Panels];
+    if (work.add) {
+      WideLanes before;
+      std::memcpy(&before, c, sizeof before);
+      sum += before;
+    }
+    std::memcpy(c, &sum, sizeof sum);
   }
 }
 
