@@ -123,6 +123,7 @@ absl::StatusOr<std::string> Predict(const Trained& trained,
                                     const Request& request) {
   const Names tracks = InputNames(trained.spec);
   std::vector<Dataset> files;
+  files.reserve(tracks.size());
   for (size_t i = 0; i < tracks.size(); ++i) {
     files.push_back(OneFile(request.inputs[i], tracks[i]));
   }

@@ -26,7 +26,7 @@ absl::StatusOr<Shape> ShapeOf(const std::string& field,
     if (info->shape.rank() == 2) return Shape{kAny, info->shape[1]};
     if (info->shape.rank() == 1 && field == "labels") return Shape{kAny};
   }
-  const absl::Status first = ReadArrayInfo(paths->front()).status();
+  absl::Status first = ReadArrayInfo(paths->front()).status();
   if (!first.ok()) return first;
   return absl::DataLossError(
       "\"" + paths->front() +

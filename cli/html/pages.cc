@@ -43,8 +43,8 @@ Html Histograms(const AxisSummary& axis) {
   const auto chart = [&](const std::vector<Point>& bars, const char* what) {
     return BarChart(bars, static_cast<double>(width), {axis.name, what});
   };
-  return Tag("h3", absl::StrFormat("%s: %d to %d %s", axis.fields, shortest,
-                                   longest, axis.name)) +
+  return Tag("h3", absl::StrFormat("%s: %s from %d to %d", axis.fields,
+                                   axis.name, shortest, longest)) +
          Tag("div", {{"class", "row"}},
              chart(rows, "Records") +
                  Tag("figure", {{"class", "marked"}},
@@ -125,8 +125,7 @@ Html LossCurve(const std::vector<LoggedStep>& steps) {
   }
   return Section(
       "Training loss",
-      LineChart(averaged, single,
-                {"step", "Loss: a moving average, over each step's"}));
+      LineChart(averaged, single, {"step", "Loss (bold: a moving average)"}));
 }
 
 }  // namespace

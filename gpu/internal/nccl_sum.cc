@@ -10,11 +10,11 @@
 
 #include "shapeline/pipeline/internal/hash.h"
 
-#define SL_NCCL_CALLS(X)                                     \
-  X(ncclGetUniqueId)                                         \
-  X(ncclCommInitRank)                                        \
-  X(ncclCommAbort) X(ncclCommGetAsyncError) X(ncclAllReduce) \
-      X(ncclGetErrorString)
+#define SL_NCCL_CALLS(X) \
+  X(ncclGetUniqueId)     \
+  X(ncclCommInitRank)    \
+  X(ncclCommAbort)       \
+  X(ncclCommGetAsyncError) X(ncclAllReduce) X(ncclGetErrorString)
 
 namespace shapeline::nn::internal::cuda {
 namespace {
@@ -117,6 +117,7 @@ class NcclSum final : public DeviceSum {
     if (world_ != nullptr) ncclCommAbort(std::exchange(world_, nullptr));
   }
 
+  // NOLINTNEXTLINE(readability-identifier-naming): NCCL's names.
   SL_NCCL_CALLS(SL_DECLARE_CALL)
   Queue& queue_;
   Ranks& ranks_;

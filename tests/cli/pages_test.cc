@@ -54,7 +54,7 @@ TEST_F(PagesTest, ShowsASampleAndKeepsNamesAsText) {
                   Not(HasSubstr("<img src=x"))));
   EXPECT_THAT(page, AllOf(HasSubstr("src=\"data:image/png;base64,iVBOR"),
                           HasSubstr("src=\"data:audio/wav;base64,UklGR"),
-                          HasSubstr("mel: 6 to 19 frames"),
+                          HasSubstr("mel: frames from 6 to 19"),
                           HasSubstr("(bottleneck)"), HasSubstr("gru0: f32["),
                           Not(HasSubstr("http://")), Not(HasSubstr("https:"))));
 }

@@ -139,6 +139,7 @@ TEST(CudnnTest, ALargeBatchArrivesWholeEitherWay) {
 
 TEST(CudnnTest, AnnouncingTheNextBatchChangesNothingEvenIfWrong) {
   std::vector<Batch> batches;
+  batches.reserve(6);
   for (uint64_t seed = 0; seed < 6; ++seed) {
     batches.push_back(MakeBatch(
         {{.length = 2 + static_cast<int64_t>(seed * 40 % 90), .seed = seed}}));

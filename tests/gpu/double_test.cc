@@ -33,10 +33,11 @@ TEST(CudnnTraceTest, AStepWaitsOnlyOnceAllItsWorkIsQueued) {
 
 TEST(CudnnTraceTest, FitUploadsEachBatchOnAnotherStreamDuringTheStepBefore) {
   Loader loader = Unwrap(Records(24).Batch(8).Open());
-  std::vector<int64_t> bytes;
-  for (int64_t step = 0; step < 3; ++step)
-    bytes.push_back(4 *
-                    Unwrap(Unwrap(loader.Plan(0, step)).shape("x")).elements());
+  std::vector<int64_t> bytes(3);
+  for (int64_t step = 0; step < 3; ++step) {
+    bytes[step] =
+        4 * Unwrap(Unwrap(loader.Plan(0, step)).shape("x")).elements();
+  }
   Trainer trainer = MakeTrainer(Classifier());
   Unwrap(trainer.Evaluate(loader));  // So that nothing has to grow.
   const auto streams = Machine::Get().streams;

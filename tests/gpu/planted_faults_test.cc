@@ -27,21 +27,21 @@ template <auto Call, typename Result, typename... Arguments>
 class Planted<Call, Result (*)(Arguments...)> {
  public:
   explicit Planted(std::function<bool(std::tuple<Arguments...>&)> change) {
-    change_ = std::move(change);
-    sound_ = std::exchange(Slot(), [](Arguments... arguments) {
+    planted = std::move(change);
+    original = std::exchange(Slot(), [](Arguments... arguments) {
       std::tuple<Arguments...> all(arguments...);
-      return change_(all) ? std::apply(sound_, all) : Result{};
+      return planted(all) ? std::apply(original, all) : Result{};
     });
   }
-  ~Planted() { Slot() = sound_; }
+  ~Planted() { Slot() = original; }
 
  private:
   static auto& Slot() {
     return const_cast<Libraries&>(internal::cuda::Api()).*Call;
   }
 
-  inline static std::function<bool(std::tuple<Arguments...>&)> change_;
-  inline static Result (*sound_)(Arguments...);
+  inline static std::function<bool(std::tuple<Arguments...>&)> planted;
+  inline static Result (*original)(Arguments...);
 };
 
 class CudnnPlantedFaultTest : public ::testing::Test {

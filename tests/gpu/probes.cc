@@ -160,7 +160,9 @@ std::pair<float, Values> CtcStep(Queue& queue, int label_count) {
 }
 
 std::string LengthsUpload(Queue& queue) {
-  RnnStep(queue, 3, 0);  // So that its kernels are loaded.
+  {
+    const RnnStep first(queue, 3, 0);
+  }  // So that its kernels are loaded.
   const RnnStep step(queue, 3, 0, [&] {
     Must(SL_CUDA(
         cudaLaunchHostFunc, queue.stream(),
@@ -234,7 +236,7 @@ std::string DeviceProperties(Queue& queue) {
   OTHER(cudnnBackendCreateDescriptor, CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR,
         &properties);
   OTHER(cudnnBackendSetAttribute, properties, CUDNN_ATTR_DEVICEPROP_HANDLE,
-        CUDNN_TYPE_HANDLE, 1, &cudnn);
+        CUDNN_TYPE_HANDLE, 1, static_cast<const void*>(&cudnn));
   OTHER(cudnnBackendFinalize, properties);
   OTHER(cudnnBackendGetAttribute, properties,
         CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_TYPE_CHAR, 0, &bytes,

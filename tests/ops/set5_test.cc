@@ -15,7 +15,7 @@ TEST(Resize, ReproducesSet5BitForBit) {
   if (!std::filesystem::exists(set5 + "2")) GTEST_SKIP() << "no " << set5 << 2;
   for (const int scale : {2, 3, 4}) {
     const auto images = [&](const std::string& name) {
-      return ListFiles(set5 + std::to_string(scale) + '/' + name,
+      return ListFiles(set5 + std::to_string(scale) + '/' += name,
                        {.field = name})
           .Map(name, DecodeImage());
     };

@@ -14,6 +14,7 @@ inline std::string WritePicture(const TempFolder& folder,
                                 const std::string& name, int height, int width,
                                 int channels = 3) {
   std::vector<uint8_t> pixels;
+  pixels.reserve(int64_t{height} * width * channels);
   for (int i = 0; i < height * width * channels; ++i) {
     pixels.push_back(i / channels / width + i / channels % width +
                      i % channels * 20);

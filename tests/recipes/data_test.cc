@@ -117,8 +117,10 @@ TEST_F(RecipeDataTest, UpscalePairsByNameAndChecksTheScale) {
 TEST_F(RecipeDataTest, OcrTurnsLinesIntoColumns) {
   WriteLines(folder_, "in");
   const Dataset train = Unwrap(DataOf(recipes::Ocr())).train;
-  EXPECT_THAT(Unwrap(train.spec().Find("text")).vocabulary.value().tokens(),
-              ElementsAre("<blank>", "<unknown>", " ", "a", "b", "é"));
+  EXPECT_THAT(Unwrap(train.spec().Find("text")).vocabulary,
+              ::testing::Optional(::testing::Property(
+                  &Vocabulary::tokens,
+                  ElementsAre("<blank>", "<unknown>", " ", "a", "b", "é"))));
   EXPECT_EQ(Field(train, "one", "image").extents, (Shape{80, 32, 1}));
   EXPECT_THAT(Field(train, "two.bin", "text").numbers, ElementsAre(4, 5));
   EXPECT_TRUE(CheckDataset(train));

@@ -10,8 +10,10 @@
 
 #include "tests/gpu/double/machine.h"
 
+// NOLINTBEGIN(google-global-names-in-headers): no header, but in a bundle.
 using shapeline::gpu_double::Machine;
 using shapeline::gpu_double::Require;
+// NOLINTEND(google-global-names-in-headers)
 
 // NOLINTBEGIN(readability-identifier-naming): NCCL's names.
 struct ncclComm {

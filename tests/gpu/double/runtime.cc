@@ -8,9 +8,11 @@
 #include "shapeline/gpu/internal/kernels/for_each.h"
 #include "tests/gpu/double/machine.h"
 
+// NOLINTBEGIN(google-global-names-in-headers): no header, but in a bundle.
 using shapeline::gpu_double::Machine;
 using shapeline::gpu_double::Poison;
 using shapeline::gpu_double::Require;
+// NOLINTEND(google-global-names-in-headers)
 
 // NOLINTBEGIN(readability-identifier-naming): CUDA's names.
 
