@@ -15,6 +15,14 @@ using Json = nlohmann::ordered_json;
 
 constexpr int kMetricsVersion = 1;
 
+// Whether it is the start of a line, as left by a run that was killed.
+bool IsTorn(const std::string& text) {
+  const std::string start =
+      absl::StrFormat("{\"version\":%d,", kMetricsVersion);
+  return (text.starts_with(start) || start.starts_with(text)) &&
+         text.find('\r') == std::string::npos && !Json::accept(text);
+}
+
 }  // namespace
 
 absl::StatusOr<MetricsLog> MetricsLog::Open(const std::string& path) {
@@ -31,8 +39,7 @@ absl::Status MetricsLog::Read() {
   for (std::string text; std::getline(file, text); offset += text.size() + 1) {
     ++number;
     if (absl::StripAsciiWhitespace(text).empty()) continue;
-    // A run that was killed while it wrote leaves a line without an end.
-    if (file.eof() && text.starts_with('{') && !Json::accept(text)) break;
+    if (file.eof() && IsTorn(text)) break;
     std::string cause;
     try {
       const Json line = Json::parse(text);

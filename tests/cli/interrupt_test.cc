@@ -71,6 +71,7 @@ TEST_F(InterruptTest, CtrlCSavesACheckpointThatPredictsAndResumes) {
   const std::string job = "train charlm --data texts --out run --steps 1000000";
   ASSERT_TRUE(Interrupt(job, SIGINT, {}));
   EXPECT_THAT(folder_.Read("err"), HasSubstr("Stopped after step"));
+  EXPECT_THAT(folder_.Read("run/report.html"), HasSubstr("and then stopped"));
   EXPECT_EQ(Shapeline("predict charlm --from run --length 3 a").out.size(), 5);
   ASSERT_TRUE(Interrupt(job, SIGTERM, {}));
   EXPECT_THAT(folder_.Read("err"), AllOf(HasSubstr("Resumed after step"),

@@ -117,7 +117,8 @@ TEST_F(PagesTest, AResumedRunLogsEachStepOnce) {
 
 TEST_F(PagesTest, OtherMetricsAreNeverOverwritten) {
   for (const std::string other :
-       {"{\"version\":2,\"step\":1}\n", "{\"mine\":1}\n", "my notes"}) {
+       {"{\"version\":2,\"step\":1}\n", "{\"mine\":1}\n", "{my notes",
+        "{\"version\":1,\"step\":1}\r{}"}) {
     folder_.Write("run/metrics.jsonl", other);
     const Outcome run = TrainTagger(1);
     EXPECT_EQ(run.status, 1);

@@ -188,6 +188,9 @@ TEST(DeclareEqual, IsCheckedOnEveryRecord) {
   EXPECT_THAT(
       data.DeclareEqual({.field = "audio", .axis = 1, .other_field = "labels"}),
       FailsWith("no axis 1"));
+  EXPECT_THAT(data.DeclareEqual(
+                  {.field = "audio", .other_field = "labels", .other_axis = 2}),
+              FailsWith("no axis 2"));
 }
 
 }  // namespace
