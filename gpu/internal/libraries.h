@@ -14,49 +14,73 @@
 // NOLINTEND(bugprone-macro-parentheses)
 
 // Each of these has been in cuDNN since 9.0, and in cuBLAS since 12.0.
-#define SL_CUDNN_CALLS(X)                                                                                          \
-  X(cudnnAdvVersionCheck)                                                                                          \
-  X(cudnnCnnVersionCheck)                                                                                          \
-  X(cudnnGraphVersionCheck) X(cudnnOpsVersionCheck) X(cudnnGetVersion) X(                                          \
-      cudnnGetCudartVersion) X(cudnnGetErrorString) X(cudnnGetLastErrorString)                                     \
-      X(cudnnCreate) X(cudnnDestroy) X(cudnnSetStream) X(cudnnCreateTensorDescriptor) X(                           \
-          cudnnDestroyTensorDescriptor) X(cudnnSetTensor4dDescriptor) X(cudnnSetTensorNdDescriptor)                \
-          X(cudnnCreateFilterDescriptor) X(cudnnDestroyFilterDescriptor) X(                                        \
-              cudnnSetFilter4dDescriptor) X(cudnnCreateConvolutionDescriptor) X(cudnnDestroyConvolutionDescriptor) \
-              X(cudnnSetConvolution2dDescriptor) X(cudnnSetConvolutionMathType) X(                                 \
-                  cudnnGetConvolutionForwardAlgorithm_v7) X(cudnnGetConvolutionBackwardDataAlgorithm_v7)           \
-                  X(cudnnGetConvolutionBackwardFilterAlgorithm_v7) X(                                              \
-                      cudnnGetConvolutionForwardWorkspaceSize) X(cudnnGetConvolutionBackwardDataWorkspaceSize)     \
-                      X(cudnnGetConvolutionBackwardFilterWorkspaceSize) X(                                         \
-                          cudnnConvolutionForward) X(cudnnConvolutionBackwardData)                                 \
-                          X(cudnnConvolutionBackwardFilter) X(                                                     \
-                              cudnnCreatePoolingDescriptor) X(cudnnDestroyPoolingDescriptor)                       \
-                              X(cudnnSetPooling2dDescriptor) X(cudnnPoolingForward) X(                             \
-                                  cudnnPoolingBackward) X(cudnnCreateDropoutDescriptor)                            \
-                                  X(cudnnDestroyDropoutDescriptor) X(                                              \
-                                      cudnnSetDropoutDescriptor) X(cudnnCreateRNNDescriptor)                       \
-                                      X(cudnnDestroyRNNDescriptor) X(                                              \
-                                          cudnnSetRNNDescriptor_v8)                                                \
-                                          X(cudnnCreateRNNDataDescriptor) X(                                       \
-                                              cudnnDestroyRNNDataDescriptor)                                       \
-                                              X(cudnnSetRNNDataDescriptor) X(                                      \
-                                                  cudnnGetRNNWeightSpaceSize)                                      \
-                                                  X(cudnnGetRNNWeightParams) X(                                    \
-                                                      cudnnGetRNNTempSpaceSizes)                                   \
-                                                      X(cudnnRNNForward) X(                                        \
-                                                          cudnnRNNBackwardData_v8)                                 \
-                                                          X(cudnnRNNBackwardWeights_v8) X(                         \
-                                                              cudnnCreateCTCLossDescriptor)                        \
-                                                              X(cudnnDestroyCTCLossDescriptor)                     \
-                                                                  X(cudnnSetCTCLossDescriptor_v9)                  \
-                                                                      X(cudnnGetCTCLossWorkspaceSize)              \
-                                                                          X(cudnnCTCLoss)
+// clang-format off
+#define SL_CUDNN_CALLS(X)                           \
+  X(cudnnAdvVersionCheck)                           \
+  X(cudnnCnnVersionCheck)                           \
+  X(cudnnGraphVersionCheck)                         \
+  X(cudnnOpsVersionCheck)                           \
+  X(cudnnGetVersion)                                \
+  X(cudnnGetCudartVersion)                          \
+  X(cudnnGetErrorString)                            \
+  X(cudnnGetLastErrorString)                        \
+  X(cudnnCreate)                                    \
+  X(cudnnDestroy)                                   \
+  X(cudnnSetStream)                                 \
+  X(cudnnCreateTensorDescriptor)                    \
+  X(cudnnDestroyTensorDescriptor)                   \
+  X(cudnnSetTensor4dDescriptor)                     \
+  X(cudnnSetTensorNdDescriptor)                     \
+  X(cudnnCreateFilterDescriptor)                    \
+  X(cudnnDestroyFilterDescriptor)                   \
+  X(cudnnSetFilter4dDescriptor)                     \
+  X(cudnnCreateConvolutionDescriptor)               \
+  X(cudnnDestroyConvolutionDescriptor)              \
+  X(cudnnSetConvolution2dDescriptor)                \
+  X(cudnnSetConvolutionMathType)                    \
+  X(cudnnGetConvolutionForwardAlgorithm_v7)         \
+  X(cudnnGetConvolutionBackwardDataAlgorithm_v7)    \
+  X(cudnnGetConvolutionBackwardFilterAlgorithm_v7)  \
+  X(cudnnGetConvolutionForwardWorkspaceSize)        \
+  X(cudnnGetConvolutionBackwardDataWorkspaceSize)   \
+  X(cudnnGetConvolutionBackwardFilterWorkspaceSize) \
+  X(cudnnConvolutionForward)                        \
+  X(cudnnConvolutionBackwardData)                   \
+  X(cudnnConvolutionBackwardFilter)                 \
+  X(cudnnCreatePoolingDescriptor)                   \
+  X(cudnnDestroyPoolingDescriptor)                  \
+  X(cudnnSetPooling2dDescriptor)                    \
+  X(cudnnPoolingForward)                            \
+  X(cudnnPoolingBackward)                           \
+  X(cudnnCreateDropoutDescriptor)                   \
+  X(cudnnDestroyDropoutDescriptor)                  \
+  X(cudnnSetDropoutDescriptor)                      \
+  X(cudnnCreateRNNDescriptor)                       \
+  X(cudnnDestroyRNNDescriptor)                      \
+  X(cudnnSetRNNDescriptor_v8)                       \
+  X(cudnnCreateRNNDataDescriptor)                   \
+  X(cudnnDestroyRNNDataDescriptor)                  \
+  X(cudnnSetRNNDataDescriptor)                      \
+  X(cudnnGetRNNWeightSpaceSize)                     \
+  X(cudnnGetRNNWeightParams)                        \
+  X(cudnnGetRNNTempSpaceSizes)                      \
+  X(cudnnRNNForward)                                \
+  X(cudnnRNNBackwardData_v8)                        \
+  X(cudnnRNNBackwardWeights_v8)                     \
+  X(cudnnCreateCTCLossDescriptor)                   \
+  X(cudnnDestroyCTCLossDescriptor)                  \
+  X(cudnnSetCTCLossDescriptor_v9)                   \
+  X(cudnnGetCTCLossWorkspaceSize)                   \
+  X(cudnnCTCLoss)
 
-#define SL_CUBLAS_CALLS(X)                                            \
-  X(cublasCreate_v2)                                                  \
-  X(cublasDestroy_v2)                                                 \
-  X(cublasSetStream_v2) X(cublasSetMathMode) X(cublasGetStatusString) \
-      X(cublasSgemmStridedBatched_64)
+#define SL_CUBLAS_CALLS(X)        \
+  X(cublasCreate_v2)              \
+  X(cublasDestroy_v2)             \
+  X(cublasSetStream_v2)           \
+  X(cublasSetMathMode)            \
+  X(cublasGetStatusString)        \
+  X(cublasSgemmStridedBatched_64)
+// clang-format on
 
 namespace shapeline::nn::internal::cuda {
 

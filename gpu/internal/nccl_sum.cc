@@ -10,11 +10,15 @@
 
 #include "shapeline/pipeline/internal/hash.h"
 
-#define SL_NCCL_CALLS(X) \
-  X(ncclGetUniqueId)     \
-  X(ncclCommInitRank)    \
-  X(ncclCommAbort)       \
-  X(ncclCommGetAsyncError) X(ncclAllReduce) X(ncclGetErrorString)
+// clang-format off
+#define SL_NCCL_CALLS(X)   \
+  X(ncclGetUniqueId)       \
+  X(ncclCommInitRank)      \
+  X(ncclCommAbort)         \
+  X(ncclCommGetAsyncError) \
+  X(ncclAllReduce)         \
+  X(ncclGetErrorString)
+// clang-format on
 
 namespace shapeline::nn::internal::cuda {
 namespace {

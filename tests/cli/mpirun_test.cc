@@ -24,7 +24,8 @@ class MpirunTest : public CommandFixture {
     double count = 0;
     for (const auto& [name, tensor] : ours) {
       const auto* x = reinterpret_cast<const float*>(tensor.ref().data);
-      const auto* y = reinterpret_cast<const float*>(theirs.at(name).ref().data);
+      const auto* y =
+          reinterpret_cast<const float*>(theirs.at(name).ref().data);
       for (int64_t i = 0; i < tensor.shape().elements(); ++i, ++count) {
         sum += std::abs(x[i] - y[i]);
       }
@@ -50,7 +51,8 @@ TEST_F(MpirunTest, CharLmResumesFromTwoRanksOnThreeAsOnOne) {
   ASSERT_EQ(three.status, 0) << three.err;
   EXPECT_LT(Distance("one", "many"), 1e-6);
   EXPECT_EQ(three.LastLine()["ranks"], 3);
-  EXPECT_NEAR(three.LastLine()["metrics"]["loss"], one["metrics"]["loss"], 1e-5);
+  EXPECT_NEAR(three.LastLine()["metrics"]["loss"], one["metrics"]["loss"],
+              1e-5);
   EXPECT_EQ(three.out.find("Trained"), three.out.rfind("Trained"));
 }
 
@@ -61,7 +63,8 @@ TEST_F(MpirunTest, ScoresTheWholeTestSetAndEndsOnTime) {
   ASSERT_EQ(run.status, 0) << run.err;
   EXPECT_EQ(run.LastLine()["test_records"], 3);
   EXPECT_EQ(run.LastLine()["metrics"]["bicubic_psnr"],
-            Shapeline(job + "--steps 1 --json").LastLine()["metrics"]["bicubic_psnr"]);
+            Shapeline(job + "--steps 1 --json")
+                .LastLine()["metrics"]["bicubic_psnr"]);
 }
 
 TEST_F(MpirunTest, ARecordThatOneRankCannotLoadEndsAll) {
