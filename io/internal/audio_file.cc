@@ -37,7 +37,9 @@ absl::StatusOr<std::unique_ptr<AudioFile>> AudioFile::Open(
 }
 
 absl::Status AudioFile::OpenInLibrary() {
-  SL_ASSIGN_OR_RETURN(patch_, CheckAudioHeader(*bytes_));
+  SL_ASSIGN_OR_RETURN(const HeaderPatch size, CheckAudioHeader(*bytes_));
+  SL_ASSIGN_OR_RETURN(patches_, HideWavTags(*bytes_, size));
+  patches_.push_back(size);
   SL_ASSIGN_OR_RETURN(unstated_mpeg_, IsMpegOfUnstatedLength(*bytes_));
   SL_RETURN_IF_ERROR(Start());
   if (info_.frames == SF_COUNT_MAX || unstated_mpeg_) return absl::OkStatus();
@@ -67,9 +69,11 @@ int64_t AudioFile::Supply(std::byte* out, int64_t size) {
       bytes_->Read(offset_, absl::MakeSpan(out, std::max<int64_t>(size, 0)));
   read_error_.Update(read.status());
   const int64_t got = read.value_or(0);
-  for (int64_t i = 0; i < std::ssize(patch_.bytes); ++i) {
-    const int64_t at = patch_.offset + i - offset_;
-    if (at >= 0 && at < got) out[at] = static_cast<std::byte>(patch_.bytes[i]);
+  for (const auto& [start, bytes] : patches_) {
+    for (int64_t i = 0; i < std::ssize(bytes); ++i) {
+      const int64_t at = start + i - offset_;
+      if (at >= 0 && at < got) out[at] = static_cast<std::byte>(bytes[i]);
+    }
   }
   offset_ += got;
   return got;

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "shapeline/io/internal/audio_header.h"
 #include "shapeline/io/internal/byte_source.h"
@@ -64,7 +65,7 @@ class AudioFile {
   std::unique_ptr<ByteSource> bytes_;
   ReadLimits limits_;
   std::optional<PlainWav> plain_;
-  HeaderPatch patch_;
+  std::vector<HeaderPatch> patches_;
   bool unstated_mpeg_ = false;
   int64_t offset_ = 0;
   absl::Status read_error_;

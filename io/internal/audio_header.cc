@@ -72,6 +72,19 @@ class ChunkWalker {
     return std::nullopt;
   }
 
+  // Where the lists of tags start, up to a chunk with the id `stop`.
+  absl::StatusOr<std::vector<int64_t>> Lists(std::string_view stop) const {
+    std::vector<int64_t> starts;
+    int64_t at = format_.first;
+    for (int left = kMostChunks; left > 0 && HasHead(at); --left) {
+      SL_ASSIGN_OR_RETURN(const std::string& id, file_.Peek(at, 4));
+      if (id == stop) break;
+      if (id == "LIST" || id == "INFO") starts.push_back(at);
+      SL_ASSIGN_OR_RETURN(at, After(at));
+    }
+    return starts;
+  }
+
   // Whether all from `at` on is chunks, and so no samples.
   absl::StatusOr<bool> OnlyChunksFrom(int64_t at) const {
     const auto printable = [](char byte) { return byte >= ' ' && byte <= '~'; };
@@ -232,6 +245,20 @@ absl::StatusOr<HeaderPatch> CheckAudioHeader(ByteSource& bytes) {
   if (start.starts_with("Creative Voi")) return CheckVoc(bytes);
   if (start.starts_with("NIST_1A\n")) return CheckSphere(bytes);
   return HeaderPatch();
+}
+
+absl::StatusOr<std::vector<HeaderPatch>> HideWavTags(ByteSource& bytes,
+                                                     const HeaderPatch& size) {
+  std::vector<HeaderPatch> patches;
+  SL_ASSIGN_OR_RETURN(const std::string& start, bytes.Peek(0, 12));
+  if (start.size() < 12 || !start.ends_with("WAVE")) return patches;
+  // Samples that the chunk's own size does not cover must not pass for chunks.
+  const bool covered = size.bytes.empty() && start.starts_with("RIF");
+  const ChunkWalker chunks(bytes, {12, "data", start.starts_with("RIFX")});
+  SL_ASSIGN_OR_RETURN(const auto lists, chunks.Lists(covered ? "" : "data"));
+  patches.reserve(lists.size());
+  for (const int64_t at : lists) patches.push_back({at, "JUNK"});
+  return patches;
 }
 
 }  // namespace shapeline::internal

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "shapeline/io/internal/byte_source.h"
 
@@ -18,5 +19,10 @@ struct HeaderPatch {
 // Refuses a WAV, RF64, Wave64, AIFF, 8SVX, CAF, AU, VOC or SPHERE file that has
 // fewer samples than it states. Where it states no size, the patch fills it in.
 absl::StatusOr<HeaderPatch> CheckAudioHeader(ByteSource& bytes);
+
+// Makes padding of a WAV's lists of tags: we read none, and libsndfile 1.2
+// loops for ever on one with a negative size. `size` is from CheckAudioHeader.
+absl::StatusOr<std::vector<HeaderPatch>> HideWavTags(ByteSource& bytes,
+                                                     const HeaderPatch& size);
 
 }  // namespace shapeline::internal

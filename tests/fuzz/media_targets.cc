@@ -37,6 +37,7 @@ void LoadMedia(const std::string& path, const OpPtr& decoder, bool crop) {
 void FuzzAudioFraming(std::string_view input) {
   const auto file = internal::OpenFile(FileOf(input));
   const auto patch = internal::CheckAudioHeader(**file);
+  if (patch.ok()) internal::HideWavTags(**file, *patch).IgnoreError();
   Require(!patch.ok() || patch->offset + patch->bytes.size() <= input.size(),
           "a patch lies within the file");
   internal::CheckOggPages(**file).IgnoreError();

@@ -48,6 +48,17 @@ TEST_F(AudioLength, IsPlannedAsItDecodes) {
   }
 }
 
+TEST_F(AudioLength, IsFoundBesideATagThatPointsBackAtItself) {
+  const std::string wav = AudioBytes(SF_FORMAT_WAV | SF_FORMAT_PCM_16, {0.25});
+  const std::string tags = "LIST" + LittleEndianBytes(16, 4) + "INFOtag?" +
+                           LittleEndianBytes(0xFFFFFFF8, 4) + "name";
+  for (const size_t at : {wav.find("data"), wav.size()}) {
+    std::string tagged = std::string(wav).insert(at, tags);
+    tagged.replace(4, 4, LittleEndianBytes(tagged.size() - 8, 4));
+    EXPECT_THAT(Samples(tagged), ElementsAre(0.25));
+  }
+}
+
 TEST_F(AudioLength, ComesFromTheBytesOfAnUnclosedFile) {
   struct Field {
     int container;
