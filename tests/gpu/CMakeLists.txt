@@ -38,8 +38,7 @@ target_link_libraries(gpu_double PRIVATE shapeline_gpu_host $<TARGET_NAME_IF_EXI
 
 # The back end finds the double's functions among the program's exports.
 function(shapeline_link_double target)
-  shapeline_configure(${target})
-  target_compile_options(${target} PRIVATE -O0)
+  shapeline_configure_test(${target})
   target_link_libraries(${target} PRIVATE gpu_double shapeline_gpu_host)
   set_target_properties(${target} PROPERTIES ENABLE_EXPORTS ON)
 endfunction()
