@@ -3,11 +3,11 @@
 //
 //   SHAPELINE_STORE_IN=tests/stored/version2 stored_test
 //   --gtest_filter='Store.*'
-#include <cstdlib>
 #include <filesystem>
 
 #include "shapeline/shapeline.h"
 #include "shapeline/testing/testing.h"
+#include "tests/stored/versions.h"
 
 namespace shapeline::testing {
 namespace {
@@ -92,8 +92,7 @@ void ExpectWhole(const std::string& stored) {
 
 TEST(Store, WritesWhatThisReleaseReads) {
   const TempFolder folder;
-  const char* const given = std::getenv("SHAPELINE_STORE_IN");
-  const std::string to = given != nullptr ? given : folder.path();
+  const std::string to = StoreIn(folder);
   Store(to);
   ExpectWhole(to);
 }
