@@ -25,3 +25,11 @@ target_link_libraries(user_test PRIVATE
 target_compile_definitions(user_test PRIVATE EXAMPLES="$<TARGET_FILE_DIR:generator>")
 add_test(NAME user_test COMMAND user_test)
 set_tests_properties(user_test PROPERTIES ENVIRONMENT "SHAPELINE_CACHE=")
+
+# A release's folder api/, from tests/stored. Its samples are compiled, never linked.
+if(RELEASED_API)
+  target_sources(user_test PRIVATE "${RELEASED_API}/api_test.cc")
+  add_library(released_samples OBJECT "${RELEASED_API}/samples.cc")
+  target_compile_options(released_samples PRIVATE -Wno-unused)
+  target_link_libraries(released_samples PRIVATE shapeline::shapeline shapeline::testing)
+endif()

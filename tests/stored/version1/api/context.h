@@ -1,0 +1,48 @@
+// What the manual's samples take for granted. Nothing here is ever linked.
+#pragma once
+
+#include <fstream>
+#include <string>
+#include <string_view>
+
+#include "shapeline/shapeline.h"
+
+namespace sl = shapeline;
+namespace nn = shapeline::nn;
+
+void Consume(sl::View<const float, sl::kAny, sl::kAny, 80> values,
+             absl::Span<const int64_t> lengths,
+             absl::Span<const float> weights = {});
+extern const sl::Dataset data;
+extern const nn::Model model;
+extern const absl::StatusOr<nn::Device> cpu;
+
+namespace extending_page {
+extern const absl::StatusOr<sl::Batch> batch;
+std::string SpeakerOf(std::string_view path);
+void Adopt(DLManagedTensor* tensor);
+}  // namespace extending_page
+
+namespace loading_page {
+extern absl::StatusOr<sl::Loader> loader;
+extern const absl::StatusOr<sl::Batch> batch;
+}  // namespace loading_page
+
+namespace ops_page {
+extern const sl::Dataset low;
+extern const sl::Dataset high;
+extern const sl::Dataset lines;
+}  // namespace ops_page
+
+namespace testing_page {
+sl::Dataset MyRecipe(const std::string& folder);
+}  // namespace testing_page
+
+namespace training_page {
+extern sl::Loader loader;
+extern sl::Loader test_loader;
+extern absl::StatusOr<nn::Trainer> trainer;
+extern const sl::Tensor last_id;
+extern const bool is_first;
+nn::Model MakeModel(const sl::Spec& spec);
+}  // namespace training_page
