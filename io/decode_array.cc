@@ -4,11 +4,10 @@
 #include <functional>
 #include <utility>
 
-#include "shapeline/io/internal/array_file.h"
+#include "shapeline/io/internal/array/array_file.h"
+#include "shapeline/io/internal/array/npz_archive.h"
 #include "shapeline/io/internal/file_errors.h"
-#include "shapeline/io/internal/npz_archive.h"
-#include "shapeline/pipeline/internal/bound_op.h"
-#include "shapeline/pipeline/internal/window_kernel.h"
+#include "shapeline/pipeline/internal/interface/ops.h"
 
 namespace shapeline {
 namespace internal {
@@ -67,8 +66,7 @@ class DecodeArrayKernel final : public WindowKernel {
 
   absl::StatusOr<bool> FillWindow(const WindowCall& call, const Window& window,
                                   const MutableTensorRef& out) override {
-    SL_ASSIGN_OR_RETURN(const TensorRef path,
-                        call.input.Get(call.scratch, call.visit));
+    SL_ASSIGN_OR_RETURN(const TensorRef path, call.input.Get());
     SL_RETURN_IF_ERROR(Open(path));
     if (!file_->seekable()) return false;
     SL_RETURN_IF_ERROR(CheckUnchanged(call.extents, file_->layout().shape));

@@ -5,11 +5,11 @@
 #include <numeric>
 #include <vector>
 
-#include "shapeline/io/internal/audio_file.h"
-#include "shapeline/io/internal/audio_segment.h"
+#include "shapeline/io/internal/audio/audio_file.h"
+#include "shapeline/io/internal/audio/audio_segment.h"
 #include "shapeline/io/internal/file_errors.h"
 #include "shapeline/ops/internal/resampler.h"
-#include "shapeline/pipeline/internal/window_kernel.h"
+#include "shapeline/pipeline/internal/interface/ops.h"
 
 namespace shapeline {
 namespace internal {
@@ -67,8 +67,7 @@ class DecodeAudioKernel final : public WindowKernel {
   absl::StatusOr<bool> FillWindow(const WindowCall& call, const Window& window,
                                   const MutableTensorRef& out) override {
     for (size_t i = 0; i < inputs_.size(); ++i) {
-      SL_ASSIGN_OR_RETURN(inputs_[i],
-                          call.inputs[i]->Get(call.scratch, call.visit));
+      SL_ASSIGN_OR_RETURN(inputs_[i], call.inputs(i).Get());
     }
     SL_RETURN_IF_ERROR(Open());
     if (!ReadsInPlace() || !IsDenseCorner(window.extents, call.extents) ||

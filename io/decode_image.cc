@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "shapeline/io/internal/file_errors.h"
-#include "shapeline/io/internal/image_file.h"
-#include "shapeline/io/internal/pixels.h"
-#include "shapeline/pipeline/internal/window_kernel.h"
+#include "shapeline/io/internal/image/image_file.h"
+#include "shapeline/io/internal/image/pixels.h"
+#include "shapeline/pipeline/internal/interface/ops.h"
 
 namespace shapeline {
 namespace internal {
@@ -77,8 +77,7 @@ class DecodeImageKernel final : public WindowKernel {
                                   const MutableTensorRef& out) override {
     if (window.extents.elements() == 0) return true;
     if (window.extents[2] != options_.channels) return false;
-    SL_ASSIGN_OR_RETURN(const TensorRef path,
-                        call.input.Get(call.scratch, call.visit));
+    SL_ASSIGN_OR_RETURN(const TensorRef path, call.input.Get());
     SL_RETURN_IF_ERROR(Decode(path, call.extents, window, out));
     return true;
   }

@@ -5,9 +5,9 @@
 #include <random>
 #include <utility>
 
-#include "shapeline/io/internal/glob.h"
-#include "shapeline/pipeline/internal/hash.h"
-#include "shapeline/pipeline/internal/node.h"
+#include "shapeline/base/hash.h"
+#include "shapeline/pipeline/internal/interface/sources.h"
+#include "shapeline/storage/internal/glob.h"
 
 namespace shapeline {
 namespace internal {
@@ -108,7 +108,9 @@ absl::StatusOr<Records> OpenListing(Opening& opening,
   records.order = IdentityOrder(records.count);
   records.columns = {std::make_shared<PathColumn>(found.prefix, paths)};
   records.fingerprint = paths.Fingerprint();
-  records.keys = [paths](int64_t id) { return Key{WithoutEnding(paths[id])}; };
+  records.keys = [paths](int64_t id) {
+    return Key{WithoutExtension(paths[id])};
+  };
   if (options.key) {
     std::vector<std::string> names(records.count);
     for (int64_t id = 0; id < records.count; ++id) {

@@ -10,13 +10,13 @@
 #include <random>
 #include <utility>
 
-#include "shapeline/io/internal/cell_column.h"
-#include "shapeline/io/internal/cell_values.h"
+#include "shapeline/base/hash.h"
 #include "shapeline/io/internal/file_errors.h"
-#include "shapeline/io/internal/glob.h"
-#include "shapeline/io/internal/manifest_rows.h"
-#include "shapeline/pipeline/internal/hash.h"
-#include "shapeline/pipeline/internal/node.h"
+#include "shapeline/io/internal/text/cell_column.h"
+#include "shapeline/io/internal/text/cell_values.h"
+#include "shapeline/io/internal/text/manifest_rows.h"
+#include "shapeline/pipeline/internal/interface/sources.h"
+#include "shapeline/storage/internal/glob.h"
 
 namespace shapeline {
 namespace internal {
@@ -88,7 +88,7 @@ class ManifestTable {
     const bool path =
         column.type == ColumnType::kPath && column.pattern == "{}";
     if (path) std::ranges::replace(cell, '\\', '/');
-    keys_->Add(path ? WithoutEnding(cell) : cell);
+    keys_->Add(path ? WithoutExtension(cell) : cell);
   }
 
   absl::Status CheckKeys() const {

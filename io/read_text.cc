@@ -5,10 +5,10 @@
 #include <memory>
 #include <vector>
 
-#include "shapeline/io/internal/cell_column.h"
 #include "shapeline/io/internal/file_errors.h"
-#include "shapeline/io/internal/line_reader.h"
-#include "shapeline/pipeline/internal/node.h"
+#include "shapeline/io/internal/text/cell_column.h"
+#include "shapeline/io/internal/text/line_reader.h"
+#include "shapeline/pipeline/internal/interface/sources.h"
 
 namespace shapeline {
 namespace internal {

@@ -1,8 +1,8 @@
 #include "shapeline/io/vocabulary_file.h"
 
+#include "shapeline/base/atomic_file.h"
 #include "shapeline/io/internal/file_errors.h"
-#include "shapeline/io/internal/line_reader.h"
-#include "shapeline/pipeline/internal/atomic_file.h"
+#include "shapeline/io/internal/text/line_reader.h"
 
 namespace shapeline {
 

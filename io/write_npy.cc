@@ -1,7 +1,7 @@
-#include "shapeline/io/internal/npy_header.h"
+#include "shapeline/base/atomic_file.h"
+#include "shapeline/base/errors.h"
+#include "shapeline/io/internal/array/npy_header.h"
 #include "shapeline/io/writers.h"
-#include "shapeline/pipeline/internal/atomic_file.h"
-#include "shapeline/pipeline/internal/errors.h"
 
 namespace shapeline {
 

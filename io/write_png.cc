@@ -4,9 +4,9 @@
 #include <csetjmp>
 
 #include "absl/cleanup/cleanup.h"
+#include "shapeline/base/atomic_file.h"
 #include "shapeline/io/internal/file_errors.h"
 #include "shapeline/io/writers.h"
-#include "shapeline/pipeline/internal/atomic_file.h"
 
 namespace shapeline {
 namespace internal {

@@ -6,9 +6,9 @@
 #include <memory>
 #include <vector>
 
+#include "shapeline/base/atomic_file.h"
 #include "shapeline/io/internal/file_errors.h"
 #include "shapeline/io/writers.h"
-#include "shapeline/pipeline/internal/atomic_file.h"
 
 namespace shapeline {
 namespace internal {

@@ -5,7 +5,7 @@
 
 #include "shapeline/ops/internal/description.h"
 #include "shapeline/ops/internal/spec_rules.h"
-#include "shapeline/pipeline/internal/window.h"
+#include "shapeline/pipeline/internal/interface/ops.h"
 
 namespace shapeline {
 namespace internal {

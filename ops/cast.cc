@@ -9,7 +9,7 @@
 #include "shapeline/ops/internal/description.h"
 #include "shapeline/ops/internal/spec_rules.h"
 #include "shapeline/ops/internal/vectorized.h"
-#include "shapeline/pipeline/internal/window_kernel.h"
+#include "shapeline/pipeline/internal/interface/ops.h"
 
 namespace shapeline {
 namespace internal {
@@ -30,8 +30,7 @@ class ConvertKernel final : public WindowKernel {
   absl::StatusOr<bool> FillWindow(const WindowCall& call, const Window& window,
                                   const MutableTensorRef& out) override {
     part_.Reset(call.input.dtype(), window.extents);
-    SL_RETURN_IF_ERROR(
-        call.input.Fill(call.scratch, call.visit, window, part_.ref()));
+    SL_RETURN_IF_ERROR(call.input.Fill(window, part_.ref()));
     if (IsDenseCorner(window.extents, out.shape)) {
       SL_RETURN_IF_ERROR(convert_(part_.ref(), out));
       return true;

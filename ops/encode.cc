@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "absl/strings/str_format.h"
+#include "shapeline/base/errors.h"
+#include "shapeline/base/hash.h"
 #include "shapeline/ops/internal/tokens.h"
-#include "shapeline/pipeline/internal/errors.h"
-#include "shapeline/pipeline/internal/hash.h"
 
 namespace shapeline {
 namespace internal {

@@ -4,8 +4,9 @@
 #include <map>
 #include <utility>
 
+#include "shapeline/base/errors.h"
 #include "shapeline/ops/internal/tokens.h"
-#include "shapeline/pipeline/internal/errors.h"
+#include "shapeline/pipeline/internal/interface/ops.h"
 
 namespace shapeline {
 namespace internal {

@@ -1,8 +1,8 @@
 #include "shapeline/ops/frame.h"
 
+#include "shapeline/base/errors.h"
 #include "shapeline/ops/internal/framing.h"
-#include "shapeline/pipeline/internal/errors.h"
-#include "shapeline/pipeline/internal/window_kernel.h"
+#include "shapeline/pipeline/internal/interface/ops.h"
 
 namespace shapeline {
 namespace internal {
@@ -31,12 +31,10 @@ class FrameKernel final : public WindowKernel {
                       window.extents.WithoutFirst()};
     samples.origin[0] += window.origin[0] * framing_.hop;
     if (framing_.tail == Tail::kPad) {
-      SL_ASSIGN_OR_RETURN(const Shape input,
-                          call.input.Extents(call.scratch, call.visit));
+      SL_ASSIGN_OR_RETURN(const Shape input, call.input.Extents());
       if (samples.origin[0] + samples.extents[0] > input[0]) return false;
     }
-    SL_RETURN_IF_ERROR(
-        call.input.Fill(call.scratch, call.visit, samples, out.row(0)));
+    SL_RETURN_IF_ERROR(call.input.Fill(samples, out.row(0)));
     return true;
   }
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <vector>
 
-#include "shapeline/pipeline/internal/errors.h"
+#include "shapeline/base/errors.h"
 
 namespace shapeline {
 namespace internal {

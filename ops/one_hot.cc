@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "shapeline/ops/internal/description.h"
-#include "shapeline/pipeline/internal/window.h"
+#include "shapeline/pipeline/internal/interface/ops.h"
 
 namespace shapeline {
 namespace internal {

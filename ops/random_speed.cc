@@ -4,9 +4,9 @@
 #include <cmath>
 #include <utility>
 
+#include "shapeline/base/errors.h"
 #include "shapeline/ops/internal/resampler.h"
 #include "shapeline/ops/internal/spec_rules.h"
-#include "shapeline/pipeline/internal/errors.h"
 
 namespace shapeline {
 namespace internal {

@@ -1,8 +1,8 @@
 #include "shapeline/ops/resample.h"
 
+#include "shapeline/base/errors.h"
 #include "shapeline/ops/internal/resampler.h"
 #include "shapeline/ops/internal/spec_rules.h"
-#include "shapeline/pipeline/internal/errors.h"
 
 namespace shapeline {
 namespace internal {

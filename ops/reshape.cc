@@ -5,7 +5,7 @@
 
 #include "shapeline/ops/internal/description.h"
 #include "shapeline/ops/internal/spec_rules.h"
-#include "shapeline/pipeline/internal/window_kernel.h"
+#include "shapeline/pipeline/internal/interface/ops.h"
 
 namespace shapeline {
 namespace internal {
@@ -21,8 +21,7 @@ class ReshapeKernel final : public WindowKernel {
   // Passes on a window that cuts only the leading axes that both sides share.
   absl::StatusOr<bool> FillWindow(const WindowCall& call, const Window& window,
                                   const MutableTensorRef& out) override {
-    SL_ASSIGN_OR_RETURN(const Shape input,
-                        call.input.Extents(call.scratch, call.visit));
+    SL_ASSIGN_OR_RETURN(const Shape input, call.input.Extents());
     Window from = Window::Corner(input);
     MutableTensorRef to = {out.dtype, out.data, input};
     bool shared = true;
@@ -37,7 +36,7 @@ class ReshapeKernel final : public WindowKernel {
         return false;
       }
     }
-    SL_RETURN_IF_ERROR(call.input.Fill(call.scratch, call.visit, from, to));
+    SL_RETURN_IF_ERROR(call.input.Fill(from, to));
     return true;
   }
 };

@@ -1,4 +1,8 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+# The layers below the pipeline are internal, so they are no library of their own.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS
+  *.cc "${PROJECT_SOURCE_DIR}/base/*.cc" "${PROJECT_SOURCE_DIR}/storage/*.cc")
+shapeline_link_into_include_dir(base)
+shapeline_link_into_include_dir(storage)
 shapeline_library(pipeline ${sources})
 target_include_directories(shapeline_pipeline SYSTEM PRIVATE
   "${SHAPELINE_DLPACK_DIR}" "${SHAPELINE_XXHASH_DIR}" "${SHAPELINE_RANDOM123_DIR}")

@@ -4,8 +4,8 @@
 #include <atomic>
 #include <utility>
 
-#include "shapeline/pipeline/internal/axis_access.h"
-#include "shapeline/pipeline/internal/hash.h"
+#include "shapeline/base/hash.h"
+#include "shapeline/pipeline/internal/graph/axis_access.h"
 
 namespace shapeline {
 

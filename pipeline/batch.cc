@@ -2,8 +2,8 @@
 
 #include <stdexcept>
 
-#include "shapeline/pipeline/internal/batch_data.h"
-#include "shapeline/pipeline/internal/errors.h"
+#include "shapeline/base/errors.h"
+#include "shapeline/pipeline/internal/plan/batch_data.h"
 
 namespace shapeline {
 namespace {

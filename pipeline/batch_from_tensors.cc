@@ -2,10 +2,10 @@
 #include <map>
 #include <utility>
 
+#include "shapeline/base/errors.h"
 #include "shapeline/pipeline/batch.h"
-#include "shapeline/pipeline/internal/batch_data.h"
-#include "shapeline/pipeline/internal/errors.h"
-#include "shapeline/pipeline/internal/memory_column.h"
+#include "shapeline/pipeline/internal/plan/batch_data.h"
+#include "shapeline/pipeline/internal/records/memory_column.h"
 
 namespace shapeline {
 namespace {

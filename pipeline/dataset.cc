@@ -3,9 +3,9 @@
 #include <map>
 #include <utility>
 
-#include "shapeline/pipeline/internal/boxes.h"
-#include "shapeline/pipeline/internal/loader_core.h"
-#include "shapeline/pipeline/internal/node.h"
+#include "shapeline/pipeline/internal/graph/display.h"
+#include "shapeline/pipeline/internal/graph/node.h"
+#include "shapeline/pipeline/internal/load/loader_core.h"
 
 namespace shapeline {
 namespace {

@@ -1,7 +1,7 @@
 #include "shapeline/pipeline/diagram.h"
 
 #include "absl/strings/str_replace.h"
-#include "shapeline/pipeline/internal/errors.h"
+#include "shapeline/base/errors.h"
 
 namespace shapeline {
 namespace {

@@ -5,7 +5,7 @@
 #include <array>
 #include <type_traits>
 
-#include "shapeline/pipeline/internal/errors.h"
+#include "shapeline/base/errors.h"
 
 namespace shapeline {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "shapeline/pipeline/internal/errors.h"
+#include "shapeline/base/errors.h"
 
 namespace shapeline::detail {
 namespace {

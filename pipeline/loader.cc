@@ -2,10 +2,10 @@
 
 #include <utility>
 
-#include "shapeline/pipeline/internal/collate.h"
-#include "shapeline/pipeline/internal/errors.h"
-#include "shapeline/pipeline/internal/loader_access.h"
-#include "shapeline/pipeline/internal/loader_core.h"
+#include "shapeline/base/errors.h"
+#include "shapeline/pipeline/internal/interface/trainer.h"
+#include "shapeline/pipeline/internal/load/collate.h"
+#include "shapeline/pipeline/internal/load/loader_core.h"
 
 namespace shapeline {
 namespace internal {
@@ -139,7 +139,7 @@ absl::StatusOr<Batch> internal::LoaderAccess::Preview(const Loader& loader,
                                                       int64_t epoch,
                                                       int64_t step,
                                                       const Fields& fields,
-                                                      Purpose lengths) {
+                                                      PreviewLengths lengths) {
   SL_ASSIGN_OR_RETURN(const auto plan, loader.core_->PlanOf(epoch));
   if (epoch < 0 || step < 0 || step >= plan->StepsFrom(0)) {
     return absl::OutOfRangeError(
@@ -149,8 +149,11 @@ absl::StatusOr<Batch> internal::LoaderAccess::Preview(const Loader& loader,
   auto batch = std::make_shared<internal::BatchData>();
   internal::BatchData other_rank;
   plan->LayOutStep(planning, step * plan->stride(), *batch, other_rank);
-  if (lengths != Purpose::kPlan) {
-    internal::Scratch worst(lengths, plan->context());
+  if (lengths != PreviewLengths::kPlanned) {
+    internal::Scratch worst(lengths == PreviewLengths::kShortest
+                                ? Purpose::kShortest
+                                : Purpose::kLongest,
+                            plan->context());
     batch->plan.forced.clear();
     internal::LayOut(worst, *batch);
   }

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "absl/strings/numbers.h"
-#include "shapeline/pipeline/internal/errors.h"
+#include "shapeline/base/errors.h"
 
 namespace shapeline {
 

@@ -4,8 +4,8 @@
 #include <cstdio>
 
 #include "absl/strings/str_format.h"
-#include "shapeline/pipeline/internal/errors.h"
-#include "shapeline/pipeline/internal/hash.h"
+#include "shapeline/base/errors.h"
+#include "shapeline/base/hash.h"
 
 namespace shapeline {
 namespace {

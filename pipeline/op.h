@@ -119,9 +119,23 @@ struct OpTraits {
   // Whether input 0 is a string[] that holds the path of a file which it reads.
   // Errors and Batch::sources then name that file.
   bool opens_path = false;
-  // Change it when the op's results change. Measurements that depend on an op
-  // are kept on disk only if it has a version.
+  // Change it when the op's results change: Resume then refuses older states,
+  // and this stage and all later ones draw anew. Measurements that depend on an
+  // op are kept on disk only if it has a version.
   std::string version = {};
+  // The op's name and options, as a text that is never reworded. It is part of
+  // the graph's fingerprint, and seeds the draws of this stage and all later
+  // ones. If it is empty, Op::Describe stands in.
+  std::string identity = {};
+  // Options that affect results, but are not in `identity` or only rounded.
+  // Resume refuses a change of them. They seed nothing.
+  std::string options = {};
+  // Options that decide only whether a record is accepted, such as a size
+  // limit. A change invalidates cached measurements, and refuses no state.
+  std::string limits = {};
+  // Raise it when a fix changes what the op gives for some inputs. That
+  // invalidates saved and cached measurements, and refuses no state.
+  int revision = 0;
 };
 
 // One record, as Op::Check sees it.
@@ -149,8 +163,9 @@ class Op {
  public:
   virtual ~Op() = default;
 
-  // The name and all options that affect results, as "Frame(length=400)". It
-  // appears in messages, and is part of the graph's fingerprint.
+  // The name and options for people to read, as "Frame(length=400)". An op
+  // without OpTraits::identity must list all that affect results, and keep the
+  // wording.
   virtual std::string Describe() const = 0;
 
   virtual OpTraits traits() const { return {}; }

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "shapeline/pipeline/internal/bound_op.h"
-#include "shapeline/pipeline/internal/hash.h"
-#include "shapeline/pipeline/internal/memory_column.h"
-#include "shapeline/pipeline/internal/node.h"
+#include "shapeline/base/hash.h"
+#include "shapeline/pipeline/internal/graph/node.h"
+#include "shapeline/pipeline/internal/map/bound_op.h"
+#include "shapeline/pipeline/internal/records/memory_column.h"
 
 namespace shapeline {
 namespace internal {

@@ -1,6 +1,6 @@
 #include "shapeline/pipeline/spec.h"
 
-#include "shapeline/pipeline/internal/errors.h"
+#include "shapeline/base/errors.h"
 
 namespace shapeline {
 

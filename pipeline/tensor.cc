@@ -7,8 +7,8 @@
 #include <new>
 #include <stdexcept>
 
-#include "shapeline/pipeline/internal/errors.h"
-#include "shapeline/pipeline/internal/window.h"
+#include "shapeline/base/errors.h"
+#include "shapeline/pipeline/internal/records/window.h"
 
 namespace shapeline {
 namespace {

@@ -3,7 +3,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "shapeline/pipeline/internal/errors.h"
+#include "shapeline/base/errors.h"
 
 namespace shapeline {
 namespace {

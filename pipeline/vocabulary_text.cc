@@ -18,7 +18,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "shapeline/pipeline/internal/errors.h"
+#include "shapeline/base/errors.h"
 #include "shapeline/pipeline/vocabulary.h"
 
 namespace shapeline {

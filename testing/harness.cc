@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "shapeline/pipeline/internal/errors.h"
-#include "shapeline/pipeline/internal/short_cuts.h"
+#include "shapeline/base/errors.h"
+#include "shapeline/base/fast_paths.h"
 
 namespace shapeline::testing {
 namespace {
@@ -48,7 +48,7 @@ class Harness {
                                      ExpectSame(run.batches, whole.batches)));
     }
     if (options_.exact_plan) {  // A window may miss the damage in a record.
-      const internal::WithoutShortCuts plainly;
+      const internal::WithoutFastPaths plainly;
       SL_ASSIGN_OR_RETURN(const Run run, Read(WithThreads(2), 1, std::nullopt));
       SL_RETURN_IF_ERROR(WithContext("without windows and fast paths",
                                      ExpectSame(run.batches, whole.batches)));

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "shapeline/pipeline/internal/errors.h"
+#include "shapeline/base/errors.h"
 #include "shapeline/testing/plain.h"
 
 namespace shapeline {

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "shapeline/pipeline/internal/errors.h"
+#include "shapeline/base/errors.h"
 
 namespace shapeline::testing {
 namespace {

@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include "shapeline/pipeline/internal/boxes.h"
+#include "shapeline/pipeline/internal/interface/trainer.h"
 #include "shapeline/train/internal/errors.h"
 #include "shapeline/train/internal/graph.h"
 

@@ -8,7 +8,7 @@
 #include <array>
 #include <vector>
 
-#include "shapeline/pipeline/internal/hash.h"
+#include "shapeline/base/hash.h"
 
 // clang-format off
 #define SL_NCCL_CALLS(X)   \

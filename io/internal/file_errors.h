@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "shapeline/pipeline/internal/errors.h"
+#include "shapeline/base/errors.h"
 #include "shapeline/pipeline/shape.h"
 
 namespace shapeline::internal {

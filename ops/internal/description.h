@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "shapeline/pipeline/internal/errors.h"
+#include "shapeline/base/errors.h"
 
 namespace shapeline::internal {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "shapeline/pipeline/internal/errors.h"
-#include "shapeline/pipeline/internal/window_kernel.h"
+#include "shapeline/base/errors.h"
+#include "shapeline/pipeline/internal/interface/ops.h"
 
 namespace shapeline::internal {
 namespace {
@@ -46,12 +46,10 @@ class OffsetKernel final : public WindowKernel {
 
   absl::StatusOr<bool> FillWindow(const WindowCall& call, const Window& window,
                                   const MutableTensorRef& out) override {
-    SL_ASSIGN_OR_RETURN(const Shape input,
-                        call.input.Extents(call.scratch, call.visit));
+    SL_ASSIGN_OR_RETURN(const Shape input, call.input.Extents());
     const Part part = Prepare(input, call.output, call.draws, window, out);
     if (!part.empty()) {
-      SL_RETURN_IF_ERROR(
-          call.input.Fill(call.scratch, call.visit, part.from, part.to));
+      SL_RETURN_IF_ERROR(call.input.Fill(part.from, part.to));
     }
     return true;
   }

@@ -5,8 +5,8 @@
 #include <mutex>
 #include <numeric>
 
-#include "shapeline/pipeline/internal/errors.h"
-#include "shapeline/pipeline/internal/window.h"
+#include "shapeline/base/errors.h"
+#include "shapeline/pipeline/internal/interface/ops.h"
 
 namespace shapeline::internal {
 

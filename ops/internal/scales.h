@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "shapeline/pipeline/internal/errors.h"
+#include "shapeline/base/errors.h"
 #include "shapeline/pipeline/op.h"
 
 namespace shapeline::internal {

@@ -6,10 +6,10 @@
 #include <cmath>
 #include <numbers>
 
+#include "shapeline/base/errors.h"
 #include "shapeline/ops/internal/framing.h"
 #include "shapeline/ops/internal/resampler.h"
 #include "shapeline/ops/internal/vectorized.h"
-#include "shapeline/pipeline/internal/errors.h"
 
 namespace shapeline::internal {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "shapeline/pipeline/internal/errors.h"
+#include "shapeline/base/errors.h"
 
 namespace shapeline::internal {
 

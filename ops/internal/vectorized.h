@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "shapeline/pipeline/internal/short_cuts.h"
+#include "shapeline/base/fast_paths.h"
 
 // For all that a Vectorized loop calls, so that it is compiled along with it.
 #define SL_INLINE [[gnu::always_inline]] inline
@@ -24,7 +24,7 @@ template <typename Loop>
 template <typename Loop>
 void Vectorized(const Loop& loop) {
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2") && ShortCutsAllowed()) {
+  if (__builtin_cpu_supports("avx2") && FastPathsEnabled()) {
     return WithAvx2(loop);
   }
 #endif

@@ -1,7 +1,7 @@
 #include <utility>
 
-#include "shapeline/pipeline/internal/batching.h"
-#include "shapeline/pipeline/internal/node.h"
+#include "shapeline/pipeline/internal/graph/batching.h"
+#include "shapeline/pipeline/internal/graph/node.h"
 
 namespace shapeline {
 

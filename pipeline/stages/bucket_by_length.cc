@@ -2,9 +2,9 @@
 #include <map>
 #include <utility>
 
-#include "shapeline/pipeline/internal/bounds.h"
-#include "shapeline/pipeline/internal/buckets.h"
-#include "shapeline/pipeline/internal/node.h"
+#include "shapeline/pipeline/internal/graph/bucket_spec.h"
+#include "shapeline/pipeline/internal/graph/node.h"
+#include "shapeline/pipeline/internal/open/bounds.h"
 
 namespace shapeline {
 namespace internal {

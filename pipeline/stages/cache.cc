@@ -4,7 +4,7 @@
 #include <mutex>
 #include <utility>
 
-#include "shapeline/pipeline/internal/node.h"
+#include "shapeline/pipeline/internal/graph/node.h"
 
 namespace shapeline {
 namespace internal {

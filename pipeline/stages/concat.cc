@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "shapeline/pipeline/internal/union.h"
+#include "shapeline/pipeline/stages/union.h"
 
 namespace shapeline {
 namespace internal {

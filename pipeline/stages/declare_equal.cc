@@ -1,7 +1,7 @@
 #include <utility>
 
-#include "shapeline/pipeline/internal/axis_access.h"
-#include "shapeline/pipeline/internal/node.h"
+#include "shapeline/pipeline/internal/graph/axis_access.h"
+#include "shapeline/pipeline/internal/graph/node.h"
 
 namespace shapeline {
 namespace internal {

@@ -1,9 +1,9 @@
 #include <map>
 #include <utility>
 
-#include "shapeline/pipeline/internal/axis_access.h"
-#include "shapeline/pipeline/internal/bounds.h"
-#include "shapeline/pipeline/internal/node.h"
+#include "shapeline/pipeline/internal/graph/axis_access.h"
+#include "shapeline/pipeline/internal/graph/node.h"
+#include "shapeline/pipeline/internal/open/bounds.h"
 
 namespace shapeline {
 namespace internal {

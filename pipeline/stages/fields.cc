@@ -1,7 +1,7 @@
 // Rename and Select.
 #include <utility>
 
-#include "shapeline/pipeline/internal/node.h"
+#include "shapeline/pipeline/internal/graph/node.h"
 
 namespace shapeline {
 

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "shapeline/pipeline/internal/axis_access.h"
-#include "shapeline/pipeline/internal/map_columns.h"
-#include "shapeline/pipeline/internal/measure.h"
-#include "shapeline/pipeline/internal/node.h"
+#include "shapeline/pipeline/internal/graph/axis_access.h"
+#include "shapeline/pipeline/internal/graph/node.h"
+#include "shapeline/pipeline/internal/map/map_columns.h"
+#include "shapeline/pipeline/internal/open/measure.h"
 
 namespace shapeline {
 namespace internal {

@@ -1,8 +1,8 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "shapeline/pipeline/internal/hash.h"
-#include "shapeline/pipeline/internal/pairing.h"
+#include "shapeline/base/hash.h"
+#include "shapeline/pipeline/stages/pairing.h"
 
 namespace shapeline {
 namespace internal {

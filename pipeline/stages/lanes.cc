@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "shapeline/pipeline/internal/batching.h"
-#include "shapeline/pipeline/internal/parts.h"
+#include "shapeline/pipeline/internal/graph/batching.h"
+#include "shapeline/pipeline/stages/parts.h"
 
 namespace shapeline {
 namespace internal {

@@ -1,7 +1,7 @@
 #include <utility>
 
-#include "shapeline/pipeline/internal/map_columns.h"
-#include "shapeline/pipeline/internal/node.h"
+#include "shapeline/pipeline/internal/graph/node.h"
+#include "shapeline/pipeline/internal/map/map_columns.h"
 
 namespace shapeline {
 

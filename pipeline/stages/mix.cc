@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "absl/numeric/int128.h"
-#include "shapeline/pipeline/internal/hash.h"
-#include "shapeline/pipeline/internal/union.h"
+#include "shapeline/base/hash.h"
+#include "shapeline/pipeline/stages/union.h"
 
 namespace shapeline {
 namespace internal {

@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "shapeline/pipeline/internal/node.h"
+#include "shapeline/pipeline/internal/graph/node.h"
 
 namespace shapeline {
 namespace internal {

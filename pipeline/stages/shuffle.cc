@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "shapeline/pipeline/internal/hash.h"
-#include "shapeline/pipeline/internal/node.h"
-#include "shapeline/pipeline/internal/permutation.h"
-#include "shapeline/pipeline/internal/rework.h"
-#include "shapeline/pipeline/internal/source_order.h"
+#include "shapeline/base/hash.h"
+#include "shapeline/pipeline/internal/graph/node.h"
+#include "shapeline/pipeline/internal/plan/permutation.h"
+#include "shapeline/pipeline/internal/plan/source_order.h"
+#include "shapeline/pipeline/stages/shuffle_cost.h"
 
 namespace shapeline {
 namespace internal {

@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "absl/strings/str_format.h"
-#include "shapeline/pipeline/internal/axis_access.h"
-#include "shapeline/pipeline/internal/hash.h"
-#include "shapeline/pipeline/internal/node.h"
+#include "shapeline/base/hash.h"
+#include "shapeline/pipeline/internal/graph/axis_access.h"
+#include "shapeline/pipeline/internal/graph/node.h"
 
 namespace shapeline {
 namespace internal {

@@ -1,8 +1,8 @@
 #include <cmath>
 #include <utility>
 
-#include "shapeline/pipeline/internal/hash.h"
-#include "shapeline/pipeline/internal/node.h"
+#include "shapeline/base/hash.h"
+#include "shapeline/pipeline/internal/graph/node.h"
 
 namespace shapeline {
 namespace internal {

@@ -1,4 +1,4 @@
-#include "shapeline/pipeline/internal/parts.h"
+#include "shapeline/pipeline/stages/parts.h"
 
 namespace shapeline {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "shapeline/pipeline/internal/pairing.h"
+#include "shapeline/pipeline/stages/pairing.h"
 
 namespace shapeline {
 namespace internal {

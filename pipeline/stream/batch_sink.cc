@@ -1,14 +1,14 @@
 // Stream::Batch and Stream::BucketByLength.
 #include <utility>
 
-#include "shapeline/pipeline/internal/batching.h"
-#include "shapeline/pipeline/internal/buckets.h"
-#include "shapeline/pipeline/internal/collate.h"
-#include "shapeline/pipeline/internal/epoch_plan.h"
-#include "shapeline/pipeline/internal/errors.h"
-#include "shapeline/pipeline/internal/hash.h"
-#include "shapeline/pipeline/internal/memory_column.h"
-#include "shapeline/pipeline/internal/stream_graph.h"
+#include "shapeline/base/errors.h"
+#include "shapeline/base/hash.h"
+#include "shapeline/pipeline/internal/graph/batching.h"
+#include "shapeline/pipeline/internal/graph/bucket_spec.h"
+#include "shapeline/pipeline/internal/load/collate.h"
+#include "shapeline/pipeline/internal/plan/epoch_plan.h"
+#include "shapeline/pipeline/internal/records/memory_column.h"
+#include "shapeline/pipeline/stream/stream_graph.h"
 
 namespace shapeline {
 namespace internal {

@@ -6,9 +6,9 @@
 #include <thread>
 #include <utility>
 
-#include "shapeline/pipeline/internal/kernel_runner.h"
-#include "shapeline/pipeline/internal/node.h"
-#include "shapeline/pipeline/internal/stream_graph.h"
+#include "shapeline/pipeline/internal/graph/node.h"
+#include "shapeline/pipeline/internal/map/kernel_runner.h"
+#include "shapeline/pipeline/stream/stream_graph.h"
 
 namespace shapeline {
 namespace internal {

@@ -1,8 +1,8 @@
 // Stream::Unbatch, Shuffle and Take.
 #include <utility>
 
-#include "shapeline/pipeline/internal/parts.h"
-#include "shapeline/pipeline/internal/stream_graph.h"
+#include "shapeline/pipeline/stages/parts.h"
+#include "shapeline/pipeline/stream/stream_graph.h"
 
 namespace shapeline {
 namespace internal {

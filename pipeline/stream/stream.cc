@@ -3,14 +3,14 @@
 #include <map>
 #include <utility>
 
-#include "shapeline/pipeline/internal/axis_access.h"
-#include "shapeline/pipeline/internal/bound_op.h"
-#include "shapeline/pipeline/internal/boxes.h"
-#include "shapeline/pipeline/internal/collate.h"
-#include "shapeline/pipeline/internal/hash.h"
-#include "shapeline/pipeline/internal/loader_core.h"
-#include "shapeline/pipeline/internal/node.h"
-#include "shapeline/pipeline/internal/stream_graph.h"
+#include "shapeline/base/hash.h"
+#include "shapeline/pipeline/internal/graph/axis_access.h"
+#include "shapeline/pipeline/internal/graph/display.h"
+#include "shapeline/pipeline/internal/graph/node.h"
+#include "shapeline/pipeline/internal/load/collate.h"
+#include "shapeline/pipeline/internal/load/loader_core.h"
+#include "shapeline/pipeline/internal/map/bound_op.h"
+#include "shapeline/pipeline/stream/stream_graph.h"
 
 namespace shapeline {
 namespace internal {

@@ -4,10 +4,10 @@
 #include <thread>
 #include <utility>
 
-#include "shapeline/pipeline/internal/collate.h"
-#include "shapeline/pipeline/internal/errors.h"
-#include "shapeline/pipeline/internal/loader_core.h"
-#include "shapeline/pipeline/internal/stream_graph.h"
+#include "shapeline/base/errors.h"
+#include "shapeline/pipeline/internal/load/collate.h"
+#include "shapeline/pipeline/internal/load/loader_core.h"
+#include "shapeline/pipeline/stream/stream_graph.h"
 
 namespace shapeline {
 namespace internal {

@@ -4,15 +4,15 @@
 #include <algorithm>
 #include <array>
 
+#include "shapeline/base/fast_paths.h"
 #include "shapeline/io/decode_array.h"
 #include "shapeline/io/decode_audio.h"
 #include "shapeline/io/decode_image.h"
-#include "shapeline/io/internal/audio_file.h"
-#include "shapeline/io/internal/audio_frames.h"
-#include "shapeline/io/internal/audio_header.h"
-#include "shapeline/io/internal/image_file.h"
+#include "shapeline/io/internal/audio/audio_file.h"
+#include "shapeline/io/internal/audio/audio_frames.h"
+#include "shapeline/io/internal/audio/audio_header.h"
+#include "shapeline/io/internal/image/image_file.h"
 #include "shapeline/ops/crop.h"
-#include "shapeline/pipeline/internal/short_cuts.h"
 #include "shapeline/pipeline/sources.h"
 #include "shapeline/testing/files.h"
 #include "tests/fuzz/target.h"
@@ -71,7 +71,7 @@ void FuzzPlainWav(std::string_view input) {
   const absl::StatusOr<AudioInfo> info = ReadAudioInfo(path, kSmall);
   if (!info.ok()) return;
   const absl::StatusOr<std::string> fast = SampleBytes(path, *info);
-  const internal::WithoutShortCuts plainly;
+  const internal::WithoutFastPaths plainly;
   Require(fast == SampleBytes(path, *info),
           "libsndfile gives the same samples");
 }
@@ -184,7 +184,7 @@ absl::StatusOr<std::string> PixelBytes(const std::string& path) {
 
 void CompareWithLibpng(const std::string& path) {
   const absl::StatusOr<std::string> fast = PixelBytes(path);
-  const internal::WithoutShortCuts plainly;
+  const internal::WithoutFastPaths plainly;
   const absl::StatusOr<std::string> plain = PixelBytes(path);
   Require(!plain.ok() || fast == plain, "libpng gives the same pixels");
 }

@@ -1,5 +1,5 @@
 // The formats that Shapeline itself writes.
-#include "shapeline/pipeline/internal/index_file.h"
+#include "shapeline/pipeline/internal/open/index_file.h"
 #include "shapeline/pipeline/loader_state.h"
 #include "shapeline/pipeline/vocabulary.h"
 #include "shapeline/testing/files.h"

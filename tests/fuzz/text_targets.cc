@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "shapeline/io/internal/glob.h"
-#include "shapeline/io/internal/line_reader.h"
+#include "shapeline/io/internal/text/line_reader.h"
 #include "shapeline/io/read_manifest.h"
+#include "shapeline/storage/internal/glob.h"
 #include "shapeline/testing/files.h"
 #include "tests/fuzz/target.h"
 

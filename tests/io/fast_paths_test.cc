@@ -1,15 +1,16 @@
 // The readers beside libsndfile and libpng, held to those libraries.
+#include "shapeline/base/fast_paths.h"
+
 #include <sndfile.h>
 
 #include <filesystem>
 
 #include "shapeline/io/decode_audio.h"
 #include "shapeline/io/decode_image.h"
-#include "shapeline/io/internal/plain_png.h"
-#include "shapeline/io/internal/plain_wav.h"
+#include "shapeline/io/internal/audio/plain_wav.h"
+#include "shapeline/io/internal/image/plain_png.h"
 #include "shapeline/ops/crop.h"
 #include "shapeline/ops/frame.h"
-#include "shapeline/pipeline/internal/short_cuts.h"
 #include "tests/io/media_test_util.h"
 
 namespace shapeline::testing {
@@ -28,7 +29,7 @@ std::string BytesOrError(const Dataset& data) {
 
 bool SameAsTheLibrary(const Dataset& data) {
   const std::string fast = BytesOrError(data);
-  const internal::WithoutShortCuts plainly;
+  const internal::WithoutFastPaths plainly;
   return fast == BytesOrError(data);
 }
 

@@ -3,7 +3,7 @@
 #include <latch>
 #include <thread>
 
-#include "shapeline/pipeline/internal/cpu_count.h"
+#include "shapeline/base/cpu_count.h"
 #include "tests/data_test_util.h"
 
 namespace shapeline::testing {

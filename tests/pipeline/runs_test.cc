@@ -7,7 +7,7 @@
 #include "shapeline/ops/pad.h"
 #include "shapeline/ops/shift_targets.h"
 #include "shapeline/ops/slice.h"
-#include "shapeline/pipeline/internal/permutation.h"
+#include "shapeline/pipeline/internal/plan/permutation.h"
 #include "tests/data_test_util.h"
 
 namespace shapeline::testing {

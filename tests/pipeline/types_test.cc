@@ -2,7 +2,7 @@
 #include <set>
 
 #include "shapeline/pipeline/eigen.h"
-#include "shapeline/pipeline/internal/permutation.h"
+#include "shapeline/pipeline/internal/plan/permutation.h"
 #include "tests/data_test_util.h"
 
 namespace shapeline::testing {

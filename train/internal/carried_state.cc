@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "absl/strings/numbers.h"
-#include "shapeline/pipeline/internal/window.h"
+#include "shapeline/pipeline/internal/interface/trainer.h"
 
 namespace shapeline::nn::internal {
 namespace {

@@ -1,7 +1,8 @@
 // The pipeline's helpers for messages, under this folder's namespace.
 #pragma once
 
-#include "shapeline/pipeline/internal/errors.h"  // IWYU pragma: export
+#include "shapeline/base/errors.h"  // IWYU pragma: export
+#include "shapeline/pipeline/internal/interface/trainer.h"
 
 namespace shapeline::nn::internal {
 

@@ -11,7 +11,7 @@
 #include <numbers>
 #include <utility>
 
-#include "shapeline/pipeline/internal/hash.h"
+#include "shapeline/base/hash.h"
 #include "shapeline/train/internal/checkpoint.h"
 #include "shapeline/train/internal/errors.h"
 #include "shapeline/train/internal/model_file.h"

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "shapeline/pipeline/internal/hash.h"
+#include "shapeline/base/hash.h"
 #include "shapeline/train/internal/device_ptr.h"
 
 namespace shapeline::nn::internal {

@@ -130,7 +130,7 @@ int64_t Node::parameters() const {
 Graph::Graph(Spec batches) : id(NewGraphId()), spec(std::move(batches)) {}
 
 absl::StatusOr<Value> Graph::AddInput(std::string_view field,
-                                      const std::source_location& where) {
+                                      const Where& where) {
   for (int index = 0; index < std::ssize(nodes); ++index) {
     const Node& node = nodes[index];
     if (!node.layer && node.spec.name == field) return ValueOf(index);
@@ -145,7 +145,7 @@ absl::StatusOr<Value> Graph::AddInput(std::string_view field,
 
 absl::StatusOr<Value> Graph::AddLayer(const LayerPtr& layer,
                                       absl::Span<const Value> inputs,
-                                      const std::source_location& where) {
+                                      const Where& where) {
   if (!layer) return Invalid(Label("Apply", where), ": the layer is null");
   Node node = {.layer = layer,
                .label = Label(layer->Describe(), where),
@@ -158,7 +158,7 @@ absl::StatusOr<Value> Graph::AddLayer(const LayerPtr& layer,
 
 absl::Status Graph::AddLoss(const LossPtr& loss, const Value& output,
                             const Value& target, const MinimizeOptions& options,
-                            const std::source_location& where) {
+                            const Where& where) {
   if (!loss) return Invalid(Label("Minimize", where), ": the loss is null");
   Objective objective = {.loss = loss,
                          .options = options,

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <source_location>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -50,14 +49,13 @@ struct Match {
 struct Graph {
   explicit Graph(Spec batches);
 
-  absl::StatusOr<Value> AddInput(std::string_view field,
-                                 const std::source_location& where);
+  absl::StatusOr<Value> AddInput(std::string_view field, const Where& where);
   absl::StatusOr<Value> AddLayer(const LayerPtr& layer,
                                  absl::Span<const Value> inputs,
-                                 const std::source_location& where);
+                                 const Where& where);
   absl::Status AddLoss(const LossPtr& loss, const Value& output,
                        const Value& target, const MinimizeOptions& options,
-                       const std::source_location& where);
+                       const Where& where);
 
   // Ok if there are losses, and they have weights to train and reach them all.
   absl::Status CheckTrainable() const;

@@ -4,16 +4,16 @@
 #include <algorithm>
 #include <utility>
 
-#include "shapeline/pipeline/internal/axis_access.h"
-#include "shapeline/pipeline/internal/hash.h"
-#include "shapeline/pipeline/internal/loader_access.h"
+#include "shapeline/base/hash.h"
+#include "shapeline/pipeline/internal/interface/trainer.h"
 #include "shapeline/train/internal/optimizer.h"
 
 namespace shapeline::nn::internal {
 namespace {
 
-using shapeline::internal::AxisAccess;
-using shapeline::internal::Purpose;
+using shapeline::internal::HasDeferredLength;
+using shapeline::internal::HasRandomLength;
+using shapeline::internal::PreviewLengths;
 
 // Whether `test` holds for an axis of any of these fields.
 bool AnyAxis(const Spec& spec, const std::vector<std::string>& fields,
@@ -144,7 +144,7 @@ absl::Status Learner::CheckLanes(const Spec& spec) const {
 absl::StatusOr<Learner::Survey> Learner::SurveyEpoch(const Goal& goal,
                                                      const Loader& loader,
                                                      int64_t epoch,
-                                                     Purpose lengths) {
+                                                     PreviewLengths lengths) {
   SL_RETURN_IF_ERROR(CheckLanes(loader.spec()));
   const Fields labels = LabelFields(graph_);
   Survey survey;
@@ -177,17 +177,18 @@ absl::Status Learner::Check(const Loader& loader, bool training) {
   const Spec& spec = loader.spec();
   const std::vector<std::string> inputs = InputFields(goal);
   // Of late lengths the plan has just bounds, whose faults may be none.
-  if (AnyAxis(spec, inputs, AxisAccess::Late) ||
+  if (AnyAxis(spec, inputs, HasDeferredLength) ||
       (options_.memory_limit == 0 && IsProven(goal, spec))) {
     SL_RETURN_IF_ERROR(CheckLanes(spec));
     SL_ASSIGN_OR_RETURN(const BatchLayout first, loader.Plan(start.epoch, 0));
     return Feed::Of(graph_, goal.order, first).status();
   }
-  SL_ASSIGN_OR_RETURN(Survey survey,
-                      SurveyEpoch(goal, loader, start.epoch, Purpose::kPlan));
-  if (AnyAxis(spec, inputs, AxisAccess::Drawn) &&
-      !AnyAxis(spec, LabelFields(graph_), AxisAccess::Drawn)) {
-    for (const Purpose worst : {Purpose::kShortest, Purpose::kLongest}) {
+  SL_ASSIGN_OR_RETURN(Survey survey, SurveyEpoch(goal, loader, start.epoch,
+                                                 PreviewLengths::kPlanned));
+  if (AnyAxis(spec, inputs, HasRandomLength) &&
+      !AnyAxis(spec, LabelFields(graph_), HasRandomLength)) {
+    for (const PreviewLengths worst :
+         {PreviewLengths::kShortest, PreviewLengths::kLongest}) {
       SL_ASSIGN_OR_RETURN(const Survey more,
                           SurveyEpoch(goal, loader, start.epoch, worst));
       for (const auto& [record, message] : more.faults) {
@@ -203,8 +204,9 @@ absl::Status Learner::Check(const Loader& loader, bool training) {
 
 absl::StatusOr<int64_t> Learner::PeakBytes(const Loader& loader,
                                            int64_t epoch) {
-  SL_ASSIGN_OR_RETURN(const Survey survey,
-                      SurveyEpoch(training_, loader, epoch, Purpose::kPlan));
+  SL_ASSIGN_OR_RETURN(
+      const Survey survey,
+      SurveyEpoch(training_, loader, epoch, PreviewLengths::kPlanned));
   return survey.peak_bytes;
 }
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "shapeline/pipeline/internal/scratch.h"
+#include "shapeline/pipeline/internal/interface/trainer.h"
 #include "shapeline/train/internal/carried_state.h"
 #include "shapeline/train/internal/ranks.h"
 #include "shapeline/train/internal/skip_list.h"
@@ -77,9 +77,9 @@ class Learner {
   struct Measurement;
   struct Survey;
 
-  absl::StatusOr<Survey> SurveyEpoch(const Goal& goal, const Loader& loader,
-                                     int64_t epoch,
-                                     shapeline::internal::Purpose lengths);
+  absl::StatusOr<Survey> SurveyEpoch(
+      const Goal& goal, const Loader& loader, int64_t epoch,
+      shapeline::internal::PreviewLengths lengths);
   // Plans a step, and makes its state and its memory ready.
   absl::StatusOr<StepPlan> Prepare(const Goal& goal, const Batch& batch,
                                    CarriedState& state);

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "shapeline/pipeline/internal/hash.h"
+#include "shapeline/base/hash.h"
 #include "shapeline/train/internal/learner.h"
 #include "shapeline/train/internal/optimizer.h"
 

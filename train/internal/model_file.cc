@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "absl/strings/escaping.h"
-#include "shapeline/pipeline/internal/axis_access.h"
-#include "shapeline/pipeline/internal/hash.h"
+#include "shapeline/base/hash.h"
+#include "shapeline/pipeline/internal/interface/trainer.h"
 #include "shapeline/train/internal/errors.h"
 
 namespace shapeline::nn::internal {
@@ -47,7 +47,7 @@ nlohmann::json SpecToJson(const Spec& spec) {
       item["name"] = Escape(axis.name());
       item["padded"] = axis.fixed();
       item["variable"] =
-          Renumber(shapeline::internal::AxisAccess::Identity(axis), variables);
+          Renumber(shapeline::internal::AxisIdentity(axis), variables);
     }
     if (field.range) stored["range"] = {field.range->begin, field.range->end};
     if (field.vocabulary) {

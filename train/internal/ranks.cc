@@ -3,7 +3,7 @@
 #include <array>
 #include <utility>
 
-#include "shapeline/pipeline/internal/hash.h"
+#include "shapeline/base/hash.h"
 #include "shapeline/train/internal/errors.h"
 
 namespace shapeline::nn::internal {

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "shapeline/pipeline/internal/atomic_file.h"
+#include "shapeline/base/atomic_file.h"
 #include "shapeline/train/internal/errors.h"
 
 namespace shapeline::nn::internal {

@@ -1,6 +1,6 @@
 #include "shapeline/train/internal/skip_list.h"
 
-#include "shapeline/pipeline/internal/open_context.h"
+#include "shapeline/pipeline/internal/interface/trainer.h"
 
 namespace shapeline::nn::internal {
 

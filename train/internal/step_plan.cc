@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "shapeline/pipeline/internal/hash.h"
+#include "shapeline/base/hash.h"
 
 namespace shapeline::nn::internal {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "shapeline/pipeline/internal/hash.h"
+#include "shapeline/base/hash.h"
 #include "shapeline/pipeline/random.h"
 #include "shapeline/train/internal/errors.h"
 

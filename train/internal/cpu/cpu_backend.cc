@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "shapeline/pipeline/internal/cpu_count.h"
+#include "shapeline/base/cpu_count.h"
 #include "shapeline/train/internal/cpu/kernels/arithmetic.h"
 #include "shapeline/train/internal/errors.h"
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "shapeline/pipeline/internal/thread_pool.h"
+#include "shapeline/base/thread_pool.h"
 #include "shapeline/train/internal/cpu/kernels/product.h"
 #include "shapeline/train/internal/descriptors.h"
 

@@ -1,0 +1,258 @@
+#include "shapeline/io/internal/audio/audio_file.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <mutex>
+#include <shared_mutex>
+#include <utility>
+#include <vector>
+
+#include "shapeline/base/fast_paths.h"
+#include "shapeline/io/internal/audio/audio_frames.h"
+#include "shapeline/io/internal/file_errors.h"
+
+namespace shapeline::internal {
+
+absl::StatusOr<std::unique_ptr<AudioFile>> AudioFile::Open(
+    const std::string& path, const ReadLimits& limits) {
+  SL_ASSIGN_OR_RETURN(auto bytes, OpenFile(path));
+  if (bytes->size() == 0) return BadData("the file is empty");
+  auto file = std::make_unique<AudioFile>(std::move(bytes), limits);
+  if (FastPathsEnabled()) file->plain_ = PlainWav::Find(*file->bytes_);
+  if (const std::optional<PlainWav>& wav = file->plain_) {
+    // Only whether the samples are floats matters of their format.
+    file->info_ = {.frames = wav->samples,
+                   .samplerate = wav->rate,
+                   .channels = wav->channels,
+                   .format = SF_FORMAT_WAV |
+                             (wav->floats ? SF_FORMAT_FLOAT : SF_FORMAT_PCM_32),
+                   .sections = 1,
+                   .seekable = 1};
+    SL_RETURN_IF_ERROR(file->CheckLimit(wav->samples));
+  } else {
+    SL_RETURN_IF_ERROR(file->OpenInLibrary());
+  }
+  return file;
+}
+
+absl::Status AudioFile::OpenInLibrary() {
+  SL_ASSIGN_OR_RETURN(const HeaderPatch size, CheckAudioHeader(*bytes_));
+  SL_ASSIGN_OR_RETURN(patches_, HideWavTags(*bytes_, size));
+  patches_.push_back(size);
+  SL_ASSIGN_OR_RETURN(unstated_mpeg_, IsMpegOfUnstatedLength(*bytes_));
+  SL_RETURN_IF_ERROR(Start());
+  if (info_.frames == SF_COUNT_MAX || unstated_mpeg_) return absl::OkStatus();
+  return CheckLimit(info_.frames);
+}
+
+AudioFile::~AudioFile() {
+  if (file_ != nullptr) sf_close(file_);
+}
+
+int64_t AudioFile::Seek(int64_t offset, int whence) {
+  // libsndfile never reads past the length that it guesses from the file's size
+  // and the first frame's bit rate. So that guess is made too long.
+  constexpr int64_t kBitRateSpan = 64;
+  if (whence == SEEK_END && offset == 0 && unstated_mpeg_) {
+    return offset_ = bytes_->size() * kBitRateSpan;
+  }
+  const int64_t from = whence == SEEK_CUR   ? offset_
+                       : whence == SEEK_END ? bytes_->size()
+                                            : 0;
+  if (__builtin_add_overflow(offset, from, &offset) || offset < 0) return -1;
+  return offset_ = offset;
+}
+
+int64_t AudioFile::Supply(std::byte* out, int64_t size) {
+  const absl::StatusOr<int64_t> read =
+      bytes_->Read(offset_, absl::MakeSpan(out, std::max<int64_t>(size, 0)));
+  read_error_.Update(read.status());
+  const int64_t got = read.value_or(0);
+  for (const auto& [start, bytes] : patches_) {
+    for (int64_t i = 0; i < std::ssize(bytes); ++i) {
+      const int64_t at = start + i - offset_;
+      if (at >= 0 && at < got) out[at] = static_cast<std::byte>(bytes[i]);
+    }
+  }
+  offset_ += got;
+  return got;
+}
+
+absl::Status AudioFile::Start() {
+  if (file_ != nullptr) sf_close(std::exchange(file_, nullptr));
+  SF_VIRTUAL_IO io = {};
+  io.get_filelen = [](void* self) -> sf_count_t {
+    return static_cast<AudioFile*>(self)->bytes_->size();
+  };
+  io.tell = [](void* self) -> sf_count_t {
+    return static_cast<AudioFile*>(self)->offset_;
+  };
+  io.seek = [](sf_count_t offset, int whence, void* self) -> sf_count_t {
+    return static_cast<AudioFile*>(self)->Seek(offset, whence);
+  };
+  io.read = [](void* out, sf_count_t size, void* self) -> sf_count_t {
+    return static_cast<AudioFile*>(self)->Supply(static_cast<std::byte*>(out),
+                                                 size);
+  };
+  const auto open = [&] {
+    offset_ = position_ = 0;
+    info_ = {};
+    file_ = sf_open_virtual(&io, SFM_READ, &info_, this);
+    return file_ != nullptr;
+  };
+  // Why an open failed is kept in a global, so a failure is repeated alone.
+  static std::shared_mutex opening;
+  if (const std::shared_lock together(opening); open()) return absl::OkStatus();
+  const std::lock_guard alone(opening);
+  if (open()) return absl::OkStatus();
+  SL_RETURN_IF_ERROR(read_error_);
+  return BadData("it is damaged, or no audio that libsndfile reads: ",
+                 sf_strerror(nullptr));
+}
+
+absl::Status AudioFile::CheckLimit(int64_t samples) const {
+  if (samples <= limits_.samples / channels()) return absl::OkStatus();
+  return OverLimit(Cat("it has ", samples, " x ", channels(), " samples"),
+                   limits_.samples, "samples");
+}
+
+bool AudioFile::exact() const {
+  switch (info_.format & SF_FORMAT_SUBMASK) {
+    case SF_FORMAT_PCM_S8:
+    case SF_FORMAT_PCM_U8:
+    case SF_FORMAT_PCM_16:
+    case SF_FORMAT_PCM_24:
+    case SF_FORMAT_PCM_32:
+    case SF_FORMAT_FLOAT:
+    case SF_FORMAT_DOUBLE:
+    case SF_FORMAT_ULAW:
+    case SF_FORMAT_ALAW:
+      return info_.seekable != 0 && info_.frames != SF_COUNT_MAX;
+    default:
+      return false;
+  }
+}
+
+absl::StatusOr<int64_t> AudioFile::Measure() {
+  if (plain_) {
+    plain_.reset();
+    SL_RETURN_IF_ERROR(OpenInLibrary());
+  }
+  if (measured_ < 0) {
+    SL_ASSIGN_OR_RETURN(measured_, Count());
+  }
+  return measured_;
+}
+
+absl::StatusOr<int64_t> AudioFile::Count() {
+  if (container() == SF_FORMAT_FLAC) return CountFlac();
+  if (container() == SF_FORMAT_MPEG) {
+    // A gapless file leaves out its tag's frame, a delay and some padding.
+    constexpr int64_t kMostLeftOut = int64_t{6} * 1152;
+    SL_ASSIGN_OR_RETURN(const int64_t held, CountMpegSamples(*bytes_));
+    SL_RETURN_IF_ERROR(CheckLimit(held));
+    SL_ASSIGN_OR_RETURN(const int64_t decoded, DecodeThrough());
+    if (decoded + kMostLeftOut >= held) return decoded;
+    return BadData("only ", decoded, " of its ", held,
+                   " samples can be read, as when several files were joined; "
+                   "encode it as one");
+  }
+  if (container() == SF_FORMAT_OGG) {
+    SL_RETURN_IF_ERROR(CheckOggPages(*bytes_));
+    SL_ASSIGN_OR_RETURN(const int64_t decoded, DecodeThrough());
+    if (decoded == info_.frames || info_.frames == SF_COUNT_MAX) return decoded;
+    return BadData("it is damaged: only ", decoded, " of its ", info_.frames,
+                   " samples can be read");
+  }
+  if (exact()) return info_.frames;
+  return DecodeThrough();
+}
+
+absl::StatusOr<int64_t> AudioFile::CountFlac() {
+  if (!exact()) {
+    SL_RETURN_IF_ERROR(CheckFlacFrames(*bytes_));
+    return DecodeThrough();
+  }
+  // The last sample vouches for the length, at the cost of a frame or two.
+  const int64_t stated = info_.frames;
+  std::vector<float> last(channels());
+  if (stated == 0 || Read(stated - 1, 1, last.data()).ok()) return stated;
+  SL_RETURN_IF_ERROR(Start());
+  if (DecodeThrough().value_or(-1) == stated) return stated;
+  return BadData("it is truncated or damaged: its header promises ", stated,
+                 " samples, but only ", position_, " can be read");
+}
+
+absl::StatusOr<int64_t> AudioFile::DecodeThrough() {
+  if (position_ > 0) SL_RETURN_IF_ERROR(Start());
+  SL_RETURN_IF_ERROR(DecodeOn(limits_.samples / channels(), nullptr).status());
+  SL_RETURN_IF_ERROR(DecodeOn(1, nullptr).status());
+  SL_RETURN_IF_ERROR(CheckLimit(position_));
+  return position_;
+}
+
+absl::StatusOr<int64_t> AudioFile::DecodeOn(int64_t most, float* out) {
+  // An MP3 read that runs into trailing junk loses all that it had decoded.
+  constexpr int64_t kStep = 576;
+  const int64_t step = exact() && out != nullptr ? most : kStep;
+  std::vector<float> discarded(out == nullptr ? kStep * channels() : 0);
+  int64_t done = 0;
+  while (done < most) {
+    const int64_t got = sf_readf_float(
+        file_, out == nullptr ? discarded.data() : out + done * channels(),
+        std::min(step, most - done));
+    SL_RETURN_IF_ERROR(read_error_);
+    // libFLAC puts silence in the place of a damaged frame.
+    if (container() == SF_FORMAT_FLAC && sf_error(file_) != SF_ERR_NO_ERROR) {
+      return BadData("it is damaged: ", sf_strerror(file_));
+    }
+    if (got <= 0) break;
+    done += got;
+    position_ += got;
+  }
+  return done;
+}
+
+absl::StatusOr<int64_t> AudioFile::Read(int64_t first, int64_t most,
+                                        float* out) {
+  if (most == 0) return 0;
+  if (plain_ && first + most <= plain_->samples) {
+    SL_RETURN_IF_ERROR(plain_->Read(*bytes_, first, most, out));
+    SL_RETURN_IF_ERROR(CheckFinite(first, most, out));
+    return most;
+  }
+  if (plain_) SL_RETURN_IF_ERROR(Measure().status());
+  if (!exact()) {
+    if (first < position_) SL_RETURN_IF_ERROR(Start());
+    SL_RETURN_IF_ERROR(DecodeOn(first - position_, nullptr).status());
+  } else if (first != position_) {
+    position_ = sf_seek(file_, first, SEEK_SET);
+    if (position_ != first) {
+      return BadData("it is damaged: cannot seek to sample ", first);
+    }
+  }
+  SL_ASSIGN_OR_RETURN(const int64_t got, DecodeOn(most, out));
+  if (got < most && exact()) {
+    return BadData("it is damaged or truncated: it ends at sample ", position_,
+                   ", before ", first + most);
+  }
+  SL_RETURN_IF_ERROR(CheckFinite(first, got, out));
+  return got;
+}
+
+absl::Status AudioFile::CheckFinite(int64_t first, int64_t samples,
+                                    const float* out) const {
+  // No other encoding can hold such values.
+  const int encoding = info_.format & SF_FORMAT_SUBMASK;
+  if (encoding != SF_FORMAT_FLOAT && encoding != SF_FORMAT_DOUBLE) {
+    return absl::OkStatus();
+  }
+  const float* end = out + samples * channels();
+  const float* bad =
+      std::find_if(out, end, [](float x) { return !std::isfinite(x); });
+  if (bad == end) return absl::OkStatus();
+  return BadData("sample ", first + (bad - out) / channels(), " is ", *bad);
+}
+
+}  // namespace shapeline::internal

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <sndfile.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "shapeline/io/internal/audio/audio_header.h"
+#include "shapeline/io/internal/audio/plain_wav.h"
+#include "shapeline/io/read_limits.h"
+#include "shapeline/storage/internal/byte_source.h"
+
+namespace shapeline::internal {
+
+// An audio file that is open in libsndfile, or as a PlainWav. One thread at a
+// time; after an error it is of no more use.
+class AudioFile {
+ public:
+  static absl::StatusOr<std::unique_ptr<AudioFile>> Open(
+      const std::string& path, const ReadLimits& limits);
+
+  AudioFile(std::unique_ptr<ByteSource> bytes, const ReadLimits& limits)
+      : bytes_(std::move(bytes)), limits_(limits) {}
+  AudioFile(const AudioFile&) = delete;
+  AudioFile& operator=(const AudioFile&) = delete;
+  ~AudioFile();
+
+  int rate() const { return info_.samplerate; }
+  int channels() const { return info_.channels; }
+
+  // Whether the header's length holds, and a seek gives the same samples as
+  // reading from the start.
+  bool exact() const;
+  // In each channel. Requires exact().
+  int64_t stated_samples() const { return info_.frames; }
+
+  // In each channel, once it has made sure that they are all there. Unless
+  // exact(), the first call decodes the file. It always asks libsndfile.
+  absl::StatusOr<int64_t> Measure();
+
+  // Reads all channels, interleaved, and returns how many samples of each. That
+  // is fewer than `most` only at the end of a file that is not exact().
+  absl::StatusOr<int64_t> Read(int64_t first, int64_t most, float* out);
+
+ private:
+  int container() const { return info_.format & SF_FORMAT_TYPEMASK; }
+
+  absl::Status OpenInLibrary();
+  absl::Status Start();
+  absl::Status CheckLimit(int64_t samples) const;
+  absl::StatusOr<int64_t> Count();
+  absl::StatusOr<int64_t> CountFlac();
+  absl::StatusOr<int64_t> DecodeThrough();
+  // Goes on from the current position. A null `out` discards the samples.
+  absl::StatusOr<int64_t> DecodeOn(int64_t most, float* out);
+  absl::Status CheckFinite(int64_t first, int64_t samples,
+                           const float* out) const;
+
+  int64_t Seek(int64_t offset, int whence);
+  int64_t Supply(std::byte* out, int64_t size);
+
+  std::unique_ptr<ByteSource> bytes_;
+  ReadLimits limits_;
+  std::optional<PlainWav> plain_;
+  std::vector<HeaderPatch> patches_;
+  bool unstated_mpeg_ = false;
+  int64_t offset_ = 0;
+  absl::Status read_error_;
+  SF_INFO info_ = {};
+  SNDFILE* file_ = nullptr;
+  int64_t position_ = 0;
+  int64_t measured_ = -1;
+};
+
+}  // namespace shapeline::internal

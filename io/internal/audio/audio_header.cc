@@ -1,0 +1,264 @@
+#include "shapeline/io/internal/audio/audio_header.h"
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+#include <string_view>
+
+#include "shapeline/base/errors.h"
+
+namespace shapeline::internal {
+namespace {
+
+// How a container frames its chunks: an id, a size, a body and padding.
+struct ChunkFormat {
+  int64_t first;
+  std::string_view samples_id;
+  bool big_endian;
+  int id_bytes = 4;
+  int size_bytes = 4;
+  int alignment = 2;
+  int counted_head = 0;  // Bytes before the body that the size includes.
+  int empty_size = 0;    // What the size is when there are no samples.
+};
+
+// Where a header states the size of the samples.
+struct SizeField {
+  int64_t offset;
+  int bytes;
+  bool big_endian;
+  int64_t counted_from;
+  int empty_size = 0;
+
+  absl::StatusOr<uint64_t> Read(ByteSource& file) const {
+    std::string digits(bytes, '\0');
+    SL_RETURN_IF_ERROR(file.ReadExactly(offset, digits.data(), bytes));
+    return big_endian ? BigEndian(digits) : LittleEndian(digits);
+  }
+
+  HeaderPatch Saying(uint64_t size) const {
+    std::string digits;
+    for (int i = 0; i < bytes; ++i) digits += static_cast<char>(size >> 8 * i);
+    if (big_endian) std::ranges::reverse(digits);
+    return {offset, digits};
+  }
+};
+
+absl::Status RefuseShortAudio(uint64_t promised, int64_t present) {
+  return BadData("it is truncated: its header promises ", promised,
+                 " bytes of samples, but only ", std::max<int64_t>(present, 0),
+                 " follow");
+}
+
+// Programs that write to a pipe put in about the most that the field holds,
+// signed or not.
+bool IsPlaceholder(uint64_t size, int bytes) {
+  if (bytes == 8) return size >= uint64_t{0x7F} << 56;
+  return (size >= 0x7EFF0000 && size <= 0x80000000) || size >= 0xFFFF0000;
+}
+
+class ChunkWalker {
+ public:
+  ChunkWalker(ByteSource& file, const ChunkFormat& format)
+      : file_(file), format_(format) {}
+
+  absl::StatusOr<std::optional<SizeField>> Find(std::string_view id) const {
+    int64_t at = format_.first;
+    for (int left = kMostChunks; left > 0 && HasHead(at); --left) {
+      SL_ASSIGN_OR_RETURN(const std::string& found, file_.Peek(at, 4));
+      if (found == id) return SizeAt(at);
+      SL_ASSIGN_OR_RETURN(at, After(at));
+    }
+    return std::nullopt;
+  }
+
+  // Where the lists of tags start, up to a chunk with the id `stop`.
+  absl::StatusOr<std::vector<int64_t>> Lists(std::string_view stop) const {
+    std::vector<int64_t> starts;
+    int64_t at = format_.first;
+    for (int left = kMostChunks; left > 0 && HasHead(at); --left) {
+      SL_ASSIGN_OR_RETURN(const std::string& id, file_.Peek(at, 4));
+      if (id == stop) break;
+      if (id == "LIST" || id == "INFO") starts.push_back(at);
+      SL_ASSIGN_OR_RETURN(at, After(at));
+    }
+    return starts;
+  }
+
+  // Whether all from `at` on is chunks, and so no samples.
+  absl::StatusOr<bool> OnlyChunksFrom(int64_t at) const {
+    const auto printable = [](char byte) { return byte >= ' ' && byte <= '~'; };
+    at = Aligned(at);
+    for (int left = kMostChunks; left > 0 && HasHead(at); --left) {
+      SL_ASSIGN_OR_RETURN(const std::string& id, file_.Peek(at, 4));
+      if (!std::ranges::all_of(id, printable)) return false;
+      SL_ASSIGN_OR_RETURN(at, After(at));
+    }
+    return at == Aligned(file_.size());
+  }
+
+ private:
+  static constexpr int kMostChunks = 4096;
+
+  int64_t head() const { return format_.id_bytes + format_.size_bytes; }
+  bool HasHead(int64_t at) const { return at + head() <= file_.size(); }
+  int64_t Aligned(int64_t at) const {
+    return at + (-at & (format_.alignment - 1));
+  }
+
+  SizeField SizeAt(int64_t at) const {
+    return {at + format_.id_bytes, format_.size_bytes, format_.big_endian,
+            at + head() - format_.counted_head, format_.empty_size};
+  }
+
+  absl::StatusOr<int64_t> After(int64_t at) const {
+    const SizeField field = SizeAt(at);
+    SL_ASSIGN_OR_RETURN(const uint64_t size, field.Read(file_));
+    const auto capped =
+        static_cast<int64_t>(std::min<uint64_t>(size, file_.size()));
+    return Aligned(std::max(field.counted_from + capped, at + head()));
+  }
+
+  ByteSource& file_;
+  ChunkFormat format_;
+};
+
+// `chunks` is null where nothing can follow the samples.
+absl::StatusOr<HeaderPatch> CheckStatedSize(ByteSource& file,
+                                            const SizeField& field,
+                                            const ChunkWalker* chunks) {
+  SL_ASSIGN_OR_RETURN(const uint64_t stated, field.Read(file));
+  const int64_t present = file.size() - field.counted_from;
+  const bool fits = std::cmp_less_equal(stated, present);
+  const bool unset = std::cmp_less_equal(stated, field.empty_size) ||
+                     IsPlaceholder(stated, field.bytes);
+  if (present < 0 || !unset) {
+    if (fits) return HeaderPatch();
+    return RefuseShortAudio(stated, present);
+  }
+  if (fits && chunks != nullptr) {
+    SL_ASSIGN_OR_RETURN(const bool meant,
+                        chunks->OnlyChunksFrom(field.counted_from + stated));
+    if (meant) return HeaderPatch();
+  }
+  // A writer that cannot go back to mend its header may write it again.
+  SL_ASSIGN_OR_RETURN(const std::string& signature, file.Peek(0, 8));
+  SL_ASSIGN_OR_RETURN(const std::string& first,
+                      file.Peek(field.counted_from + field.empty_size, 8));
+  if (first == signature) {
+    return BadData(
+        "its header is repeated among its samples; write it to a file, and not "
+        "to a pipe");
+  }
+  if (field.bytes == 4 && present >= 0xFFFFFFFF) {
+    return BadData("it has ", present,
+                   " bytes of samples, more than its header can state; convert "
+                   "it to RF64 or FLAC");
+  }
+  return field.Saying(present);
+}
+
+std::optional<ChunkFormat> ChunkFormatOf(std::string_view start) {
+  const std::string_view kind = start.substr(8, 4);
+  if (kind == "WAVE") return ChunkFormat{12, "data", start.starts_with("RIFX")};
+  if (start.starts_with("FORM")) {
+    if (!kind.starts_with("AIF")) return ChunkFormat{12, "BODY", true};
+    return ChunkFormat{
+        .first = 12, .samples_id = "SSND", .big_endian = true, .empty_size = 8};
+  }
+  if (start.starts_with("caff"))
+    return ChunkFormat{8, "data", true, 4, 8, 1, 0, 4};
+  // The ids of Wave64 are GUIDs that start with the WAV's.
+  if (start.starts_with("riff"))
+    return ChunkFormat{40, "data", false, 16, 8, 8, 24, 24};
+  return std::nullopt;
+}
+
+absl::StatusOr<HeaderPatch> CheckChunks(ByteSource& file,
+                                        const ChunkFormat& format, bool rf64) {
+  const ChunkWalker chunks(file, format);
+  SL_ASSIGN_OR_RETURN(std::optional<SizeField> field,
+                      chunks.Find(format.samples_id));
+  if (!field) return HeaderPatch();  // libsndfile will say what is missing.
+  if (rf64) {
+    SL_ASSIGN_OR_RETURN(const auto sizes, chunks.Find("ds64"));
+    if (sizes) field = {sizes->counted_from + 8, 8, false, field->counted_from};
+  }
+  return CheckStatedSize(file, *field, &chunks);
+}
+
+absl::StatusOr<HeaderPatch> CheckAu(ByteSource& file, bool big_endian) {
+  SL_ASSIGN_OR_RETURN(const uint64_t start,
+                      SizeField{4, 4, big_endian, 0}.Read(file));
+  return CheckStatedSize(file, {8, 4, big_endian, static_cast<int64_t>(start)},
+                         nullptr);
+}
+
+// After the header come blocks: a type, and a size in 3 bytes.
+absl::StatusOr<HeaderPatch> CheckVoc(ByteSource& file) {
+  SL_ASSIGN_OR_RETURN(const uint64_t header,
+                      SizeField{20, 2, false, 0}.Read(file));
+  const auto block = static_cast<int64_t>(header);
+  SL_ASSIGN_OR_RETURN(const uint64_t stated,
+                      SizeField{block + 1, 3, false, 0}.Read(file));
+  const int64_t present = file.size() - block - 4;
+  if (std::cmp_greater(stated, present))
+    return RefuseShortAudio(stated, present);
+  return HeaderPatch();
+}
+
+// The header is text, with lines such as "sample_count -i 8000".
+absl::StatusOr<HeaderPatch> CheckSphere(ByteSource& file) {
+  SL_ASSIGN_OR_RETURN(const std::string& header, file.Peek(0, 1024));
+  const auto number_after = [&](std::string_view name) {
+    uint32_t number = 0;
+    if (const size_t at = header.find(name); at != std::string::npos) {
+      const size_t digits = std::min(
+          header.find_first_not_of(' ', at + name.size()), header.size());
+      std::from_chars(&header[digits], header.data() + header.size(), number);
+    }
+    return uint64_t{number};
+  };
+  if (header.find("embedded-") != std::string::npos) {
+    return BadData("it is a compressed SPHERE file; convert it with sph2pipe");
+  }
+  const uint64_t promised =
+      number_after("sample_count -i") * number_after("channel_count -i") *
+      std::max<uint64_t>(number_after("sample_n_bytes -i"), 1);
+  const int64_t present =
+      file.size() - static_cast<int64_t>(number_after("NIST_1A\n"));
+  if (std::cmp_greater(promised, present))
+    return RefuseShortAudio(promised, present);
+  return HeaderPatch();
+}
+
+}  // namespace
+
+absl::StatusOr<HeaderPatch> CheckAudioHeader(ByteSource& bytes) {
+  SL_ASSIGN_OR_RETURN(const std::string& start, bytes.Peek(0, 12));
+  if (start.size() < 12) return HeaderPatch();
+  if (const std::optional<ChunkFormat> format = ChunkFormatOf(start)) {
+    return CheckChunks(bytes, *format, start.substr(2, 2) == "64");
+  }
+  if (start.starts_with(".snd")) return CheckAu(bytes, true);
+  if (start.starts_with("dns.")) return CheckAu(bytes, false);
+  if (start.starts_with("Creative Voi")) return CheckVoc(bytes);
+  if (start.starts_with("NIST_1A\n")) return CheckSphere(bytes);
+  return HeaderPatch();
+}
+
+absl::StatusOr<std::vector<HeaderPatch>> HideWavTags(ByteSource& bytes,
+                                                     const HeaderPatch& size) {
+  std::vector<HeaderPatch> patches;
+  SL_ASSIGN_OR_RETURN(const std::string& start, bytes.Peek(0, 12));
+  if (start.size() < 12 || !start.ends_with("WAVE")) return patches;
+  // Samples that the chunk's own size does not cover must not pass for chunks.
+  const bool covered = size.bytes.empty() && start.starts_with("RIF");
+  const ChunkWalker chunks(bytes, {12, "data", start.starts_with("RIFX")});
+  SL_ASSIGN_OR_RETURN(const auto lists, chunks.Lists(covered ? "" : "data"));
+  patches.reserve(lists.size());
+  for (const int64_t at : lists) patches.push_back({at, "JUNK"});
+  return patches;
+}
+
+}  // namespace shapeline::internal

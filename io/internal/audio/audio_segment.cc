@@ -1,0 +1,97 @@
+#include "shapeline/io/internal/audio/audio_segment.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "absl/strings/numbers.h"
+#include "shapeline/base/errors.h"
+#include "shapeline/io/internal/text/line_reader.h"
+
+namespace shapeline::internal {
+namespace {
+
+// At any rate, the samples of so long a time fit in 64 bits.
+bool IsSeconds(double seconds) { return seconds >= 0 && seconds <= 1e9; }
+
+absl::StatusOr<double> SecondsIn(const TensorRef& field, int rate) {
+  double seconds = 0;
+  if (field.dtype == DType::kString) {
+    const std::string& text = field.As<std::string>()();
+    if (absl::SimpleAtod(text, &seconds) && IsSeconds(seconds)) return seconds;
+    return BadData("expected seconds, as in 12.5, but found ", ShowText(text));
+  }
+  const float value = field.As<float>()();
+  seconds = value;
+  if (!IsSeconds(seconds))
+    return BadData("expected seconds, but found ", value);
+  if ((std::nextafter(value, HUGE_VALF) - seconds) * rate < 1) return seconds;
+  return BadData("at ", value,
+                 " seconds an f32 cannot tell one sample from the next; give "
+                 "the times as text, with ColumnType::kText");
+}
+
+}  // namespace
+
+absl::StatusOr<AudioSegment> AudioSegment::From(
+    const DecodeAudioOptions& options, absl::Span<const TensorRef> times,
+    int rate) {
+  const auto samples = [rate](double seconds) -> int64_t {
+    return std::llround(seconds * rate);
+  };
+  AudioSegment segment = {
+      rate, samples(options.start),
+      options.duration ? samples(*options.duration) : kUnbounded,
+      samples(options.overrun)};
+  if (times.empty()) return segment;
+  SL_ASSIGN_OR_RETURN(const double start, SecondsIn(times[0], rate));
+  SL_ASSIGN_OR_RETURN(const double extent, SecondsIn(times[1], rate));
+  if (options.ends && extent < start) {
+    return BadData("the segment starts at ", start, " s, but ends at ", extent,
+                   " s");
+  }
+  segment.first = samples(start);
+  segment.count = samples(extent) - (options.ends ? segment.first : 0);
+  return segment;
+}
+
+absl::StatusOr<int64_t> AudioSegment::Within(int64_t samples) const {
+  const auto seconds = [&](int64_t at) {
+    return static_cast<double>(at) / rate;
+  };
+  if (first > 0 && first >= samples) {
+    return BadData("the segment starts at ", seconds(first),
+                   " s, but the file ends at ", seconds(samples), " s");
+  }
+  if (count != kUnbounded && first + count - overrun > samples) {
+    return BadData("the segment ends at ", seconds(first + count),
+                   " s, but the file at ", seconds(samples),
+                   " s; raise `overrun` to cut it there");
+  }
+  return std::min(count, samples - first);
+}
+
+absl::Status CheckSegmentSpec(const DecodeAudioOptions& options,
+                              absl::Span<const FieldSpec> times) {
+  if (!IsSeconds(options.start) || !IsSeconds(options.duration.value_or(0)) ||
+      !IsSeconds(options.overrun)) {
+    return Invalid(
+        "`start`, `duration` and `overrun` are seconds, from 0 to 1e9");
+  }
+  if (times.empty() && !options.ends) return absl::OkStatus();
+  if (times.size() != 2) {
+    return Invalid("a segment needs three fields: a path, a start and ",
+                   options.ends ? "an end" : "a duration");
+  }
+  if (options.start > 0 || options.duration) {
+    return Invalid("fields give the segment, so unset `start` and `duration`");
+  }
+  for (const FieldSpec& time : times) {
+    if (time.rank() > 0 || IsInteger(time.dtype)) {
+      return Invalid("expected seconds as string[] or f32[], but found ", time);
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace shapeline::internal

@@ -1,0 +1,34 @@
+#include "shapeline/io/internal/image/image_file.h"
+
+#include <utility>
+
+#include "absl/strings/escaping.h"
+#include "shapeline/io/internal/file_errors.h"
+
+namespace shapeline::internal {
+
+absl::StatusOr<std::unique_ptr<ImageFile>> ImageFile::Open(
+    const std::string& path, const ReadLimits& limits) {
+  SL_ASSIGN_OR_RETURN(auto bytes, OpenFile(path));
+  SL_ASSIGN_OR_RETURN(const std::string& start, bytes->Peek(0, 12));
+  if (start.empty()) return BadData("the file is empty");
+  if (start.starts_with("\x89PNG")) return OpenPng(std::move(bytes), limits);
+  if (start.starts_with("\xFF\xD8")) return OpenJpeg(std::move(bytes), limits);
+  return BadData("expected a PNG or a JPEG, but the file starts with \"",
+                 absl::CHexEscape(start), '"');
+}
+
+absl::Status ImageFile::CheckSize(const ReadLimits& limits, int64_t least_bytes,
+                                  int64_t file_bytes) const {
+  if (header_.height * header_.width > limits.pixels) {
+    return OverLimit(
+        Cat("it has ", header_.width, " x ", header_.height, " pixels"),
+        limits.pixels, "pixels");
+  }
+  if (least_bytes <= file_bytes) return absl::OkStatus();
+  return BadData("it is truncated or damaged: ", file_bytes,
+                 " bytes cannot hold the ", header_.width, " x ",
+                 header_.height, " pixels that its header promises");
+}
+
+}  // namespace shapeline::internal

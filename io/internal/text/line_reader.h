@@ -1,0 +1,62 @@
+// The one place where bytes become text; read_text.h says how.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "shapeline/io/read_limits.h"
+#include "shapeline/storage/internal/byte_source.h"
+
+namespace shapeline::internal {
+
+// Holds one line at a time. Errors give the line, but not the file.
+class LineReader {
+ public:
+  static absl::StatusOr<LineReader> Open(const std::string& path,
+                                         int64_t line_bytes);
+
+  // False at the end of the file.
+  absl::StatusOr<bool> Next();
+
+  // Without its end.
+  const std::string& line() const { return line_; }
+  // Only the last may lack one.
+  bool has_line_end() const { return has_line_end_; }
+  // From 1.
+  int64_t number() const { return number_; }
+  int64_t file_bytes() const { return bytes_->size(); }
+
+ private:
+  // False at the end of the file.
+  absl::StatusOr<bool> Refill();
+  absl::Status CheckEncoding() const;
+
+  std::unique_ptr<ByteSource> bytes_;
+  int64_t line_bytes_ = 0;
+  int64_t offset_ = 0;  // Of the byte after the block.
+  std::string block_;
+  size_t used_ = 0;
+  bool after_return_ = false;
+  std::string line_;
+  bool has_line_end_ = false;
+  int64_t number_ = 0;
+};
+
+absl::Status ReadWholeText(const std::string& path, const ReadLimits& limits,
+                           std::string& text);
+
+// Without the spaces and tabs around it.
+std::string_view TrimBlanks(std::string_view text);
+
+// Whether it has a control, a format or an unusual space character.
+bool HasInvisible(std::string_view text);
+
+// With each byte that is not UTF-8 as an octal escape of C.
+std::string EscapeNonUtf8(std::string_view text);
+
+// The start of a UTF-8 text in quotes, with what is invisible as "<U+00A0>".
+std::string ShowText(std::string_view text);
+
+}  // namespace shapeline::internal

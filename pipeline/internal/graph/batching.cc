@@ -1,0 +1,83 @@
+#include "shapeline/pipeline/internal/graph/batching.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "shapeline/base/errors.h"
+#include "shapeline/pipeline/internal/map/bound_op.h"
+
+namespace shapeline::internal {
+namespace {
+
+class FixedSchedule final : public Schedule {
+ public:
+  FixedSchedule(Scratch& scratch, OrderPtr order, uint64_t epoch, int64_t rows,
+                Remainder remainder)
+      : order_(std::move(order)),
+        epoch_(epoch),
+        records_(order_->Size(scratch, epoch)),
+        rows_(rows),
+        remainder_(remainder) {}
+
+  int64_t size() const override {
+    const bool short_last =
+        records_ % rows_ != 0 && remainder_ != Remainder::kDrop;
+    return records_ / rows_ + (short_last ? 1 : 0);
+  }
+
+  void Rows(Scratch& scratch, int64_t batch, RowPlan& plan) const override {
+    const int64_t first = batch * rows_;
+    plan.visits.resize(std::min(rows_, records_ - first));
+    for (int64_t row = 0; row < std::ssize(plan.visits); ++row) {
+      plan.visits[row].id = first + row;
+    }
+    order_->AtEach(scratch, epoch_, absl::MakeSpan(plan.visits));
+    if (remainder_ == Remainder::kFill) plan.rows = rows_;
+  }
+
+  Counts dropped() const override {
+    Counts counts;
+    if (remainder_ == Remainder::kDrop) {
+      counts.Add("records dropped from last batches", records_ % rows_);
+    }
+    return counts;
+  }
+
+ private:
+  OrderPtr order_;
+  uint64_t epoch_;
+  int64_t records_;
+  int64_t rows_;
+  Remainder remainder_;
+};
+
+}  // namespace
+
+void AddRowAxis(Spec& spec, const Axis& rows) {
+  spec.batched = true;
+  for (FieldSpec& field : spec.fields) {
+    ForgetPartLengths(field);
+    field.axes.insert(field.axes.begin(), rows);
+  }
+}
+
+absl::Status BatchSpec(Spec& spec, int64_t size, Remainder remainder) {
+  if (size < 1) return Invalid("the size must be at least 1");
+  AddRowAxis(spec, remainder == Remainder::kShort
+                       ? Axis::Variable("batch", 1, size)
+                       : Axis(size));
+  return absl::OkStatus();
+}
+
+Batching FixedBatching(std::string stage, OrderPtr order, int64_t size,
+                       Remainder remainder) {
+  return {.schedule =
+              [order = std::move(order), size, remainder](Scratch& scratch,
+                                                          uint64_t epoch) {
+                return std::make_shared<FixedSchedule>(scratch, order, epoch,
+                                                       size, remainder);
+              },
+          .stage = std::move(stage)};
+}
+
+}  // namespace shapeline::internal

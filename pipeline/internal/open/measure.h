@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+
+#include "shapeline/pipeline/internal/open/open_context.h"
+
+namespace shapeline::internal {
+
+struct Measurements {
+  Blob table;  // Some words for each id.
+  Faults faults;
+};
+
+using MeasureRecord = absl::FunctionRef<absl::Status(
+    Inspector&, int64_t id, absl::Span<int64_t> words)>;
+
+// Works out `width` words from the values of each record of the stage's input,
+// unless an index already has them.
+Measurements Measure(Opening& opening, int64_t width, MeasureRecord measure);
+
+}  // namespace shapeline::internal

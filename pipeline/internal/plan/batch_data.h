@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "shapeline/pipeline/internal/records/records.h"
+#include "shapeline/pipeline/loader_state.h"
+#include "shapeline/pipeline/spec.h"
+
+namespace shapeline::internal {
+
+struct FieldData {
+  Shape shape;  // Rows first, also where the spec has no row axis.
+  std::vector<int64_t> lengths;  // For each axis of a record, for each row.
+  int64_t step_tokens = 0;
+  Tensor values;
+};
+
+// What a Batch is a handle to. Its vectors keep their memory when it is reused.
+struct BatchData {
+  std::shared_ptr<const Spec> spec;
+  std::shared_ptr<const Records> records;
+  std::shared_ptr<EpochContext> epoch;
+
+  RowPlan plan;
+  std::vector<FieldData> fields;
+  std::vector<float> weights;
+  int64_t step_rows = 0;
+  int64_t trimmed_values = 0;
+  LoaderState state;
+
+  std::mutex faults_mutex;
+  std::map<int64_t, absl::Status> faults;  // By row.
+
+  // The lengths that BatchLayout::lengths gives for a field.
+  absl::Span<const int64_t> Lengths(int field) const;
+  absl::Span<const int64_t> Lengths(int field, int record_axis) const {
+    return absl::MakeSpan(fields[field].lengths)
+        .subspan(record_axis * plan.rows, plan.rows);
+  }
+
+  // Counts the rows of weight 1 into step_rows and step_tokens of `step`.
+  void AddTotalsTo(BatchData& step) const;
+
+  int64_t bytes() const;
+};
+
+}  // namespace shapeline::internal

@@ -1,0 +1,255 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <span>
+#include <tuple>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "shapeline/base/hash.h"
+#include "shapeline/pipeline/internal/graph/bucket_spec.h"
+#include "shapeline/pipeline/internal/plan/permutation.h"
+
+namespace shapeline::internal {
+namespace {
+
+// How far, in batches, a record may stray from its place in the sorted order.
+// Sorting alone would pad least, but give the same batches in every epoch.
+constexpr double kStray = 0.75;
+
+using Lengths = std::array<int64_t, 2>;
+
+struct Item {
+  double rank = 0;
+  int64_t position = 0;
+  Lengths lengths = {};
+
+  bool operator<(const Item& other) const {
+    return std::tie(rank, position) < std::tie(other.rank, other.position);
+  }
+};
+
+struct Group {
+  int64_t begin = 0;
+  int64_t end = 0;
+  int64_t rows = 0;               // With filler.
+  Lengths forced = {kAny, kAny};  // For each axis.
+};
+
+class BucketSchedule final : public Schedule {
+ public:
+  BucketSchedule(Bucketing bucketing, const Records& records, Scratch& scratch,
+                 uint64_t stage_id, uint64_t epoch)
+      : bucketing_(std::move(bucketing)),
+        order_(records.order),
+        epoch_(epoch),
+        key_(HashOf(scratch.seed(), stage_id, epoch)) {
+    std::vector<Item> items = ReadLengths(records, scratch);
+    const auto overlong = [this](const Item& item) {
+      return RowsFor(item.lengths) == 0;
+    };
+    std::vector<int64_t> alone;
+    for (const Item& item : items) {
+      if (overlong(item)) alone.push_back(item.position);
+    }
+    std::erase_if(items, overlong);
+    if (bucketing_.axes[0].boundaries.empty()) {
+      SortRoughly(items);
+      PackToBudget(items);
+    } else {
+      PackBuckets(items);
+    }
+    positions_.reserve(items.size() + alone.size());
+    for (const Item& item : items) positions_.push_back(item.position);
+    for (const int64_t position : alone) {
+      groups_.push_back({std::ssize(positions_), std::ssize(positions_) + 1});
+      positions_.push_back(position);
+    }
+  }
+
+  int64_t size() const override { return std::ssize(groups_); }
+
+  void Rows(Scratch& scratch, int64_t batch, RowPlan& plan) const override {
+    const Group& group = groups_[Permute(batch, size(), key_)];
+    for (int64_t i = group.begin; i < group.end; ++i) {
+      plan.visits.push_back(
+          order_->Unshuffled().At(scratch, epoch_, positions_[i]));
+    }
+    plan.rows = group.rows;
+    for (size_t i = 0; i < bucketing_.axes.size(); ++i) {
+      const BucketAxis& axis = bucketing_.axes[i];
+      if (group.forced[i] != kAny && axis.variable != 0) {
+        plan.forced.push_back({axis.variable, group.forced[i] / axis.multiple});
+      }
+    }
+  }
+
+ private:
+  std::vector<Item> ReadLengths(const Records& records,
+                                Scratch& scratch) const {
+    const Order& order = order_->Unshuffled();
+    std::vector<Item> items(order.Size(scratch, epoch_));
+    for (int64_t position = 0; position < std::ssize(items); ++position) {
+      const Visit visit = order.At(scratch, epoch_, position);
+      items[position].position = position;
+      for (size_t i = 0; i < bucketing_.axes.size(); ++i) {
+        const BucketAxis& axis = bucketing_.axes[i];
+        // A record without extents is reported when it loads.
+        const auto extents =
+            records.columns[axis.field]->Extents(scratch, visit);
+        if (extents.ok()) items[position].lengths[i] = (*extents)[axis.axis];
+      }
+    }
+    return items;
+  }
+
+  // Uniform in [0, 1), for each item and use.
+  double Noise(const Item& item, int use) const {
+    return static_cast<double>(HashOf(key_, item.position, use) >> 11) *
+           0x1p-53;
+  }
+
+  static int64_t BucketOf(const BucketAxis& axis, int64_t length) {
+    return std::ranges::lower_bound(axis.boundaries, length) -
+           axis.boundaries.begin();
+  }
+
+  // The most rows of these padded lengths that a batch can hold.
+  int64_t RowsFor(const Lengths& lengths) const {
+    const BucketOptions& options = bucketing_.options;
+    if (options.budget <= 0) {
+      const size_t bucket = BucketOf(bucketing_.axes[0], lengths[0]);
+      return bucket < options.batch_sizes.size() ? options.batch_sizes[bucket]
+                                                 : 0;
+    }
+    int64_t rows = options.max_rows > 0 ? options.max_rows : kUnbounded;
+    for (size_t i = 0; i < bucketing_.axes.size(); ++i) {
+      rows = std::min(
+          rows, bucketing_.axes[i].limit / std::max<int64_t>(lengths[i], 1));
+    }
+    return rows;
+  }
+
+  // Sorts by the length along one axis, with noise, and returns about how many
+  // batches the items make.
+  double SortAlong(std::span<Item> items, int axis) const {
+    // For each length, the span of the sorted order that it takes, in batches.
+    struct Span {
+      double begin = 0;
+      double size = 0;
+    };
+    absl::flat_hash_map<int64_t, Span> spans;
+    for (const Item& item : items) {
+      spans[item.lengths[axis]].size +=
+          1 / static_cast<double>(RowsFor(item.lengths));
+    }
+    std::vector<int64_t> lengths;
+    lengths.reserve(spans.size());
+    for (const auto& [length, span] : spans) lengths.push_back(length);
+    std::ranges::sort(lengths);
+    double batches = 0;
+    for (const int64_t length : lengths) {
+      Span& span = spans[length];
+      span.begin = std::exchange(batches, batches + span.size);
+    }
+    for (Item& item : items) {
+      const Span& span = spans[item.lengths[axis]];
+      item.rank = span.begin + span.size * Noise(item, 2 * axis) +
+                  2 * kStray * Noise(item, 2 * axis + 1);
+    }
+    std::sort(items.begin(), items.end());
+    return batches;
+  }
+
+  // With two axes, cuts the order along the first into strips and sorts each
+  // along the second, every other one backwards so that the seams are smooth.
+  void SortRoughly(std::span<Item> items) const {
+    const double batches = SortAlong(items, 0);
+    if (bucketing_.axes.size() == 1) return;
+    const auto strips = static_cast<size_t>(std::ceil(std::sqrt(batches)));
+    for (size_t strip = 0; strip < strips; ++strip) {
+      const size_t begin = items.size() * strip / strips;
+      const auto part =
+          items.subspan(begin, items.size() * (strip + 1) / strips - begin);
+      SortAlong(part, 1);
+      if (strip % 2 == 1) std::ranges::reverse(part);
+    }
+  }
+
+  void PackToBudget(std::span<const Item> items) {
+    for (int64_t begin = 0, end = 0; begin < std::ssize(items); begin = end) {
+      Lengths longest = {};
+      for (; end < std::ssize(items); ++end) {
+        longest = {std::max(longest[0], items[end].lengths[0]),
+                   std::max(longest[1], items[end].lengths[1])};
+        if (end - begin >= RowsFor(longest)) break;
+      }
+      AddGroup(items, {begin, end});
+    }
+  }
+
+  void PackBuckets(std::span<Item> items) {
+    const auto padded = [this](const Item& item) {
+      Lengths lengths = {};
+      for (size_t i = 0; i < bucketing_.axes.size(); ++i) {
+        const BucketAxis& axis = bucketing_.axes[i];
+        const size_t bucket = BucketOf(axis, item.lengths[i]);
+        lengths[i] = bucket < axis.boundaries.size() ? axis.boundaries[bucket]
+                                                     : item.lengths[i];
+      }
+      return lengths;
+    };
+    // The whole part of a rank is the bucket's number.
+    const BucketAxis& last = bucketing_.axes.back();
+    for (Item& item : items) {
+      int64_t bucket = BucketOf(bucketing_.axes[0], item.lengths[0]);
+      if (bucketing_.axes.size() == 2) {
+        bucket = bucket * (std::ssize(last.boundaries) + 1) +
+                 BucketOf(last, item.lengths[1]);
+      }
+      item.rank = static_cast<double>(bucket) + Noise(item, 0) / 2;
+    }
+    std::sort(items.begin(), items.end());
+    const bool round_up = bucketing_.options.pad_to_boundary ||
+                          bucketing_.options.padded_lengths > 0;
+    for (int64_t begin = 0, end = 0; begin < std::ssize(items); begin = end) {
+      const Lengths lengths = padded(items[begin]);
+      const int64_t rows = RowsFor(lengths);
+      while (end < std::ssize(items) && end - begin < rows &&
+             std::floor(items[end].rank) == std::floor(items[begin].rank)) {
+        ++end;
+      }
+      AddGroup(items,
+               round_up ? Group{begin, end, rows, lengths} : Group{begin, end});
+    }
+  }
+
+  void AddGroup(std::span<const Item> items, Group group) {
+    if (bucketing_.options.trim) {
+      group.forced = items[group.begin].lengths;
+      for (int64_t i = group.begin; i < group.end; ++i) {
+        group.forced = {std::min(group.forced[0], items[i].lengths[0]),
+                        std::min(group.forced[1], items[i].lengths[1])};
+      }
+    }
+    groups_.push_back(group);
+  }
+
+  Bucketing bucketing_;
+  OrderPtr order_;
+  uint64_t epoch_;
+  uint64_t key_;
+  std::vector<int64_t> positions_;
+  std::vector<Group> groups_;
+};
+
+}  // namespace
+
+SchedulePtr ScheduleBuckets(const Bucketing& bucketing, const Records& records,
+                            Scratch& scratch, uint64_t stage_id,
+                            uint64_t epoch) {
+  return std::make_shared<BucketSchedule>(bucketing, records, scratch, stage_id,
+                                          epoch);
+}
+
+}  // namespace shapeline::internal

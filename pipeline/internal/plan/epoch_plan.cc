@@ -1,0 +1,130 @@
+#include "shapeline/pipeline/internal/plan/epoch_plan.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "shapeline/base/errors.h"
+#include "shapeline/pipeline/internal/load/collate.h"
+
+namespace shapeline::internal {
+namespace {
+
+// Keeps the lanes of one rank. All ranks get the same number of rows.
+void KeepLanes(int rank, int ranks, RowPlan& plan) {
+  const int64_t first = plan.rows * rank / ranks;
+  const int64_t end = std::min(plan.rows * (rank + 1) / ranks, plan.real_rows);
+  plan.first_lane = first;
+  plan.rows = (plan.rows + ranks - 1) / ranks;
+  plan.real_rows = std::max<int64_t>(end - first, 0);
+  if (plan.real_rows > 0) {
+    plan.visits.erase(plan.visits.begin(), plan.visits.begin() + first);
+    plan.resets.erase(plan.resets.begin(), plan.resets.begin() + first);
+  }
+  plan.visits.resize(std::max<int64_t>(plan.real_rows, 1));
+  plan.resets.resize(plan.real_rows);
+}
+
+}  // namespace
+
+EpochPlan::EpochPlan(std::shared_ptr<const Spec> spec,
+                     std::shared_ptr<const Records> records,
+                     const LoaderState& start, int rank, int ranks)
+    : spec_(std::move(spec)),
+      records_(std::move(records)),
+      start_(start),
+      rank_(rank),
+      ranks_(ranks),
+      // One group of sources may still be loading when the next starts.
+      context_(
+          std::make_shared<EpochContext>(start.seed, 2 * records_->sources)) {
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): Open sets it.
+  const Batching& batching = *records_->batching;
+  Scratch planning(Purpose::kPlan, context_);
+  lanes_ = batching.lanes;
+  stage_ = batching.stage;
+  schedule_ = batching.schedule(planning, start.epoch);
+}
+
+int64_t EpochPlan::StepsFrom(int64_t consumed) const {
+  return (std::max<int64_t>(schedule_->size() - consumed, 0) + stride() - 1) /
+         stride();
+}
+
+void EpochPlan::LayOutStep(Scratch& planning, int64_t consumed,
+                           BatchData& batch, BatchData& other) const {
+  LayOutShare(planning, consumed, rank_, batch);
+  for (int rank = 0; rank < ranks_; ++rank) {
+    if (rank == rank_) continue;
+    LayOutShare(planning, consumed, rank, other);
+    other.AddTotalsTo(batch);
+  }
+  batch.state = start_;
+  batch.state.consumed = consumed + stride();
+  if (batch.state.consumed >= schedule_->size()) {
+    ++batch.state.epoch;
+    batch.state.consumed = 0;
+  }
+}
+
+absl::Status EpochPlan::Substitute(Scratch& planning, Scratch& loading,
+                                   int64_t consumed,
+                                   const std::atomic<bool>& cancelled,
+                                   BatchData& batch) const {
+  BatchData totals;
+  totals.step_rows = batch.step_rows;
+  for (const FieldData& field : batch.fields) {
+    totals.fields.emplace_back().step_tokens = field.step_tokens;
+  }
+  const RowPlan original = batch.plan;
+  for (int64_t tried = 0; tried < schedule_->size(); ++tried) {
+    PlanRows(planning, (consumed + tried) % schedule_->size(), batch);
+    const std::vector<Visit> candidates = batch.plan.visits;
+    for (const Visit& visit : candidates) {
+      if (cancelled) return absl::CancelledError();
+      batch.plan.visits = {visit};
+      batch.plan.real_rows = 0;
+      batch.plan.resets.clear();
+      batch.plan.first_lane = original.first_lane;
+      if (lanes_) batch.plan.rows = original.rows;
+      LayOut(planning, batch);
+      Allocate(batch);
+      LoadRow(loading, batch, 0);
+      if (!AddFiller(batch, true)) continue;
+      batch.step_rows = totals.step_rows;
+      for (size_t i = 0; i < batch.fields.size(); ++i) {
+        batch.fields[i].step_tokens = totals.fields[i].step_tokens;
+      }
+      return absl::OkStatus();
+    }
+  }
+  return BadData("every record of the epoch is bad");
+}
+
+void EpochPlan::PlanRows(Scratch& planning, int64_t index,
+                         BatchData& batch) const {
+  batch.spec = spec_;
+  batch.records = records_;
+  batch.epoch = context_;
+  batch.plan.visits.clear();
+  batch.plan.forced.clear();
+  batch.plan.resets.clear();
+  batch.plan.rows = batch.plan.first_lane = 0;
+  schedule_->Rows(planning, index, batch.plan);
+  batch.plan.real_rows = std::ssize(batch.plan.visits);
+  batch.plan.rows = std::max(batch.plan.rows, batch.plan.real_rows);
+}
+
+void EpochPlan::LayOutShare(Scratch& planning, int64_t consumed, int rank,
+                            BatchData& batch) const {
+  const int64_t index = lanes_ ? consumed : consumed + rank;
+  PlanRows(planning, index % schedule_->size(), batch);
+  if (lanes_) {
+    KeepLanes(rank, ranks_, batch.plan);
+  } else if (index >= schedule_->size()) {
+    batch.plan.visits.resize(1);
+    batch.plan.real_rows = 0;
+  }
+  LayOut(planning, batch);
+}
+
+}  // namespace shapeline::internal

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+#include "shapeline/pipeline/internal/plan/batch_data.h"
+
+namespace shapeline::internal {
+
+// One epoch's batches, and this rank's share of them. A step is named by the
+// number of batches that all ranks have consumed before it. Thread-safe.
+class EpochPlan {
+ public:
+  // `start` gives the seed, the epoch and the fingerprints.
+  EpochPlan(std::shared_ptr<const Spec> spec,
+            std::shared_ptr<const Records> records, const LoaderState& start,
+            int rank, int ranks);
+
+  const Spec& spec() const { return *spec_; }
+  const LoaderState& start() const { return start_; }
+  const std::shared_ptr<EpochContext>& context() const { return context_; }
+  const Schedule& schedule() const { return *schedule_; }
+  const std::string& stage() const { return stage_; }
+
+  // How many batches one step consumes.
+  int64_t stride() const { return lanes_ ? 1 : ranks_; }
+  int64_t StepsFrom(int64_t consumed) const;
+
+  // Lays out this rank's batch, with the other ranks' totals. `other` is a
+  // buffer for theirs.
+  void LayOutStep(Scratch& planning, int64_t consumed, BatchData& batch,
+                  BatchData& other) const;
+
+  // Replaces a batch that has no sound row by filler from another batch. Fails
+  // if the epoch has no sound row at all, or `cancelled`.
+  absl::Status Substitute(Scratch& planning, Scratch& loading, int64_t consumed,
+                          const std::atomic<bool>& cancelled,
+                          BatchData& batch) const;
+
+ private:
+  void PlanRows(Scratch& planning, int64_t index, BatchData& batch) const;
+  void LayOutShare(Scratch& planning, int64_t consumed, int rank,
+                   BatchData& batch) const;
+
+  std::shared_ptr<const Spec> spec_;
+  std::shared_ptr<const Records> records_;
+  LoaderState start_;
+  int rank_;
+  int ranks_;
+  bool lanes_ = false;
+  std::string stage_;
+  std::shared_ptr<EpochContext> context_;
+  SchedulePtr schedule_;
+};
+
+}  // namespace shapeline::internal

@@ -1,0 +1,88 @@
+#include "shapeline/pipeline/internal/records/order.h"
+
+#include <utility>
+
+#include "shapeline/pipeline/internal/records/offsets.h"
+
+namespace shapeline::internal {
+namespace {
+
+class Identity final : public Order {
+ public:
+  explicit Identity(int64_t count)
+      : Order(Variation::kNothing), count_(count) {}
+
+  int64_t Size(Scratch&, uint64_t) const override { return count_; }
+  Visit At(Scratch&, uint64_t pass, int64_t position) const override {
+    return {position, pass};
+  }
+  void AtEach(Scratch&, uint64_t pass,
+              absl::Span<Visit> visits) const override {
+    for (Visit& visit : visits) visit.pass = pass;
+  }
+  bool identity() const override { return true; }
+  OrderPtr Expand(const Expansion& expansion) const override {
+    return expansion.drawn ? Order::Expand(expansion)
+                           : IdentityOrder(expansion.count);
+  }
+
+ private:
+  int64_t count_;
+};
+
+class Expanded final : public Order {
+ public:
+  Expanded(OrderPtr parents, Expansion expansion)
+      : Order(expansion.drawn || parents->variation() >= Variation::kMembers
+                  ? Variation::kSize
+                  : parents->variation()),
+        parents_(std::move(parents)),
+        expansion_(std::move(expansion)) {}
+
+  int64_t Size(Scratch& scratch, uint64_t pass) const override {
+    return Starts(scratch, variation() == Variation::kSize ? pass : 0).total();
+  }
+
+  Visit At(Scratch& scratch, uint64_t pass, int64_t position) const override {
+    const auto [parent, within] =
+        Starts(scratch, variation() == Variation::kNothing ? 0 : pass)
+            .Find(position);
+    Visit visit = parents_->At(scratch, pass, parent);
+    visit.id = expansion_.ids(scratch, visit).begin + within;
+    return visit;
+  }
+
+ private:
+  const Offsets& Starts(Scratch& scratch, uint64_t pass) const {
+    return scratch.Table<Offsets>(this, pass, [&](Scratch& planning) {
+      Offsets starts;
+      const int64_t size = parents_->Size(planning, pass);
+      for (int64_t position = 0; position < size; ++position) {
+        const Interval ids =
+            expansion_.ids(planning, parents_->At(planning, pass, position));
+        starts.Add(ids.end - ids.begin);
+      }
+      return starts;
+    });
+  }
+
+  OrderPtr parents_;
+  Expansion expansion_;
+};
+
+}  // namespace
+
+void Order::AtEach(Scratch& scratch, uint64_t pass,
+                   absl::Span<Visit> visits) const {
+  for (Visit& visit : visits) visit = At(scratch, pass, visit.id);
+}
+
+OrderPtr Order::Expand(const Expansion& expansion) const {
+  return std::make_shared<Expanded>(shared_from_this(), expansion);
+}
+
+OrderPtr IdentityOrder(int64_t count) {
+  return std::make_shared<Identity>(count);
+}
+
+}  // namespace shapeline::internal

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "shapeline/pipeline/internal/records/column.h"
+
+namespace shapeline::internal {
+
+// The most that can differ between two passes.
+enum class Variation : uint8_t { kNothing, kOrder, kMembers, kSize };
+
+// The records that one record turns into: none, one or many.
+struct Expansion {
+  // Gives the interval of their ids.
+  std::function<Interval(Scratch&, const Visit&)> ids;
+  // The number of ids after the expansion.
+  int64_t count = 0;
+  // Whether the number that a record gives differs between passes.
+  bool drawn = false;
+};
+
+class Order;
+using OrderPtr = std::shared_ptr<const Order>;
+
+// Which record comes at each position of a pass. It is a pure function, so any
+// position can be reached without the ones before it.
+class Order : public std::enable_shared_from_this<Order> {
+ public:
+  explicit Order(Variation variation) : variation_(variation) {}
+  virtual ~Order() = default;
+
+  Variation variation() const { return variation_; }
+
+  virtual int64_t Size(Scratch& scratch, uint64_t pass) const = 0;
+  virtual Visit At(Scratch& scratch, uint64_t pass, int64_t position) const = 0;
+
+  // At for many positions, which `visits` give as their ids.
+  virtual void AtEach(Scratch& scratch, uint64_t pass,
+                      absl::Span<Visit> visits) const;
+
+  // Whether position i holds id i, for every id.
+  virtual bool identity() const { return false; }
+
+  // The same visits, in whichever order is cheapest.
+  virtual const Order& Unshuffled() const { return *this; }
+
+  // This order with each record replaced by its expansion.
+  virtual OrderPtr Expand(const Expansion& expansion) const;
+
+ private:
+  Variation variation_;
+};
+
+OrderPtr IdentityOrder(int64_t count);
+
+}  // namespace shapeline::internal

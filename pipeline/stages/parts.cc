@@ -1,0 +1,332 @@
+#include "shapeline/pipeline/stages/parts.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "shapeline/pipeline/internal/graph/axis_access.h"
+#include "shapeline/pipeline/internal/map/bound_op.h"
+#include "shapeline/pipeline/internal/records/record_cache.h"
+
+namespace shapeline::internal {
+namespace {
+
+// Parts cost no memory of their own: ids follow from the parents' offsets.
+using Starts = std::shared_ptr<const Offsets>;
+
+// The record that a part was cut from, and the part's number in it.
+std::pair<Visit, int64_t> FindParent(const Offsets& starts, Visit visit) {
+  const auto [parent, part] = starts.Find(visit.id);
+  visit.id = parent;
+  return {visit, part};
+}
+
+Rework ReworkOfPart(const Column& parent, const Offsets& starts,
+                    Scratch& scratch, const Visit& visit, Asked asked) {
+  const Visit whole = FindParent(starts, visit).first;
+  const bool many = starts.size(whole.id) > Rework::kTolerated;
+  return parent.FindRework(scratch, whole, many ? asked : Asked::kAlone);
+}
+
+class PartColumn final : public Column {
+ public:
+  PartColumn(ColumnPtr parent, const FieldSpec& field, Starts starts,
+             const Cut& cut)
+      : Column(parent->dtype()),
+        parent_(std::move(parent)),
+        starts_(std::move(starts)),
+        length_(cut.length),
+        has_lengths_(cut.length > 0 ? cut.keep_tail : HasPartLengths(field)),
+        inner_(FixedExtents(field, 1)) {}
+
+  absl::StatusOr<Shape> Extents(Scratch& scratch,
+                                const Visit& visit) const override {
+    const auto [whole, part] = FindParent(*starts_, visit);
+    SL_ASSIGN_OR_RETURN(Shape extents, parent_->Extents(scratch, whole));
+    if (length_ > 0) {
+      extents[0] = std::clamp<int64_t>(extents[0] - part * length_,
+                                       has_lengths_ ? 0 : length_, length_);
+      return extents;
+    }
+    extents = extents.WithoutFirst();
+    if (has_lengths_) {
+      const int64_t length = parent_->PartLength(scratch, whole, part);
+      if (length != kAny) extents[0] = length;
+    }
+    return extents;
+  }
+
+  absl::Status Fill(Scratch& scratch, const Visit& visit, const Window& window,
+                    const MutableTensorRef& out) const override {
+    const auto [whole, part] = FindParent(*starts_, visit);
+    if (length_ > 0) {
+      Window shifted = window;
+      shifted.origin[0] += part * length_;
+      return parent_->Fill(scratch, whole, shifted, out);
+    }
+    return parent_->Fill(
+        scratch, whole,
+        {window.origin.WithFirst(part), window.extents.WithFirst(1)},
+        {out.dtype, out.data, out.shape.WithFirst(1)});
+  }
+
+  const Addresses* Locate(Scratch& scratch,
+                          absl::Span<const Visit> visits) const override {
+    if (has_lengths_ || !inner_) return nullptr;
+    Run& run = scratch.State<Run>(this);
+    if (!visits.empty() && SameVisits(visits, run.visits)) return &run.found;
+    run.visits.clear();
+    run.wholes.assign(visits.begin(), visits.end());
+    run.parts.resize(visits.size());
+    for (size_t i = 0; i < visits.size(); ++i) {
+      const auto [parent, part] = starts_->Find(visits[i].id);
+      run.wholes[i].id = parent;
+      run.parts[i] = part;
+    }
+    const Addresses* wholes = parent_->Locate(scratch, run.wholes);
+    if (wholes == nullptr) return nullptr;
+    const int64_t pitch = wholes->pitch != 0
+                              ? wholes->pitch
+                              : inner_->elements() * ElementBytes(dtype());
+    const int64_t step = pitch * std::max<int64_t>(length_, 1);
+    run.found.pitch = length_ > 0 ? wholes->pitch : 0;
+    run.found.starts.resize(visits.size());
+    for (size_t i = 0; i < visits.size(); ++i) {
+      run.found.starts[i] = wholes->starts[i] + run.parts[i] * step;
+    }
+    run.visits.assign(visits.begin(), visits.end());
+    return &run.found;
+  }
+
+  Rework FindRework(Scratch& scratch, const Visit& visit,
+                    Asked) const override {
+    return ReworkOfPart(*parent_, *starts_, scratch, visit, Asked::kPart);
+  }
+
+  void Trace(Scratch& scratch, const Visit& visit, Interval,
+             std::vector<std::string>& files) const override {
+    const auto [whole, part] = FindParent(*starts_, visit);
+    const int64_t step = std::max<int64_t>(length_, 1);
+    parent_->Trace(scratch, whole, {part * step, (part + 1) * step}, files);
+  }
+
+ private:
+  struct Run {
+    std::vector<Visit> visits;
+    std::vector<Visit> wholes;
+    std::vector<int64_t> parts;
+    Addresses found;
+  };
+
+  ColumnPtr parent_;
+  Starts starts_;
+  int64_t length_;
+  bool has_lengths_;
+  std::optional<Shape> inner_;  // The parent's extents beyond the first.
+};
+
+// A field that is not cut: each part gets all of its parent's.
+class InheritedColumn final : public RoutedColumn {
+ public:
+  InheritedColumn(ColumnPtr parent, Starts starts)
+      : RoutedColumn(parent->dtype()),
+        parent_(std::move(parent)),
+        starts_(std::move(starts)) {}
+
+  absl::Status Fill(Scratch& scratch, const Visit& visit, const Window& window,
+                    const MutableTensorRef& out) const override {
+    // A window of the parent is held, if need be, by the stage that makes it.
+    SL_ASSIGN_OR_RETURN(const bool hold, Holds(scratch, visit, window));
+    if (!hold) return RoutedColumn::Fill(scratch, visit, window, out);
+    SL_ASSIGN_OR_RETURN(const TensorRef values, Get(scratch, visit));
+    CopyWindow(values, window, out);
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<TensorRef> Get(Scratch& scratch,
+                                const Visit& visit) const override {
+    if (scratch.held_records() == 0) return RoutedColumn::Get(scratch, visit);
+    const Visit whole = FindParent(*starts_, visit).first;
+    const auto load = [&]() -> absl::StatusOr<std::vector<Tensor>> {
+      SL_ASSIGN_OR_RETURN(const TensorRef values, parent_->Get(scratch, whole));
+      std::vector<Tensor> copy;
+      copy.emplace_back(values);
+      return copy;
+    };
+    HeldValues& held = scratch.State<State>(this).held;
+    SL_ASSIGN_OR_RETURN(held, Hold(scratch, this, whole, load));
+    return held->front().ref();
+  }
+
+  const Addresses* Locate(Scratch& scratch,
+                          absl::Span<const Visit> visits) const override {
+    std::vector<Visit>& wholes = scratch.State<State>(this).wholes;
+    wholes.clear();
+    for (const Visit& visit : visits) {
+      wholes.push_back(FindParent(*starts_, visit).first);
+    }
+    return parent_->Locate(scratch, wholes);
+  }
+
+  Rework FindRework(Scratch& scratch, const Visit& visit,
+                    Asked asked) const override {
+    return ReworkOfPart(*parent_, *starts_, scratch, visit,
+                        asked == Asked::kPart ? asked : Asked::kWhole);
+  }
+
+ private:
+  struct State {
+    HeldValues held;
+    std::vector<Visit> wholes;
+  };
+
+  Target Route(Scratch& scratch, const Visit& visit) const override {
+    return {*parent_, scratch, FindParent(*starts_, visit).first};
+  }
+
+  absl::StatusOr<bool> Holds(Scratch& scratch, const Visit& visit,
+                             const Window& window) const {
+    if (scratch.held_records() == 0) return false;
+    SL_ASSIGN_OR_RETURN(const Shape extents, Extents(scratch, visit));
+    return window.extents == extents;
+  }
+
+  ColumnPtr parent_;
+  Starts starts_;
+};
+
+int64_t PartsIn(const Cut& cut, int64_t extent) {
+  if (cut.length == 0) return extent;
+  return (extent + (cut.keep_tail ? cut.length - 1 : 0)) / cut.length;
+}
+
+// The first extent, which the fields to cut must agree on.
+absl::StatusOr<int64_t> CommonExtent(const Spec& spec, const Records& records,
+                                     const Cut& cut, Scratch& scratch,
+                                     const Visit& visit) {
+  int64_t common = kAny;
+  for (const int field : cut.fields) {
+    SL_ASSIGN_OR_RETURN(const Shape extents,
+                        records.columns[field]->Extents(scratch, visit));
+    if (common != kAny && extents[0] != common) {
+      return UnequalParts(spec, cut, field, common, extents[0]);
+    }
+    common = extents[0];
+  }
+  return common;
+}
+
+Records OpenCut(Opening& opening, const Cut& cut, bool drawn) {
+  const Spec& spec = opening.node().inputs.front()->spec;
+  const Records& input = opening.input();
+  const Faults faults =
+      opening.ForEach(input.count, [&](Inspector& inspector, int64_t id) {
+        SL_ASSIGN_OR_RETURN(
+            const int64_t extent,
+            CommonExtent(spec, input, cut, inspector.longest, {id}));
+        if (cut.length > 0 && !cut.keep_tail) {
+          inspector.counts.Add("steps dropped from tails", extent % cut.length);
+        }
+        return absl::OkStatus();
+      });
+  Records records = opening.Reject(input, faults);
+
+  // Ids are laid out for the longest draw; a pass uses those that it draws.
+  const auto parts_of = [cut, first = records.columns[cut.fields.front()]](
+                            Scratch& scratch, const Visit& visit) {
+    const absl::StatusOr<Shape> extents = first->Extents(scratch, visit);
+    // One part, so that the error is met when it loads.
+    return extents.ok() ? PartsIn(cut, (*extents)[0]) : 1;
+  };
+  const auto starts = std::make_shared<Offsets>();
+  for (int64_t id = 0; id < records.count; ++id) {
+    starts->Add(parts_of(opening.inspector().longest, {id}));
+  }
+  records.count = starts->total();
+  records.keys = [starts, keys = std::move(records.keys)](int64_t id) {
+    const auto [parent, part] = starts->Find(id);
+    Key key = keys(parent);
+    key.positions.push_back(part);
+    return key;
+  };
+  for (int field = 0; field < std::ssize(records.columns); ++field) {
+    ColumnPtr& column = records.columns[field];
+    if (std::ranges::count(cut.fields, field) > 0) {
+      column =
+          std::make_shared<PartColumn>(column, spec.fields[field], starts, cut);
+    } else {
+      column = std::make_shared<InheritedColumn>(column, starts);
+    }
+  }
+  records.order = records.order->Expand(
+      {.ids =
+           [starts, parts_of, drawn](Scratch& scratch, const Visit& visit) {
+             int64_t parts = starts->size(visit.id);
+             if (drawn) parts = std::min(parts, parts_of(scratch, visit));
+             const int64_t first = starts->start(visit.id);
+             return Interval{first, first + parts};
+           },
+       .count = records.count,
+       .drawn = drawn});
+  return records;
+}
+
+}  // namespace
+
+absl::Status UnequalParts(const Spec& spec, const Cut& cut, int field,
+                          int64_t expected, int64_t found) {
+  return BadData(Quote(spec.fields[cut.fields.front()].name), " has ", expected,
+                 " along its first axis, but ", Quote(spec.fields[field].name),
+                 " has ", found, "; name only the `fields` to cut");
+}
+
+absl::StatusOr<Cut> CutSpec(Spec& spec, const Fields& fields, int64_t length,
+                            bool keep_tail) {
+  Cut cut = {{}, length, keep_tail};
+  SL_ASSIGN_OR_RETURN(cut.fields, IndicesOf(spec, fields));
+  for (int field = 0; fields.names().empty() && field < std::ssize(spec.fields);
+       ++field) {
+    if (spec.fields[field].rank() > 0) cut.fields.push_back(field);
+  }
+  if (cut.fields.empty()) return Invalid("all fields are scalars");
+  const FieldSpec first = spec.fields[cut.fields.front()];
+  const Axis window = keep_tail ? Axis::Padded("length", length) : Axis(length);
+  for (const int index : cut.fields) {
+    FieldSpec& field = spec.fields[index];
+    SL_RETURN_IF_ERROR(RequirePlanned(field, 0));
+    const Axis& a = first.axes[0];
+    const Axis& b = field.axes[0];
+    if (!a.SameAs(b) && ((!a.has_lengths() && !b.has_lengths()) ||
+                         AxisAccess::Drawn(a) || AxisAccess::Drawn(b))) {
+      return Invalid("the first axes of ", first, " and ", field,
+                     " differ; name only the `fields` to cut");
+    }
+    if (length > 0) {
+      ForgetPartLengths(field);
+      field.axes[0] = window;
+    } else {
+      field.axes.erase(field.axes.begin());
+    }
+  }
+  return cut;
+}
+
+absl::Status AddCut(Node& node, const Fields& fields, int64_t length,
+                    bool keep_tail) {
+  SL_ASSIGN_OR_RETURN(const Cut cut,
+                      CutSpec(node.spec, fields, length, keep_tail));
+  const Spec& input = node.inputs.front()->spec;
+  const bool drawn =
+      AxisAccess::Drawn(input.fields[cut.fields.front()].axes[0]);
+  node.Reorder("parts");
+  if (drawn) {
+    node.DrawOrder();
+    node.lineage.sampled = true;
+  }
+  node.open = [cut, drawn](Opening& opening) {
+    return OpenCut(opening, cut, drawn);
+  };
+  return absl::OkStatus();
+}
+
+}  // namespace shapeline::internal
