@@ -1,16 +1,12 @@
-// Writing messages, and passing statuses up.
+// Making statuses, and passing them up.
 #pragma once
 
 #include <exception>
-#include <functional>
-#include <locale>
-#include <sstream>
-#include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include "absl/status/status.h"
+#include "shapeline/base/text.h"  // IWYU pragma: export
 
 #define SL_RETURN_IF_ERROR(...)                                    \
   do {                                                             \
@@ -34,34 +30,6 @@
 
 namespace shapeline::internal {
 
-// Unlike absl::StrCat it takes all that can be streamed, std::string_view too.
-template <typename... Pieces>
-[[gnu::cold]] std::string Cat(const Pieces&... pieces) {
-  std::ostringstream out;
-  out.imbue(std::locale::classic());
-  (out << ... << pieces);
-  return out.str();
-}
-
-template <typename Items, typename Format = std::identity>
-std::string Join(const Items& items, std::string_view separator,
-                 const Format& format = {}) {
-  std::string text;
-  bool first = true;
-  for (const auto& item : items) {
-    if (!std::exchange(first, false)) text += separator;
-    text += Cat(format(item));
-  }
-  return text;
-}
-
-// A user's text, in quotes, with control characters escaped.
-std::string Quote(std::string_view text);
-
-// "N things:" and then the lines, indented.
-std::string ListLines(std::string_view things,
-                      const std::vector<std::string>& lines);
-
 // A mistake in the program.
 template <typename... Pieces>
 absl::Status Invalid(const Pieces&... pieces) {
@@ -74,18 +42,25 @@ absl::Status BadData(const Pieces&... pieces) {
   return absl::DataLossError(Cat(pieces...));
 }
 
-// "`context`: message", with the same code. Ok stays ok.
+// `status` with the payloads of `cause`, such as its exception.
+absl::Status CausedBy(absl::Status status, const absl::Status& cause);
+
+// "`context`: message", with the same code and payloads. Ok stays ok.
 absl::Status WithContext(std::string_view context, const absl::Status& status);
+
+// pipeline/errors.h describes these four.
+absl::Status FromException(const std::exception_ptr& exception);
+std::exception_ptr ExceptionOf(const absl::Status& error);
+absl::Status MarkFatal(absl::Status error);
+bool IsFatal(const absl::Status& error);
 
 // Returns `function()`, or its exception as a status.
 template <typename Function>
 auto Guard(const Function& function) -> decltype(function()) {
   try {
     return function();
-  } catch (const std::exception& exception) {
-    return absl::UnknownError(Cat("exception: ", exception.what()));
   } catch (...) {
-    return absl::UnknownError("exception of an unknown type");
+    return FromException(std::current_exception());
   }
 }
 

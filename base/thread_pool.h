@@ -1,46 +1,45 @@
 #pragma once
 
-#include <atomic>
-#include <condition_variable>
 #include <cstdint>
-#include <mutex>
-#include <thread>
-#include <vector>
+#include <functional>
 
 #include "absl/functional/function_ref.h"
+#include "shapeline/base/fork.h"
 
 namespace shapeline::internal {
 
-// Runs loops on several threads, the caller's among them.
+// Runs parallel loops and background tasks. Its threads start when there is
+// work for them, and fewer do if the system has no more to give.
 class ThreadPool {
  public:
   using Body = absl::FunctionRef<void(int64_t task, int worker)>;
 
-  explicit ThreadPool(int threads) : threads_(threads) {}
+  explicit ThreadPool(int threads);
+
+  // Waits for the tasks submitted so far. Those that they submit are dropped.
   ~ThreadPool();
 
   int threads() const { return threads_; }
 
-  // Calls `body` once for each task in [0, tasks), and waits. `worker` is in
-  // [0, threads()). One loop at a time; `body` must not throw.
+  // Calls `body` once for each task in [0, tasks), on the caller's thread too,
+  // and waits. `worker` is in [0, threads()), and 0 for the caller. One loop at
+  // a time; `body` must not throw.
   void ForEach(int64_t tasks, Body body);
 
+  // Queues a task, which must not throw. Up to threads() run at once, the
+  // oldest first. Thread-safe. Throws if not even one thread can be started.
+  void Submit(std::function<void()> task);
+
+  // The pool that the calling thread belongs to, or null.
+  static const ThreadPool* Current();
+
  private:
-  void Serve(int worker);
-  void RunTasks(int worker);
+  class Workers;
+
+  Workers& workers();
 
   const int threads_;
-  std::mutex mutex_;
-  std::condition_variable posted_;
-  std::condition_variable left_;
-  const Body* body_ = nullptr;
-  int64_t tasks_ = 0;
-  std::atomic<int64_t> next_task_ = 0;
-  std::atomic<int> helping_ = 0;  // Changed under the mutex.
-  std::atomic<int64_t> loops_ = 0;
-  bool stopping_ = false;
-  std::vector<std::jthread>
-      helpers_;  // Started by the first loop to need them.
+  ProcessLocal<Workers> workers_;
 };
 
 }  // namespace shapeline::internal

@@ -1,8 +1,8 @@
 #include "shapeline/io/list_files.h"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
-#include <random>
 #include <utility>
 
 #include "shapeline/base/hash.h"
@@ -13,12 +13,24 @@ namespace shapeline {
 namespace internal {
 namespace {
 
+struct Paths final : Provenance {
+  Paths(std::string prefix, StringTable below)
+      : prefix(std::move(prefix)), below(std::move(below)) {}
+
+  void ListFiles(Scratch&, const Visit& visit, Interval,
+                 FileList& list) const override {
+    list.files.emplace_back(prefix).append(below[visit.id]);
+  }
+  bool HoldsPaths() const override { return true; }
+
+  std::string prefix;
+  StringTable below;
+};
+
 class PathColumn final : public Column {
  public:
-  PathColumn(std::string prefix, StringTable paths)
-      : Column(DType::kString),
-        prefix_(std::move(prefix)),
-        paths_(std::move(paths)) {}
+  explicit PathColumn(const std::shared_ptr<const Paths>& paths)
+      : Column(DType::kString, paths), paths_(*paths) {}
 
   absl::StatusOr<Shape> Extents(Scratch&, const Visit&) const override {
     return Shape();
@@ -26,87 +38,94 @@ class PathColumn final : public Column {
 
   absl::Status Fill(Scratch&, const Visit& visit, const Window&,
                     const MutableTensorRef& out) const override {
-    out.As<std::string>()().assign(prefix_).append(paths_[visit.id]);
+    out.As<std::string>()()
+        .assign(paths_.prefix)
+        .append(paths_.below[visit.id]);
     return absl::OkStatus();
   }
 
-  void Trace(Scratch&, const Visit& visit, Interval,
-             std::vector<std::string>& files) const override {
-    files.emplace_back(prefix_).append(paths_[visit.id]);
-  }
-
  private:
-  std::string prefix_;
-  StringTable paths_;
+  const Paths& paths_;  // Its provenance.
 };
 
 // The parts of the stage's section of an index.
-enum Part : uint8_t { kPathText, kPathEnds, kLeftOut, kPatternTail };
+enum Part : uint8_t { kPathText, kPathEnds, kLeftOutCounts, kPatternTail };
+
+// What those counts are of. Format version 1 has the first two.
+constexpr std::array kLeftOut = {
+    "hidden files and folders left out", "files with other endings left out",
+    "pipes, sockets and devices left out", "broken links left out"};
 
 struct Found {
   std::string prefix;
   Section section;
-  uint64_t freshness = 0;
 };
 
-absl::StatusOr<Found> List(Opening& opening, const std::string& pattern,
+absl::StatusOr<Found> List(OpenContext& context, const std::string& pattern,
                            const ListFilesOptions& options, uint64_t stamp) {
   const std::string prefix = FixedPrefix(pattern);
-  const auto tell = [&](int64_t found) { opening.Tell(found, 0); };
+  const auto progress = [&](int64_t found) {
+    context.ReportProgress(found, 0);
+  };
   SL_ASSIGN_OR_RETURN(const Listing listing,
-                      Glob(pattern, options.endings, tell));
+                      Glob(pattern, options.endings, progress));
   const StringTable table(listing.paths);
-  opening.Tell(table.size(), table.size());
+  context.ReportProgress(table.size(), table.size());
   const std::string tail =
       pattern.substr(std::min(prefix.size(), pattern.size()));
-  const Section section = {
-      stamp,
-      {table.text(), table.ends(),
-       Blob::Of(std::vector{listing.hidden, listing.other_endings}),
-       Blob::Of(std::vector<char>(tail.begin(), tail.end()))}};
-  opening.Remember(section, std::nullopt);
-  return Found{prefix, section, listing.freshness};
+  return Found{
+      prefix,
+      {stamp,
+       {table.text(), table.ends(),
+        Blob::Of(std::vector{listing.hidden, listing.other_extensions,
+                             listing.special_files, listing.broken_links}),
+        Blob::Of(std::vector<char>(tail.begin(), tail.end()))}}};
 }
 
 // Never asks the file system: what comes before the saved pattern's tail is
 // where the corpus is now.
-absl::StatusOr<Found> Trust(Opening& opening, const std::string& pattern,
-                            uint64_t stamp) {
-  const std::optional<Section> section = opening.Recall(stamp, std::nullopt);
-  if (section && pattern.ends_with(section->parts[kPatternTail].bytes)) {
+absl::StatusOr<Found> FindInTrustedIndex(OpenContext& context,
+                                         const std::string& pattern,
+                                         uint64_t stamp) {
+  const Section* section = context.index().FindTrusted(context.section_key());
+  if (section != nullptr && section->stamp == stamp &&
+      section->parts.size() > kPatternTail &&
+      pattern.ends_with(section->parts[kPatternTail].bytes)) {
     const size_t tail = section->parts[kPatternTail].bytes.size();
     std::string prefix = pattern.substr(0, pattern.size() - tail);
     if (tail == 0 && !prefix.ends_with('/')) prefix += '/';
     if ((prefix.empty() || prefix.ends_with('/')) &&
         prefix.find('*') == std::string::npos) {
-      // Nothing is known of the files, so no cached measurement may be used.
-      return Found{prefix, *section, std::random_device()()};
+      return Found{prefix, *section};
     }
   }
   return Invalid(
-      "the index ", Quote(opening.options().trusted_index),
+      "the index ", Quote(context.options().trusted_index),
       " does not list these files: it was saved for another pattern");
 }
 
-absl::StatusOr<Records> OpenListing(Opening& opening,
+absl::StatusOr<Records> OpenListing(OpenContext& context,
                                     const std::string& pattern,
                                     const ListFilesOptions& options) {
-  opening.NoteLocation(std::filesystem::absolute(pattern).string());
+  context.index().NarrowCache(std::filesystem::absolute(pattern).string());
   const uint64_t stamp = HashOf(Join(options.endings, ","));
   SL_ASSIGN_OR_RETURN(const Found found,
-                      opening.options().trusted_index.empty()
-                          ? List(opening, pattern, options, stamp)
-                          : Trust(opening, pattern, stamp));
+                      context.options().trusted_index.empty()
+                          ? List(context, pattern, options, stamp)
+                          : FindInTrustedIndex(context, pattern, stamp));
   const std::vector<Blob>& parts = found.section.parts;
-  Records records = {.freshness = found.freshness};
+  context.index().Keep(context.section_key(), found.section);
   const StringTable paths(parts[kPathText], parts[kPathEnds]);
-  const absl::Span<const int64_t> left_out = parts[kLeftOut].words();
-  opening.Count("hidden files and folders left out", left_out[0]);
-  opening.Count("files with other endings left out", left_out[1]);
+  const absl::Span<const int64_t> counts = parts[kLeftOutCounts].words();
+  for (size_t i = 0; i < std::min(counts.size(), kLeftOut.size()); ++i) {
+    context.Count(kLeftOut[i], counts[i]);
+  }
 
+  Records records;
   records.count = paths.size();
   records.order = IdentityOrder(records.count);
-  records.columns = {std::make_shared<PathColumn>(found.prefix, paths)};
+  records.columns = {std::make_shared<PathColumn>(
+      std::make_shared<Paths>(found.prefix, paths))};
   records.fingerprint = paths.Fingerprint();
   records.keys = [paths](int64_t id) {
     return Key{WithoutExtension(paths[id])};
@@ -131,14 +150,14 @@ Dataset ListFiles(const std::string& pattern, const ListFilesOptions& options,
   // The pattern is left out of the identity, so that a corpus can move. What it
   // matches is in the data's fingerprint.
   const internal::StageInfo info = {
-      .description =
-          internal::Cat("ListFiles(", options.field, ": ", pattern, ')'),
-      .identity = internal::Cat("ListFiles(", options.field, ')')};
+      .display = internal::Cat("ListFiles(", options.field, ": ", pattern, ')'),
+      .identity = {internal::stage_name::Of("ListFiles", options.field)}};
   return internal::AddStage(info, where, {}, [&](internal::Node& node) {
     if (pattern.empty()) return internal::Invalid("the pattern is empty");
     node.spec.fields = {{.name = options.field, .dtype = DType::kString}};
-    node.open = [pattern, options](internal::Opening& opening) {
-      return internal::OpenListing(opening, pattern, options);
+    node.lineage.keys_may_repeat = options.key != nullptr;
+    node.open = [pattern, options](internal::OpenContext& context) {
+      return internal::OpenListing(context, pattern, options);
     };
     return absl::OkStatus();
   });

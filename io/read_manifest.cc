@@ -1,13 +1,9 @@
 #include "shapeline/io/read_manifest.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <atomic>
 #include <filesystem>
 #include <memory>
 #include <numeric>
-#include <random>
 #include <utility>
 
 #include "shapeline/base/hash.h"
@@ -59,14 +55,15 @@ class ManifestTable {
     lines_->numbers.push_back(row.line);
   }
 
-  absl::StatusOr<Records> Finish(Opening& opening) const {
+  absl::StatusOr<Records> Finish(OpenContext& opening) const {
     if (size() == 0) return BadData("it has no rows");
-    opening.NoteLocation(std::filesystem::absolute(lines_->file).string());
+    opening.index().NarrowCache(
+        std::filesystem::absolute(lines_->file).string());
+    opening.index().NarrowCache(root_);
     Records records = {.count = size(),
                        .columns = {columns_.begin(), columns_.end()},
                        .order = IdentityOrder(size()),
-                       .fingerprint = keys_->Fingerprint(),
-                       .freshness = Freshness(opening)};
+                       .fingerprint = keys_->Fingerprint()};
     for (const auto& column : columns_) {
       records.fingerprint = HashOf(records.fingerprint, column->Fingerprint());
     }
@@ -109,34 +106,16 @@ class ManifestTable {
     return BadData("the `key` column has ", ListLines("repeats", repeats));
   }
 
-  // Cached measurements hold only while the files that it names are unchanged.
-  uint64_t Freshness(Opening& opening) const {
-    if (opening.options().index_cache.empty()) return 0;
-    // With a trusted index nothing is known of them.
-    if (!opening.options().trusted_index.empty()) return std::random_device()();
-    std::atomic<uint64_t> sum = 0;
-    for (const auto& column : columns_) {
-      if (!column->has_paths()) continue;
-      opening.ForEach(size(), [&](Inspector&, int64_t id) {
-        std::string path;
-        column->CopyString(id, path);
-        struct stat info = {};
-        if (stat(path.c_str(), &info) == 0) sum += FileStamp(path, info);
-        return absl::OkStatus();
-      });
-    }
-    return sum;
-  }
-
   const ReadManifestOptions& options_;
   std::string root_;
   std::shared_ptr<RowLines> lines_;
   std::shared_ptr<CellColumn> keys_;
   std::vector<std::shared_ptr<CellColumn>> columns_;
-  Faults faults_;
+  RecordErrors faults_;
 };
 
-absl::StatusOr<Records> OpenManifest(Opening& opening, const std::string& path,
+absl::StatusOr<Records> OpenManifest(OpenContext& opening,
+                                     const std::string& path,
                                      const ReadManifestOptions& options) {
   SL_ASSIGN_OR_RETURN(LineReader lines,
                       LineReader::Open(path, options.limits.line_bytes));
@@ -163,6 +142,20 @@ absl::StatusOr<Records> OpenManifest(Opening& opening, const std::string& path,
                          : ReadDelimitedRows(reading));
   opening.Count(counts);
   return table.Finish(opening);
+}
+
+// Part of the loader state's format.
+StageIdentity IdentifyManifest(const ReadManifestOptions& options) {
+  std::vector<std::string> fields;
+  std::string types;
+  for (const ManifestColumn& column : options.columns) {
+    fields.push_back(column.field.empty() ? column.name : column.field);
+    types += Cat(' ', static_cast<int>(column.type));
+    if (column.range) {
+      types += Cat(" range ", column.range->begin, ' ', column.range->end);
+    }
+  }
+  return {stage_name::OfFields("ReadManifest", fields), types};
 }
 
 absl::Status DeclareColumn(const ManifestColumn& column, Spec& spec) {
@@ -217,10 +210,10 @@ Dataset ReadManifest(const std::string& path,
         return column.field.empty() ? column.name : column.field;
       });
   const internal::StageInfo info = {
-      .description = internal::Cat("ReadManifest(", names, ": ", path, ')'),
-      .identity = internal::Cat("ReadManifest(", names, ')')};
+      .display = internal::Cat("ReadManifest(", names, ": ", path, ')'),
+      .identity = internal::IdentifyManifest(options)};
   return internal::AddStage(info, where, {}, [&](internal::Node& node) {
-    node.open = [path, options](internal::Opening& opening) {
+    node.open = [path, options](internal::OpenContext& opening) {
       return internal::NamingFile(
           path, [&] { return internal::OpenManifest(opening, path, options); });
     };

@@ -52,7 +52,7 @@ class ReadTextOp final : public Op {
   ReadTextOptions options_;
 };
 
-absl::StatusOr<Records> OpenLines(Opening& opening, const std::string& path,
+absl::StatusOr<Records> OpenLines(OpenContext& opening, const std::string& path,
                                   const ReadLinesOptions& options) {
   SL_ASSIGN_OR_RETURN(LineReader reader,
                       LineReader::Open(path, options.limits.line_bytes));
@@ -70,7 +70,7 @@ absl::StatusOr<Records> OpenLines(Opening& opening, const std::string& path,
   }
   if (count == 0) return BadData("the file has no text");
   opening.Count("blank lines left out", reader.number() - count);
-  opening.NoteLocation(std::filesystem::absolute(path).string());
+  opening.index().NarrowCache(std::filesystem::absolute(path).string());
   return Records{
       .count = count,
       .keys = [lines](int64_t id) { return Key{.index = lines->numbers[id]}; },
@@ -89,12 +89,11 @@ OpPtr ReadText(const ReadTextOptions& options) {
 Dataset ReadLines(const std::string& path, const ReadLinesOptions& options,
                   Where where) {
   const internal::StageInfo info = {
-      .description =
-          internal::Cat("ReadLines(", options.field, ": ", path, ')'),
-      .identity = internal::Cat("ReadLines(", options.field, ')')};
+      .display = internal::Cat("ReadLines(", options.field, ": ", path, ')'),
+      .identity = {internal::stage_name::Of("ReadLines", options.field)}};
   return internal::AddStage(info, where, {}, [&](internal::Node& node) {
     node.spec.fields = {{.name = options.field, .dtype = DType::kString}};
-    node.open = [path, options](internal::Opening& opening) {
+    node.open = [path, options](internal::OpenContext& opening) {
       return internal::NamingFile(
           path, [&] { return internal::OpenLines(opening, path, options); });
     };

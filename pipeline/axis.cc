@@ -1,7 +1,6 @@
 #include "shapeline/pipeline/axis.h"
 
 #include <algorithm>
-#include <atomic>
 #include <utility>
 
 #include "shapeline/base/hash.h"
@@ -40,7 +39,7 @@ Axis Axis::Derive(std::string name, const AxisRule& rule) const {
   if (!has_lengths()) return rule(max_);
   if (rule == AxisRule{}) return *this;
   Axis axis = DeriveRandom(std::move(name), rule, rule);
-  axis.drawn_ = drawn_;
+  axis.random_ = random_;
   axis.variable_ = internal::HashOf(axis.parent_, rule.multiply, rule.add,
                                     rule.divide, rule.at_least);
   axis.padded_ = padded_;
@@ -50,9 +49,10 @@ Axis Axis::Derive(std::string name, const AxisRule& rule) const {
 Axis Axis::DeriveRandom(std::string name, const AxisRule& shortest,
                         const AxisRule& longest) const {
   Axis axis = Variable(std::move(name), shortest(min_), longest(max_));
-  axis.drawn_ = true;
-  axis.late_ = late_;
-  axis.parent_ = AxisAccess::Identity(*this);
+  axis.random_ = true;
+  axis.deferred_ = deferred_;
+  axis.scope_ = scope_;
+  axis.parent_ = AxisAccess::IdentityInScope(*this);
   axis.shortest_ = shortest;
   axis.longest_ = longest;
   return axis;
@@ -68,28 +68,6 @@ std::ostream& operator<<(std::ostream& out, const Axis& axis) {
   out << axis.name_;
   if (axis.max_ != kUnbounded) out << "<=" << axis.max_;
   return out;
-}
-
-uint64_t AxisAccess::Identity(const Axis& axis) {
-  return HashOf(axis.variable_,
-                axis.has_lengths() ? axis.multiple_ : axis.max_);
-}
-
-void AxisAccess::Renew(Axis& axis) {
-  static std::atomic<uint64_t> last = 0;
-  axis.variable_ = ++last;
-  axis.multiple_ = 1;
-  axis.parent_ = 0;
-}
-
-Axis AxisAccess::Times(const Axis& axis, int64_t multiple) {
-  const AxisRule rule = {.multiply = multiple};
-  Axis product = axis;
-  product.min_ = rule(axis.min_);
-  product.max_ = rule(axis.max_);
-  product.parent_ = 0;
-  if (axis.has_lengths()) product.multiple_ *= multiple;
-  return product;
 }
 
 }  // namespace shapeline

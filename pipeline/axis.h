@@ -78,10 +78,12 @@ class Axis {
   uint64_t variable_ = 0;  // The length is multiple_ times this variable.
   int64_t multiple_ = 1;
   bool padded_ = false;
-  bool drawn_ = false;  // The length differs from epoch to epoch.
-  bool late_ = false;   // The length is only bounded until the record loads.
+  // Tells apart the uses of one variable for different records, as in a Join.
+  uint64_t scope_ = 0;
+  bool random_ = false;    // The length differs from epoch to epoch.
+  bool deferred_ = false;  // The length is only bounded until the record loads.
 
-  uint64_t parent_ = 0;  // The Identity of the axis that this one follows from.
+  uint64_t parent_ = 0;  // The axis, in its scope, that this one follows from.
   AxisRule shortest_;
   AxisRule longest_;
 };

@@ -4,6 +4,7 @@
 
 #include "shapeline/base/errors.h"
 #include "shapeline/pipeline/internal/plan/batch_data.h"
+#include "shapeline/pipeline/internal/records/record_names.h"
 
 namespace shapeline {
 namespace {

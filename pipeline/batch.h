@@ -47,7 +47,7 @@ class BatchLayout {
   // Filler included.
   int64_t rows() const { return std::ssize(weights()); }
 
-  // For each row 1, or 0 for filler: a copy of a sound row, which holds the
+  // For each row 1, or 0 for filler: a copy of a valid row, which holds the
   // batch's shape and must be left out of losses and metrics.
   absl::Span<const float> weights() const;
 

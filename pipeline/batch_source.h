@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -17,7 +18,8 @@
 namespace shapeline {
 
 // A single-pass range of absl::StatusOr<Batch>, which ends after an error. It
-// keeps alive all that it needs, and loads ahead until it is destroyed.
+// keeps alive all that it needs, and loads ahead until it is destroyed. In the
+// child of a fork() it gives an error, and may be destroyed.
 class Epoch {
  public:
   // The next batch or error, or nothing at the end.
@@ -45,7 +47,11 @@ class Epoch {
     Item item_;
   };
 
+  using Wait = std::function<bool(std::chrono::nanoseconds timeout)>;
+
   explicit Epoch(std::function<Item()> next) : next_(std::move(next)) {}
+  Epoch(std::function<Item()> next, Wait wait)
+      : next_(std::move(next)), wait_(std::move(wait)) {}
   Epoch(Epoch&&) = default;
   Epoch& operator=(Epoch&&) = default;
 
@@ -55,8 +61,15 @@ class Epoch {
   // For loops that do not use the iterator.
   Item Next() {
     Item item = next_ ? next_() : std::nullopt;
-    if (!item || !item->ok()) next_ = nullptr;
+    if (!item || !item->ok()) *this = Epoch(nullptr);
     return item;
+  }
+
+  // Waits until Next would return at once, but no longer than `timeout`, and
+  // says whether it would. It consumes nothing. A range that was made without a
+  // Wait always says yes.
+  bool WaitFor(std::chrono::nanoseconds timeout) {
+    return !wait_ || wait_(timeout);
   }
 
   // For a range of one batch, or a look at one: `loader.NextEpoch().First()`.
@@ -66,6 +79,7 @@ class Epoch {
 
  private:
   std::function<Item()> next_;
+  Wait wait_;
 };
 
 // What a trainer needs of a Loader or a StreamLoader. Use one from one thread

@@ -8,23 +8,8 @@
 #include "shapeline/pipeline/internal/load/loader_core.h"
 
 namespace shapeline {
-namespace {
 
 using internal::Node;
-
-// Adds each stage once, inputs first, and gives its position.
-int AddBoxes(const Node& node, std::map<const Node*, int>& positions,
-             Diagram& diagram) {
-  if (positions.contains(&node)) return positions[&node];
-  Diagram::Box box = internal::StageBox(node.description, node.spec);
-  for (const auto& input : node.inputs) {
-    box.inputs.push_back(AddBoxes(*input, positions, diagram));
-  }
-  diagram.boxes.push_back(std::move(box));
-  return positions[&node] = static_cast<int>(diagram.boxes.size()) - 1;
-}
-
-}  // namespace
 
 Dataset::Dataset(absl::Status error)
     : status_(error.ok() ? internal::Invalid("a Dataset was made from no error")
@@ -41,14 +26,20 @@ Diagram Dataset::diagram() const {
   if (!status_.ok()) return internal::ErrorDiagram(status_);
   std::map<const Node*, int> positions;
   Diagram diagram;
-  AddBoxes(*node_, positions, diagram);
+  for (const Node* node : internal::ListStages(*node_)) {
+    positions[node] = static_cast<int>(diagram.boxes.size());
+    Diagram::Box& box = diagram.boxes.emplace_back(
+        internal::StageBox(node->display, node->spec));
+    for (const auto& input : node->inputs)
+      box.inputs.push_back(positions[input.get()]);
+  }
   return diagram;
 }
 
 absl::StatusOr<Loader> Dataset::Open(const LoaderOptions& options) const {
   SL_RETURN_IF_ERROR(status_);
   SL_ASSIGN_OR_RETURN(auto core, internal::Guard([&] {
-                        return internal::OpenGraph(*node_, options);
+                        return internal::LoaderCore::Open(*node_, options);
                       }));
   return Loader(std::move(core));
 }

@@ -12,6 +12,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "shapeline/pipeline/diagram.h"
+#include "shapeline/pipeline/errors.h"
 #include "shapeline/pipeline/fields.h"
 #include "shapeline/pipeline/function_op.h"
 #include "shapeline/pipeline/loader.h"
@@ -74,6 +75,11 @@ class Dataset {
                {.into = options.into}, where);
   }
 
+  // The same for a function whose types are known only at run time.
+  Dataset Map(const Fields& fields, DynamicFunction function,
+              const FunctionOptions& options = {},
+              Where where = Where::current()) const;
+
   Dataset Rename(std::string_view from, std::string_view to,
                  Where where = Where::current()) const;
 
@@ -107,20 +113,32 @@ class Dataset {
   Dataset Filter(std::function<bool(std::string_view key)> keep,
                  Where where = Where::current()) const;
 
-  // Keeps the records for which `keep` is true. It takes either one field's
-  // `const Shape&`, which loads nothing, or views as for Map, which loads every
-  // record once in Open.
+  // Keeps the records for which `keep` is true. It takes either a `const
+  // Shape&` for each field, which loads nothing, or views as for Map, which
+  // loads every record once in Open.
   template <detail::UserFunction Function>
   Dataset Filter(const Fields& fields, Function keep,
                  const FilterOptions& options = {},
                  Where where = Where::current()) const {
-    if constexpr (std::is_invocable_r_v<bool, Function, const Shape&>) {
-      return FilterExtents(fields, std::move(keep), where);
+    if constexpr (constexpr int kShapes = detail::ShapeParameters<Function>();
+                  kShapes > 0) {
+      return FilterByShapes(
+          fields, kShapes,
+          detail::SpreadShapes(std::move(keep),
+                               std::make_index_sequence<kShapes>()),
+          where);
     } else {
-      return FilterValues(
+      return FilterByOp(
           fields, detail::MakePredicateOp(std::move(keep), options), where);
     }
   }
+
+  // Those two kinds of Filter, for any number and type of fields.
+  Dataset FilterExtents(const Fields& fields, ExtentsPredicate keep,
+                        Where where = Where::current()) const;
+  Dataset FilterValues(const Fields& fields, ValuesPredicate keep,
+                       const FilterOptions& options = {},
+                       Where where = Where::current()) const;
 
   // Two datasets with no group in common. A group's side follows from a hash
   // of its name, whatever the seed, the order and the other groups; except that
@@ -165,10 +183,9 @@ class Dataset {
  private:
   friend struct internal::Node;
 
-  Dataset FilterExtents(const Fields& fields,
-                        std::function<bool(const Shape&)> keep,
-                        Where where) const;
-  Dataset FilterValues(const Fields& fields, OpPtr keep, Where where) const;
+  Dataset FilterByShapes(const Fields& fields, int shapes,
+                         ExtentsPredicate keep, Where where) const;
+  Dataset FilterByOp(const Fields& fields, OpPtr keep, Where where) const;
 
   absl::Status status_;
   std::shared_ptr<const internal::Node> node_;
@@ -181,6 +198,9 @@ struct DatasetSplit {
 
 // Record i has the fields of record i of every dataset. Their keys must agree:
 // Zip never realigns. Branches that were shuffled separately are refused.
+//
+// Here and in Join, a random Map that was added once draws once for all the
+// branches that follow it. Maps that were added separately draw separately.
 Dataset Zip(const std::vector<Dataset>& datasets,
             Where where = Where::current());
 

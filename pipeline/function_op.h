@@ -72,7 +72,8 @@ using ExtentsRule = BasicExtentsRule<absl::Span<const Shape>>;
 struct FunctionOptions {
   // As in MapOptions.
   Fields into = {};
-  // For messages and reports.
+  // For messages and reports. It also tells functions apart in a fingerprint,
+  // so changing it has the effects of a new version.
   std::string name = "function";
   // As in OpTraits: a fingerprint cannot see inside a function.
   std::string version = {};
@@ -94,15 +95,36 @@ struct FilterOptions {
   std::string version = {};
 };
 
+// An element type and extents, in which kAny stands for any.
+using TensorType = detail::TensorType;
+
+// A function whose types are known only at run time, as in a binding for
+// another language. FunctionOptions apply as they do to any other.
+struct DynamicFunction {
+  // Fills every output. Called from many threads at once.
+  std::function<absl::Status(KernelCall&)> run = {};
+  // Empty to accept any fields.
+  std::vector<TensorType> inputs = {};
+  // Empty for one like each input, in type and in fixed extents.
+  std::vector<TensorType> outputs = {};
+  // Whether `run` uses KernelCall::random.
+  bool random = false;
+  // Whether `run` gives each output's extents by KernelCall::SetExtents, like a
+  // function that returns an Array. Otherwise it fills them like views.
+  bool sets_extents = false;
+};
+
+// Each takes one element for each field, and is called from many threads.
+using ExtentsPredicate = std::function<bool(absl::Span<const Shape> fields)>;
+using ValuesPredicate =
+    std::function<absl::StatusOr<bool>(absl::Span<const TensorRef> fields)>;
+
 namespace detail {
 
 using RunFunction = std::function<absl::Status(KernelCall&)>;
 
-// `measure`, if given, stands in for running the function in Open.
 OpPtr MakeErasedOp(Signature signature, RunFunction run,
-                   FunctionOptions options, RunFunction measure = {});
-
-bool IsFunctionOp(const Op& op);
+                   FunctionOptions options);
 
 template <typename Function>
 RunFunction Erase(Function function) {
@@ -122,6 +144,33 @@ OpPtr MakePredicateOp(Function keep, const FilterOptions& options) {
   static_assert(CallerOf<Function>::kReturnsBool,
                 "A filter's function returns bool.");
   return MakeFunctionOp(std::move(keep), {.version = options.version});
+}
+
+template <typename R, typename... Parameters>
+constexpr int CountShapes(const std::function<R(Parameters...)>* /*type*/) {
+  constexpr size_t kShapes =
+      (size_t{0} + ... +
+       std::is_same_v<std::remove_cvref_t<Parameters>, Shape>);
+  static_assert(
+      kShapes == 0 || kShapes == sizeof...(Parameters),
+      "A filter's function takes either Shapes or values, not both. A "
+      "view has a shape().");
+  return static_cast<int>(kShapes);
+}
+
+// How many Shapes a filter's function takes.
+template <typename Function>
+constexpr int ShapeParameters() {
+  using Type = decltype(std::function{std::declval<Function>()});
+  if constexpr (std::is_invocable_r_v<bool, Function, const Shape&>) return 1;
+  return CountShapes(static_cast<const Type*>(nullptr));
+}
+
+template <typename Function, size_t... I>
+ExtentsPredicate SpreadShapes(Function keep, std::index_sequence<I...>) {
+  return [keep = std::move(keep)](absl::Span<const Shape> fields) mutable {
+    return static_cast<bool>(keep(fields[I]...));
+  };
 }
 
 }  // namespace detail

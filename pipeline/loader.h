@@ -31,6 +31,9 @@ struct ResumeOptions {
 //
 // An epoch is one list of batches for any number of ranks. In each step rank r
 // takes the r-th batch that is left, or filler if there is none.
+//
+// The child of a fork() may use a loader that had no range in use at the time.
+// Otherwise NextEpoch gives it an error.
 class Loader final : public BatchSource {
  public:
   explicit Loader(std::shared_ptr<internal::LoaderCore> core);
@@ -59,6 +62,12 @@ class Loader final : public BatchSource {
 
   // Writes, atomically, the file for LoaderOptions::trusted_index.
   absl::Status SaveIndex(const std::string& path) const;
+
+  // Stops loading for good. Unlike the other methods, it may be called from any
+  // thread at any time. Every range, even one that is waiting, then gives
+  // kCancelled; state() and the batches that were delivered stay valid. It
+  // waits for the records that are loading, unless a stage's function calls it.
+  void Close();
 
  private:
   friend struct internal::LoaderAccess;

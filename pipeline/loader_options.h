@@ -50,6 +50,11 @@ struct LoaderOptions {
   // Called now and then by Open, on the thread that called it, and at the end
   // of each pass with `done` equal to `total`. If it throws, Open fails.
   std::function<void(const OpenProgress&)> progress = {};
+
+  // Picks further errors that `skip_bad` must not skip, beside those of
+  // IsFatal; for example, all with an ExceptionOf. Called from many threads at
+  // once.
+  std::function<bool(const absl::Status& error)> is_fatal = {};
 };
 
 // `options` with `rank` and `ranks` from the variables that torchrun, Open MPI

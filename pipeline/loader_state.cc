@@ -11,22 +11,34 @@ namespace shapeline {
 namespace {
 
 constexpr std::string_view kTag = "shapeline-loader-state";
-constexpr int kVersion = 1;
+constexpr int kNewestVersion = 2;
+
+int VersionOf(const LoaderState& state) {
+  return state.options_fingerprint == 0 ? 1 : 2;
+}
 
 uint64_t Checksum(const LoaderState& state) {
-  return internal::HashOf(state.seed, state.epoch, state.consumed,
-                          state.graph_fingerprint, state.data_fingerprint);
+  const uint64_t first =
+      internal::HashOf(state.seed, state.epoch, state.consumed,
+                       state.graph_fingerprint, state.data_fingerprint);
+  return VersionOf(state) == 1
+             ? first
+             : internal::HashOf(first, state.options_fingerprint);
 }
 
 }  // namespace
 
 std::string LoaderState::Serialize() const {
-  return std::string(kTag) +
-         absl::StrFormat(
-             " %d seed=%d epoch=%d consumed=%d graph=%016x data=%016x "
-             "check=%016x",
-             kVersion, seed, epoch, consumed, graph_fingerprint,
-             data_fingerprint, Checksum(*this));
+  std::string text(kTag);
+  absl::StrAppendFormat(
+      &text, " %d seed=%d epoch=%d consumed=%d graph=%016x data=%016x",
+      VersionOf(*this), seed, epoch, consumed, graph_fingerprint,
+      data_fingerprint);
+  if (VersionOf(*this) > 1) {
+    absl::StrAppendFormat(&text, " options=%016x", options_fingerprint);
+  }
+  absl::StrAppendFormat(&text, " check=%016x", Checksum(*this));
+  return text;
 }
 
 absl::StatusOr<LoaderState> LoaderState::Parse(std::string_view text) {
@@ -40,18 +52,27 @@ absl::StatusOr<LoaderState> LoaderState::Parse(std::string_view text) {
   }
   LoaderState state;
   int version = 0;
-  uint64_t check = 0;
+  int length = 0;
+  const std::string line(text.substr(tag + kTag.size()));
   const int read = std::sscanf(
-      std::string(text.substr(tag + kTag.size())).c_str(),
+      line.c_str(),
       "%9d seed=%20" SCNu64 " epoch=%19" SCNd64 " consumed=%19" SCNd64
-      " graph=%16" SCNx64 " data=%16" SCNx64 " check=%16" SCNx64,
+      " graph=%16" SCNx64 " data=%16" SCNx64 "%n",
       &version, &state.seed, &state.epoch, &state.consumed,
-      &state.graph_fingerprint, &state.data_fingerprint, &check);
-  if (read >= 1 && version != kVersion) {
+      &state.graph_fingerprint, &state.data_fingerprint, &length);
+  if (read >= 1 && (version < 1 || version > kNewestVersion)) {
     return internal::BadData("the loader state has format version ", version,
-                             ", but this release reads version ", kVersion);
+                             ", but this release reads versions 1 to ",
+                             kNewestVersion);
   }
-  if (read != 7 || check != Checksum(state)) {
+  const char* const rest = line.c_str() + length;
+  uint64_t check = 0;
+  const bool whole =
+      version == 1
+          ? std::sscanf(rest, " check=%16" SCNx64, &check) == 1
+          : std::sscanf(rest, " options=%16" SCNx64 " check=%16" SCNx64,
+                        &state.options_fingerprint, &check) == 2;
+  if (read != 6 || !whole || check != Checksum(state)) {
     return internal::BadData("the loader state is damaged");
   }
   return state;

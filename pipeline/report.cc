@@ -25,6 +25,7 @@ std::string Report::ToString() const {
                           entry.stage);
   }
   for (const std::string& error : skipped) text += "\nskipped: " + error;
+  for (const std::string& warning : warnings) text += "\nwarning: " + warning;
   for (const StageTime& time : stage_times) {
     absl::StrAppendFormat(&text, "\n%.3f s: %s", time.seconds, time.stage);
   }

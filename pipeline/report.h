@@ -37,6 +37,9 @@ struct Report {
   // How long the consumer waited for batches.
   double waited_seconds = 0;
 
+  // What works now, but is likely to go wrong later. Each names its stage.
+  std::vector<std::string> warnings = {};
+
   // The sum of the counts with this `what`.
   int64_t Total(std::string_view what) const;
 

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_set.h"
 #include "shapeline/base/hash.h"
-#include "shapeline/pipeline/internal/graph/node.h"
 #include "shapeline/pipeline/internal/map/bound_op.h"
+#include "shapeline/pipeline/internal/map/function_op.h"
+#include "shapeline/pipeline/internal/open/open_context.h"
 #include "shapeline/pipeline/internal/records/memory_column.h"
 
 namespace shapeline {
@@ -101,8 +103,8 @@ absl::Status BuildFromVector(const detail::TensorType& type, int64_t count,
                              const std::function<TensorRef(int64_t)>& record,
                              const FromVectorOptions& options, Node& node) {
   if (!options.keys.empty() && std::ssize(options.keys) != count) {
-    return Invalid("there are ", count, " records, but ", options.keys.size(),
-                   " keys");
+    return Invalid("it has ", CountOf(count, "record"), ", but ",
+                   CountOf(std::ssize(options.keys), "key"));
   }
   if (type.extents.rank() >= kMaxRank) {
     return Invalid("a record has at most ", kMaxRank - 1, " axes");
@@ -125,6 +127,14 @@ absl::Status BuildFromVector(const detail::TensorType& type, int64_t count,
   }
   if (!options.range) field.range = RangeOf(packed->all());
   node.spec.fields = {field};
+  node.identity.options = Cat(options.rate);
+  if (options.range) {
+    node.identity.options +=
+        Cat(" range ", options.range->begin, ' ', options.range->end);
+  }
+  node.lineage.keys_may_repeat = absl::flat_hash_set<std::string_view>(
+                                     options.keys.begin(), options.keys.end())
+                                     .size() < options.keys.size();
 
   Records records = {
       .count = count,
@@ -137,59 +147,24 @@ absl::Status BuildFromVector(const detail::TensorType& type, int64_t count,
     records.keys = [keys](int64_t id) { return Key{keys[id]}; };
     records.fingerprint = HashOf(records.fingerprint, keys.Fingerprint());
   }
-  node.open = [records](Opening&) { return records; };
+  node.open = [records](OpenContext&) { return records; };
   return absl::OkStatus();
 }
 
-}  // namespace
-}  // namespace internal
-
-using internal::AddStage;
-using internal::Cat;
-using internal::Node;
-
-Dataset Range(int64_t count, const RangeOptions& options, Where where) {
-  const std::string description =
-      Cat("Range(", options.field, ": ", count, ')');
-  return AddStage({description}, where, {}, [&](Node& node) {
-    if (count < 0) return internal::Invalid("the count cannot be negative");
-    node.spec.fields = {{.name = options.field,
-                         .dtype = DType::kI64,
-                         .range = ValueRange{0, count}}};
-    node.open = [count](internal::Opening&) {
-      return internal::Records{
-          .count = count,
-          .columns = {std::make_shared<internal::IndexColumn>()},
-          .order = internal::IdentityOrder(count)};
-    };
-    return absl::OkStatus();
-  });
-}
-
-Dataset detail::FromTensorRefs(const TensorType& type, int64_t count,
-                               const std::function<TensorRef(int64_t)>& record,
-                               const FromVectorOptions& options, Where where) {
-  return AddStage(
-      {Cat("FromVector(", options.field, ": ", type.dtype, type.extents, ')')},
-      where, {}, [&](Node& node) {
-        return internal::BuildFromVector(type, count, record, options, node);
-      });
-}
-
-Dataset detail::FromErasedFunction(int64_t count, Signature signature,
-                                   RunFunction load,
-                                   const FromFunctionOptions& options,
-                                   Where where) {
-  RunFunction measure;
+Dataset MapOverRange(int64_t count, UserFunction load,
+                     const FromFunctionOptions& options, const Where& where) {
+  const auto refuse = [&](std::string_view cause) {
+    return Dataset(Invalid(Label("FromFunction", where), ": ", cause));
+  };
+  if (!load.outputs) return refuse("declare the function's `outputs`");
   if (options.extents) {
-    if (signature.random) {
-      return Dataset(internal::Invalid(internal::Label("FromFunction", where),
-                                       ": a function with `extents` cannot "
-                                       "draw; do that in a Map after it"));
+    if (load.random) {
+      return refuse(
+          "a function with `extents` cannot draw; do that in a Map after it");
     }
-    measure = [extents = options.extents,
-               outputs = signature.outputs.size()](KernelCall& call) {
-      internal::Shapes shapes(outputs);
+    load.measure = [extents = options.extents,
+                    outputs = load.outputs->size()](KernelCall& call) {
+      Shapes shapes(outputs);
       extents(call.input(0).As<int64_t>()(), absl::MakeSpan(shapes));
       for (int i = 0; i < std::ssize(shapes); ++i)
         call.SetExtents(i, shapes[i]);
@@ -200,13 +175,65 @@ Dataset detail::FromErasedFunction(int64_t count, Signature signature,
   const std::string index = names.empty() ? "value" : names.front();
   return Range(count, {.field = index}, where)
       .Map(index,
-           MakeErasedOp(std::move(signature), std::move(load),
-                        {.name = "FromFunction",
-                         .version = options.version,
-                         .range = options.range,
-                         .rate = options.rate},
-                        std::move(measure)),
+           MakeFunctionOp(std::move(load), {.name = "FromFunction",
+                                            .version = options.version,
+                                            .range = options.range,
+                                            .rate = options.rate}),
            {.into = options.fields}, where);
+}
+
+}  // namespace
+}  // namespace internal
+
+using internal::AddStage;
+using internal::Cat;
+using internal::Node;
+
+Dataset Range(int64_t count, const RangeOptions& options, Where where) {
+  const std::string display = Cat("Range(", options.field, ": ", count, ')');
+  return AddStage(
+      {display, {internal::stage_name::Range(options.field, count)}}, where, {},
+      [&](Node& node) {
+        if (count < 0) return internal::Invalid("the count cannot be negative");
+        node.spec.fields = {{.name = options.field,
+                             .dtype = DType::kI64,
+                             .range = ValueRange{0, count}}};
+        node.open = [count](internal::OpenContext&) {
+          return internal::Records{
+              .count = count,
+              .columns = {std::make_shared<internal::IndexColumn>()},
+              .order = internal::IdentityOrder(count)};
+        };
+        return absl::OkStatus();
+      });
+}
+
+Dataset detail::FromTensorRefs(const TensorType& type, int64_t count,
+                               const std::function<TensorRef(int64_t)>& record,
+                               const FromVectorOptions& options, Where where) {
+  return AddStage(
+      {Cat("FromVector(", options.field, ": ", type.dtype, type.extents, ')'),
+       {internal::stage_name::FromVector(options.field, type.dtype,
+                                         type.extents)}},
+      where, {}, [&](Node& node) {
+        return internal::BuildFromVector(type, count, record, options, node);
+      });
+}
+
+Dataset detail::FromErasedFunction(int64_t count, Signature signature,
+                                   RunFunction load,
+                                   const FromFunctionOptions& options,
+                                   Where where) {
+  return internal::MapOverRange(
+      count,
+      internal::UserFunction::From(std::move(signature), std::move(load)),
+      options, where);
+}
+
+Dataset FromFunction(int64_t count, DynamicFunction load,
+                     const FromFunctionOptions& options, Where where) {
+  return internal::MapOverRange(
+      count, internal::UserFunction::From(std::move(load)), options, where);
 }
 
 }  // namespace shapeline

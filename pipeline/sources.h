@@ -111,4 +111,10 @@ Dataset FromFunction(int64_t count, Function load,
       detail::Erase(std::move(load)), options, where);
 }
 
+// The same for a function whose types are known only at run time. Its one input
+// is the index, as i64[], and it must declare its `outputs`.
+Dataset FromFunction(int64_t count, DynamicFunction load,
+                     const FromFunctionOptions& options = {},
+                     Where where = Where::current());
+
 }  // namespace shapeline

@@ -44,6 +44,9 @@ class StreamLoader final : public BatchSource {
   Epoch NextEpoch() override;
   Report report() const override;
 
+  // As Loader::Close. It also waits for the generator to return.
+  void Close();
+
  private:
   std::shared_ptr<internal::StreamCore> core_;
 };
@@ -54,9 +57,9 @@ struct StreamWindow {
 };
 
 // Records that cannot be indexed, with the same ops and batches as a Dataset's.
-// It has no step count, no resuming and one rank, and its faults show when a
+// It has no step count, no resuming and one rank, and its errors show when a
 // record arrives. A record's key is its number. Results do not depend on the
-// number of threads, of which each Map and Filter gets its own.
+// number of threads, which all Maps and Filters share.
 class Stream {
  public:
   explicit Stream(absl::Status error);
@@ -80,13 +83,20 @@ class Stream {
                {.into = options.into}, where);
   }
 
+  Stream Map(const Fields& fields, DynamicFunction function,
+             const FunctionOptions& options = {},
+             Where where = Where::current()) const;
+
   // `keep` takes views, as for Map.
   template <detail::UserFunction Function>
   Stream Filter(const Fields& fields, Function keep,
                 Where where = Where::current()) const {
-    return FilterValues(fields, detail::MakePredicateOp(std::move(keep), {}),
-                        where);
+    return FilterByOp(fields, detail::MakePredicateOp(std::move(keep), {}),
+                      where);
   }
+
+  Stream FilterValues(const Fields& fields, ValuesPredicate keep,
+                      Where where = Where::current()) const;
 
   Stream Unbatch(const UnbatchOptions& options = {},
                  Where where = Where::current()) const;
@@ -111,7 +121,7 @@ class Stream {
  private:
   friend struct internal::StreamGraph;
 
-  Stream FilterValues(const Fields& fields, OpPtr keep, Where where) const;
+  Stream FilterByOp(const Fields& fields, OpPtr keep, Where where) const;
 
   absl::Status status_;
   std::shared_ptr<const internal::StreamGraph> graph_;

@@ -15,6 +15,19 @@ namespace {
 
 constexpr std::align_val_t kAlignment{64};
 
+class AllocationFailure final : public std::bad_alloc {
+ public:
+  AllocationFailure(DType dtype, const Shape& shape, int64_t bytes)
+      : message_(internal::Cat("cannot allocate ", bytes, " bytes for ", dtype,
+                               shape)) {}
+
+  const char* what() const noexcept override { return message_.what(); }
+
+ private:
+  std::runtime_error
+      message_;  // Unlike a string, it is copied without throwing.
+};
+
 int64_t CheckedBytes(DType dtype, const Shape& shape) {
   int64_t bytes = ElementBytes(dtype);
   for (int64_t extent : shape) {
@@ -25,7 +38,7 @@ int64_t CheckedBytes(DType dtype, const Shape& shape) {
   return bytes;
 }
 
-// Large tensors would otherwise spend much of their time on page faults, and on
+// Large tensors would otherwise spend much of their time on page errors, and on
 // misses of the TLB.
 void AdviseHugePages([[maybe_unused]] std::byte* memory,
                      [[maybe_unused]] int64_t bytes) {
@@ -73,8 +86,9 @@ void Tensor::Reset(DType dtype, const Shape& shape) {
     if (capacity_ < bytes) {
       // What grows once will again, and untouched pages cost nothing.
       const int64_t capacity = std::max(bytes, capacity_ + capacity_ / 4);
-      numbers_.reset(
-          static_cast<std::byte*>(operator new(capacity, kAlignment)));
+      void* memory = operator new(capacity, kAlignment, std::nothrow);
+      if (memory == nullptr) throw AllocationFailure(dtype, shape, bytes);
+      numbers_.reset(static_cast<std::byte*>(memory));
       capacity_ = capacity;
       AdviseHugePages(numbers_.get(), capacity);
     }

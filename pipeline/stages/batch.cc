@@ -1,21 +1,23 @@
 #include <utility>
 
-#include "shapeline/pipeline/internal/graph/batching.h"
-#include "shapeline/pipeline/internal/graph/node.h"
+#include "shapeline/pipeline/internal/graph/batch_spec.h"
+#include "shapeline/pipeline/internal/open/open_context.h"
+#include "shapeline/pipeline/internal/plan/fixed_schedule.h"
 
 namespace shapeline {
 
 Dataset Dataset::Batch(int64_t size, const BatchOptions& options,
                        Where where) const {
   const Remainder remainder = options.remainder;
-  const std::string description = internal::Cat(
+  const std::string display = internal::Cat(
       "Batch(", size, remainder == Remainder::kShort ? ", remainder=short" : "",
       remainder == Remainder::kDrop ? ", remainder=drop" : "", ')');
   return internal::AddStage(
-      {description}, where, {*this}, [&](internal::Node& node) {
-        node.open = [size, remainder](internal::Opening& opening) {
-          internal::Records& records = opening.input();
-          records.batching = FixedBatching(opening.node().label, records.order,
+      {display, {internal::stage_name::Batch(size, remainder)}}, where, {*this},
+      [&](internal::Node& node) {
+        node.open = [size, remainder](internal::OpenContext& context) {
+          internal::Records& records = context.input();
+          records.batching = FixedBatching(context.node().label, records.order,
                                            size, remainder);
           return std::move(records);
         };

@@ -2,9 +2,9 @@
 #include <map>
 #include <utility>
 
-#include "shapeline/pipeline/internal/graph/bucket_spec.h"
-#include "shapeline/pipeline/internal/graph/node.h"
 #include "shapeline/pipeline/internal/open/bounds.h"
+#include "shapeline/pipeline/internal/open/open_context.h"
+#include "shapeline/pipeline/internal/plan/bucket_schedule.h"
 
 namespace shapeline {
 namespace internal {
@@ -12,13 +12,14 @@ namespace {
 
 // At most `count` of the records' lengths, the longest among them, such that
 // about equally many values lie between each two.
-std::vector<int64_t> ChooseBoundaries(Opening& opening, const Records& records,
+std::vector<int64_t> ChooseBoundaries(OpenContext& context,
+                                      const Records& records,
                                       const BucketAxis& axis, int count) {
   std::map<int64_t, double> values;
   double total = 0;
   for (int64_t id = 0; id < records.count; ++id) {
     const auto extents =
-        records.columns[axis.field]->Extents(opening.inspector().longest, {id});
+        records.columns[axis.field]->Extents(context.worker().longest, {id});
     if (!extents.ok() || (*extents)[axis.axis] > axis.limit) continue;
     const int64_t length = std::max((*extents)[axis.axis], int64_t{1});
     values[length] += static_cast<double>(length);
@@ -36,56 +37,57 @@ std::vector<int64_t> ChooseBoundaries(Opening& opening, const Records& records,
   return boundaries;
 }
 
-absl::StatusOr<Records> ApplyOverlong(Opening& opening,
+absl::StatusOr<Records> ApplyOverlong(OpenContext& context,
                                       const Bucketing& bucketing) {
-  const Records& input = opening.input();
-  const Faults overlong =
-      opening.ForEach(input.count, [&](Inspector& inspector, int64_t id) {
-        for (const BucketAxis& axis : bucketing.axes) {
-          SL_ASSIGN_OR_RETURN(
-              const Shape extents,
-              input.columns[axis.field]->Extents(inspector.longest, {id}));
-          SL_RETURN_IF_ERROR(bucketing.CheckLength(axis, extents[axis.axis]));
-        }
-        return absl::OkStatus();
-      });
+  const Records& input = context.input();
+  const auto check = [&](OpenWorker& worker, int64_t id) {
+    for (const BucketAxis& axis : bucketing.axes) {
+      SL_ASSIGN_OR_RETURN(
+          const Shape extents,
+          input.columns[axis.field]->Extents(worker.longest, {id}));
+      SL_RETURN_IF_ERROR(bucketing.CheckLength(axis, extents[axis.axis]));
+    }
+    return absl::OkStatus();
+  };
+  SL_ASSIGN_OR_RETURN(const RecordErrors overlong,
+                      context.ForEach(input, check));
   switch (bucketing.options.overlong) {
     case Overlong::kError:
-      return opening.Reject(input, overlong);
+      return context.Reject(input, overlong);
     case Overlong::kDrop:
-      return opening.KeepIf(
+      return context.KeepIf(
           input, kOverlongDropped,
-          [&](Inspector&, int64_t id) { return !overlong.contains(id); });
+          [&](OpenWorker&, int64_t id) { return !overlong.contains(id); });
     case Overlong::kAlone:
       break;
   }
-  opening.Count(kOverlongAlone, std::ssize(overlong));
+  context.Count(kOverlongAlone, std::ssize(overlong));
   return input;
 }
 
-absl::StatusOr<Records> OpenBuckets(Opening& opening, Bucketing bucketing) {
-  SL_ASSIGN_OR_RETURN(Records records, ApplyOverlong(opening, bucketing));
+absl::StatusOr<Records> OpenBuckets(OpenContext& context, Bucketing bucketing) {
+  SL_ASSIGN_OR_RETURN(Records records, ApplyOverlong(context, bucketing));
   const BucketOptions& options = bucketing.options;
-  Batching batching = {.schedule = {}, .stage = opening.node().label};
+  Batching batching = {.schedule = {}, .stage = context.node().label};
   for (BucketAxis& axis : bucketing.axes) {
     if (options.padded_lengths > 0) {
       axis.boundaries =
-          ChooseBoundaries(opening, records, axis, options.padded_lengths);
+          ChooseBoundaries(context, records, axis, options.padded_lengths);
     }
     if (options.pad_to_boundary) {
       batching.longest.push_back({axis.variable, axis.limit / axis.multiple});
     }
     if (options.budget > 0) {
-      const Bounds bounds =
-          FindBounds(opening, *records.columns[axis.field], records.count);
+      SL_ASSIGN_OR_RETURN(const Bounds bounds,
+                          FindBounds(context, records, axis.field));
       const int64_t shortest = std::max(bounds.shortest[axis.axis], int64_t{1});
       batching.max_rows =
           std::clamp(axis.limit / shortest, int64_t{1}, batching.max_rows);
     }
   }
-  batching.schedule = [bucketing, records, id = opening.node().id](
+  batching.schedule = [bucketing, records, seed = context.hashes().seed](
                           Scratch& scratch, uint64_t epoch) {
-    return ScheduleBuckets(bucketing, records, scratch, id, epoch);
+    return ScheduleBuckets(bucketing, records, scratch, seed, epoch);
   };
   records.batching = std::move(batching);
   return records;
@@ -97,12 +99,14 @@ absl::StatusOr<Records> OpenBuckets(Opening& opening, Bucketing bucketing) {
 Dataset Dataset::BucketByLength(const BucketOptions& options,
                                 Where where) const {
   return internal::AddStage(
-      {internal::Describe(options)}, where, {*this}, [&](internal::Node& node) {
+      {internal::Describe(options),
+       {internal::stage_name::BucketByLength(options)}},
+      where, {*this}, [&](internal::Node& node) {
         SL_ASSIGN_OR_RETURN(const internal::Bucketing bucketing,
                             internal::BucketSpec(node.spec, options));
-        node.DrawOrder();
-        node.open = [bucketing](internal::Opening& opening) {
-          return internal::OpenBuckets(opening, bucketing);
+        node.lineage.DrawOrder();
+        node.open = [bucketing](internal::OpenContext& context) {
+          return internal::OpenBuckets(context, bucketing);
         };
         return absl::OkStatus();
       });

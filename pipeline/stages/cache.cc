@@ -4,7 +4,9 @@
 #include <mutex>
 #include <utility>
 
-#include "shapeline/pipeline/internal/graph/node.h"
+#include "shapeline/base/hash.h"
+#include "shapeline/pipeline/internal/open/open_context.h"
+#include "shapeline/pipeline/internal/records/routed_column.h"
 
 namespace shapeline {
 namespace internal {
@@ -18,11 +20,33 @@ int64_t BytesFor(DType dtype, const Shape& extents) {
          static_cast<int64_t>(sizeof(Tensor));
 }
 
-class CachedColumn final : public RoutedColumn {
+// A record in the cache is not computed again for each of its parts.
+class CachedProvenance final : public Provenance {
  public:
-  CachedColumn(ColumnPtr input, int64_t count, Allowance allowance)
-      : RoutedColumn(input->dtype()),
-        input_(std::move(input)),
+  explicit CachedProvenance(ProvenancePtr input) : input_(std::move(input)) {}
+
+  void ListFiles(Scratch& scratch, const Visit& visit, Interval interval,
+                 FileList& list) const override {
+    input_->ListFiles(scratch, visit, interval, list);
+  }
+  Recomputation FindRecomputation(Scratch& scratch, const Visit& visit,
+                                  Access access) const override {
+    return access == Access::kOnce
+               ? input_->FindRecomputation(scratch, visit, access)
+               : Recomputation();
+  }
+  bool HoldsPaths() const override { return input_->HoldsPaths(); }
+
+ private:
+  ProvenancePtr input_;
+};
+
+class CachedColumn final : public ForwardingColumn {
+ public:
+  CachedColumn(const ColumnPtr& input, int64_t count, Allowance allowance)
+      : ForwardingColumn(
+            input, std::make_shared<CachedProvenance>(input->provenance()),
+            input->depth() + 1),
         allowance_(std::move(allowance)),
         entries_(count) {}
 
@@ -34,7 +58,7 @@ class CachedColumn final : public RoutedColumn {
   absl::Status Fill(Scratch& scratch, const Visit& visit, const Window& window,
                     const MutableTensorRef& out) const override {
     SL_ASSIGN_OR_RETURN(const Tensor* kept, Keep(scratch, visit));
-    if (kept == nullptr) return RoutedColumn::Fill(scratch, visit, window, out);
+    if (kept == nullptr) return input().Fill(scratch, visit, window, out);
     CopyWindow(kept->ref(), window, out);
     return absl::OkStatus();
   }
@@ -42,7 +66,7 @@ class CachedColumn final : public RoutedColumn {
   absl::StatusOr<TensorRef> Get(Scratch& scratch,
                                 const Visit& visit) const override {
     SL_ASSIGN_OR_RETURN(const Tensor* kept, Keep(scratch, visit));
-    return kept != nullptr ? kept->ref() : RoutedColumn::Get(scratch, visit);
+    return kept != nullptr ? kept->ref() : input().Get(scratch, visit);
   }
 
   // It loads nothing, since fields that share work must load record by record.
@@ -58,20 +82,14 @@ class CachedColumn final : public RoutedColumn {
     return &found;
   }
 
-  Rework FindRework(Scratch& scratch, const Visit& visit,
-                    Asked asked) const override {
-    return asked == Asked::kAlone ? input_->FindRework(scratch, visit, asked)
-                                  : Rework();
-  }
-
  private:
-  Target Route(Scratch& scratch, const Visit& visit) const override {
-    return {*input_, scratch, visit};
-  }
-
   // The record, loaded if need be; null if there is no room for it.
   absl::StatusOr<const Tensor*> Keep(Scratch& scratch,
                                      const Visit& visit) const {
+    // A measurement must learn which files the record comes from.
+    if (scratch.file_log() != nullptr) {
+      SL_RETURN_IF_ERROR(input().Get(scratch, visit).status());
+    }
     std::atomic<const Tensor*>& entry = entries_[visit.id];
     const Tensor* kept = entry.load(std::memory_order_acquire);
     if (kept != nullptr) return kept;
@@ -83,7 +101,7 @@ class CachedColumn final : public RoutedColumn {
     int64_t bytes = BytesFor(dtype(), extents);
     if (bytes > *allowance_) return nullptr;
 
-    SL_ASSIGN_OR_RETURN(const TensorRef values, input_->Get(scratch, visit));
+    SL_ASSIGN_OR_RETURN(const TensorRef values, input().Get(scratch, visit));
     if (dtype() == DType::kString) {
       for (const std::string& text :
            absl::MakeSpan(reinterpret_cast<const std::string*>(values.data),
@@ -100,50 +118,45 @@ class CachedColumn final : public RoutedColumn {
     return kept;
   }
 
-  ColumnPtr input_;
   Allowance allowance_;
   mutable std::vector<std::atomic<const Tensor*>> entries_;
   mutable std::array<std::mutex, 256> loading_;
 };
 
 // Gives every visit the draws of one pass under one seed.
-class FrozenColumn final : public RoutedColumn {
+class FrozenRouter final : public Router {
  public:
-  FrozenColumn(ColumnPtr input, std::shared_ptr<EpochContext> epoch)
-      : RoutedColumn(input->dtype()),
-        input_(std::move(input)),
-        epoch_(std::move(epoch)) {}
-
- private:
-  Target Route(Scratch& scratch, const Visit& visit) const override {
-    return {*input_,
-            scratch.State<Scratch>(epoch_.get(),
-                                   std::max(scratch.purpose(), Purpose::kPlan),
-                                   epoch_, scratch.clock()),
-            {visit.id}};
+  Target Route(Scratch&, const Visit& visit) const override {
+    return {{visit.id}};
   }
 
-  ColumnPtr input_;
-  std::shared_ptr<EpochContext> epoch_;
+  Scratch& InputScratch(Scratch& scratch) const override {
+    return scratch.State<Scratch>(this,
+                                  std::max(scratch.purpose(), Purpose::kPlan),
+                                  epoch_, scratch.hooks());
+  }
+
+ private:
+  std::shared_ptr<EpochContext> epoch_ = std::make_shared<EpochContext>(0);
 };
 
-Records OpenCache(Opening& opening, int64_t max_bytes) {
-  Records records = opening.input();
+Records OpenCache(OpenContext& context, int64_t max_bytes) {
+  Records records = context.input();
   const auto allowance = std::make_shared<std::atomic<int64_t>>(max_bytes);
-  const auto frozen = std::make_shared<EpochContext>(0);
+  const auto frozen = std::make_shared<FrozenRouter>();
   int64_t bytes = 0;
   for (size_t field = 0; field < records.columns.size(); ++field) {
     ColumnPtr& column = records.columns[field];
-    if (opening.node().inputs.front()->spec.fields[field].random) {
-      column = std::make_shared<FrozenColumn>(column, frozen);
+    if (context.node().inputs.front()->spec.fields[field].random) {
+      column = std::make_shared<RoutedColumn>(std::vector{column}, frozen);
     }
     for (int64_t id = 0; id < records.count; ++id) {
-      const auto extents = column->Extents(opening.inspector().longest, {id});
+      const auto extents = column->Extents(context.worker().longest, {id});
       if (extents.ok()) bytes += BytesFor(column->dtype(), *extents);
     }
     column = std::make_shared<CachedColumn>(column, records.count, allowance);
   }
-  opening.Count("bytes beyond the cache",
+  context.Count("bytes beyond the cache",
                 std::max<int64_t>(bytes - max_bytes, 0));
   return records;
 }
@@ -152,10 +165,13 @@ Records OpenCache(Opening& opening, int64_t max_bytes) {
 }  // namespace internal
 
 Dataset Dataset::Cache(const CacheOptions& options, Where where) const {
-  const char* description =
+  const char* display =
       options.freeze_random ? "Cache(freeze_random)" : "Cache()";
   return internal::AddStage(
-      {description}, where, {*this}, [&](internal::Node& node) {
+      {display,
+       {internal::stage_name::Of(
+           "Cache", options.freeze_random ? "freeze_random" : "")}},
+      where, {*this}, [&](internal::Node& node) {
         if (options.max_bytes < 0) {
           return internal::Invalid("`max_bytes` cannot be negative");
         }
@@ -164,14 +180,17 @@ Dataset Dataset::Cache(const CacheOptions& options, Where where) const {
             return internal::Invalid(
                 internal::Quote(field.name),
                 " is random, so every epoch would repeat one draw; Cache "
-                "before "
-                "the random stage, or set `freeze_random`");
+                "before the random stage, or set `freeze_random`");
           }
-          field.random = false;
+          // Its draws are no longer those of the branches beside it.
+          if (std::exchange(field.random, false)) {
+            Separate(field, internal::Shared::kRecord,
+                     internal::HashOf("frozen"));
+          }
         }
         node.open = [max_bytes =
-                         options.max_bytes](internal::Opening& opening) {
-          return internal::OpenCache(opening, max_bytes);
+                         options.max_bytes](internal::OpenContext& context) {
+          return internal::OpenCache(context, max_bytes);
         };
         return absl::OkStatus();
       });

@@ -40,10 +40,15 @@ class Concatenated final : public Order {
 
 Dataset Concat(const std::vector<Dataset>& datasets, Where where) {
   return internal::AddStage(
-      {"Concat"}, where, datasets, [](internal::Node& node) {
-        node.open = [](internal::Opening& opening) {
-          return Unite(opening, std::make_shared<internal::Concatenated>(
-                                    internal::Branches(opening.inputs())));
+      {.display = "Concat", .identity = {"Concat"}}, where, datasets,
+      [](internal::Node& node) {
+        // Or appending in a loop would send each record through every Concat.
+        node.flattens = true;
+        node.open = [](internal::OpenContext& context) {
+          const internal::Branches branches(context);
+          return UniteRecords(
+              context, branches,
+              std::make_shared<internal::Concatenated>(branches));
         };
         return UniteSpecs(node);
       });

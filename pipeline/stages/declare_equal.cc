@@ -1,28 +1,29 @@
 #include <utility>
 
 #include "shapeline/pipeline/internal/graph/axis_access.h"
-#include "shapeline/pipeline/internal/graph/node.h"
+#include "shapeline/pipeline/internal/open/open_context.h"
 
 namespace shapeline {
 namespace internal {
 namespace {
 
-Records CheckEqual(Opening& opening, const EqualAxes& axes, int field,
-                   int other) {
-  const Records& records = opening.input();
-  const Faults faults = opening.ForEach(records.count, [&](Inspector& inspector,
-                                                           int64_t id) {
-    SL_ASSIGN_OR_RETURN(const Shape found, records.columns[field]->Extents(
-                                               inspector.longest, {id}));
-    SL_ASSIGN_OR_RETURN(const Shape base, records.columns[other]->Extents(
-                                              inspector.longest, {id}));
+absl::StatusOr<Records> CheckEqual(OpenContext& context, const EqualAxes& axes,
+                                   int field, int other) {
+  const Records& records = context.input();
+  const auto check = [&](OpenWorker& worker, int64_t id) {
+    SL_ASSIGN_OR_RETURN(const Shape found,
+                        records.columns[field]->Extents(worker.longest, {id}));
+    SL_ASSIGN_OR_RETURN(const Shape base,
+                        records.columns[other]->Extents(worker.longest, {id}));
     const int64_t expected = base[axes.other_axis] * axes.multiple;
     if (found[axes.axis] == expected) return absl::OkStatus();
     return BadData(Quote(axes.other_field), " has the extents ", base,
                    ", so axis ", axes.axis, " of ", Quote(axes.field),
                    " should be ", expected, ", but its extents are ", found);
-  });
-  return opening.Reject(records, faults);
+  };
+  SL_ASSIGN_OR_RETURN(const RecordErrors errors,
+                      context.ForEach(records, check));
+  return context.Reject(records, errors);
 }
 
 absl::Status BuildEqual(Node& node, const EqualAxes& axes) {
@@ -36,7 +37,7 @@ absl::Status BuildEqual(Node& node, const EqualAxes& axes) {
   const Axis base = spec.fields[other].axes[axes.other_axis];
   const Axis tied = AxisAccess::Times(base, axes.multiple);
   if (old.SameAs(tied)) return absl::OkStatus();
-  if (AxisAccess::Drawn(old) || AxisAccess::Drawn(base)) {
+  if (AxisAccess::IsRandom(old) || AxisAccess::IsRandom(base)) {
     return Invalid("lengths that are drawn separately cannot be equal");
   }
   if (old.max() < tied.min() || tied.max() < old.min()) {
@@ -52,8 +53,8 @@ absl::Status BuildEqual(Node& node, const EqualAxes& axes) {
       if (axis.SameAs(replaced)) axis = replacement;
     }
   }
-  node.open = [axes, field, other](Opening& opening) {
-    return CheckEqual(opening, axes, field, other);
+  node.open = [axes, field, other](OpenContext& context) {
+    return CheckEqual(context, axes, field, other);
   };
   return absl::OkStatus();
 }
@@ -62,12 +63,12 @@ absl::Status BuildEqual(Node& node, const EqualAxes& axes) {
 }  // namespace internal
 
 Dataset Dataset::DeclareEqual(const EqualAxes& axes, Where where) const {
-  const std::string description = internal::Cat(
+  const std::string display = internal::Cat(
       "DeclareEqual(", axes.field, '[', axes.axis,
       "] = ", axes.multiple == 1 ? "" : internal::Cat(axes.multiple, " * "),
       axes.other_field, '[', axes.other_axis, "])");
   return internal::AddStage(
-      {description}, where, {*this},
+      {display, {internal::stage_name::DeclareEqual(axes)}}, where, {*this},
       [&](internal::Node& node) { return internal::BuildEqual(node, axes); });
 }
 

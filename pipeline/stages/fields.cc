@@ -1,7 +1,7 @@
 // Rename and Select.
 #include <utility>
 
-#include "shapeline/pipeline/internal/graph/node.h"
+#include "shapeline/pipeline/internal/open/open_context.h"
 
 namespace shapeline {
 
@@ -12,7 +12,8 @@ using internal::Node;
 Dataset Dataset::Rename(std::string_view from, std::string_view to,
                         Where where) const {
   return internal::AddStage(
-      {.description = Cat("Rename(", from, " -> ", to, ')'),
+      {.display = Cat("Rename(", from, " -> ", to, ')'),
+       .identity = {internal::stage_name::Rename(from, to)},
        .accepts_batches = true},
       where, {*this}, [&](Node& node) {
         SL_ASSIGN_OR_RETURN(const int field, node.spec.IndexOf(from));
@@ -21,13 +22,16 @@ Dataset Dataset::Rename(std::string_view from, std::string_view to,
           return Invalid("there is a field ", internal::Quote(to), " already");
         }
         node.spec.fields[field].name = to;
+        auto& maps = node.lineage.random_maps;
+        std::swap(maps[std::string(from)], maps[std::string(to)]);
         return absl::OkStatus();
       });
 }
 
 Dataset Dataset::Select(const Fields& fields, Where where) const {
   return internal::AddStage(
-      {.description = Cat("Select(", internal::Join(fields.names(), ", "), ')'),
+      {.display = Cat("Select(", internal::Join(fields.names(), ", "), ')'),
+       .identity = {internal::stage_name::OfFields("Select", fields)},
        .accepts_batches = true},
       where, {*this}, [&](Node& node) {
         SL_ASSIGN_OR_RETURN(const std::vector<int> kept,
@@ -37,11 +41,11 @@ Dataset Dataset::Select(const Fields& fields, Where where) const {
         for (const int field : kept) {
           node.spec.fields.push_back(spec().fields[field]);
         }
-        node.open = [kept](internal::Opening& opening) {
-          internal::Records records = opening.input();
+        node.open = [kept](internal::OpenContext& context) {
+          internal::Records records = context.input();
           records.columns.clear();
           for (const int field : kept) {
-            records.columns.push_back(opening.input().columns[field]);
+            records.columns.push_back(context.input().columns[field]);
           }
           return records;
         };

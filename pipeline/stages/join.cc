@@ -2,6 +2,8 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "shapeline/base/hash.h"
+#include "shapeline/pipeline/internal/records/record_names.h"
+#include "shapeline/pipeline/internal/records/routed_column.h"
 #include "shapeline/pipeline/stages/pairing.h"
 
 namespace shapeline {
@@ -27,11 +29,11 @@ std::string MatchName(const std::string& name, const JoinOptions& options) {
 
 class Joiner {
  public:
-  Joiner(Opening& opening, const JoinOptions& options)
-      : opening_(opening), options_(options), branches_(opening.inputs()) {}
+  Joiner(OpenContext& context, const JoinOptions& options)
+      : context_(context), options_(options), branches_(context.inputs()) {}
 
   absl::StatusOr<Records> Run() {
-    const std::vector<std::string> duplicates = IndexKeys();
+    IndexKeys();
     // Each branch judges its records by the others as they came.
     std::vector<Records> matched;
     matched.reserve(branches_.size());
@@ -39,8 +41,10 @@ class Joiner {
       matched.push_back(KeepMatched(branch));
     }
     // After the missing partners, so that one run lists both.
-    if (!duplicates.empty()) {
-      return BadData(ListLines("duplicate keys", duplicates));
+    if (duplicates_ > 0) {
+      return BadData(
+          ListLines(duplicates_ == 1 ? "duplicate key" : "duplicate keys",
+                    duplicate_lines_, duplicates_));
     }
     Records joined = matched.front();
     for (size_t branch = 1; branch < branches_.size(); ++branch) {
@@ -48,19 +52,17 @@ class Joiner {
       for (int64_t id = 0; id < joined.count; ++id) {
         partners->Add(ids_[branch].at(MatchHash(joined.keys(id))));
       }
-      const std::vector<ColumnPtr> columns = Gather(
-          branches_[branch].columns,
-          [partners](Scratch&, Visit visit) {
+      const std::vector<ColumnPtr> columns =
+          Gather(branches_[branch].columns, [partners](Scratch&, Visit visit) {
             visit.id = (*partners)[visit.id];
             return visit;
-          },
-          /*isolated=*/true);
+          });
       joined.columns.insert(joined.columns.end(), columns.begin(),
                             columns.end());
-      joined.Absorb(branches_[branch]);
+      joined.Merge(branches_[branch]);
       joined.fingerprint = HashOf(joined.fingerprint, partners->Fingerprint());
     }
-    return joined;
+    return CheckSharedAxes(context_, std::move(joined));
   }
 
  private:
@@ -70,69 +72,84 @@ class Joiner {
 
   std::string Name(size_t branch, int64_t id) const {
     return NameRecord(branches_[branch].keys, branches_[branch].columns,
-                      opening_.inspector().longest, {id});
+                      context_.worker().longest, {id});
   }
 
-  // Returns a line for each duplicate.
-  std::vector<std::string> IndexKeys() {
-    std::vector<std::string> duplicates;
+  void IndexKeys() {
     for (size_t branch = 0; branch < branches_.size(); ++branch) {
       Records& records = branches_[branch];
-      if (opening_.node().inputs[branch]->lineage.drawn_order == 0 &&
+      if (context_.node().inputs[branch]->lineage.drawn_order == 0 &&
           branch > 0) {
-        records = NumberByPosition(opening_, std::move(records));
+        records = NumberByPosition(context_, std::move(records));
       }
       auto& ids = ids_.emplace_back();
       for (int64_t id = 0; id < records.count; ++id) {
         const auto [entry, fresh] =
             ids.emplace(MatchHash(records.keys(id)), id);
-        if (fresh) continue;
-        duplicates.push_back(
+        if (fresh || ++duplicates_ > kMostListedLines) continue;
+        duplicate_lines_.push_back(
             Cat(Name(branch, entry->second), " and ", Name(branch, id)));
       }
-      for (const auto& [hash, key] : records.skipped) {
-        bad_.NoteSkipped({MatchName(key.first, options_), -1, key.second});
+      for (const auto& skipped : records.skipped) {
+        for (int64_t i = 0; i < skipped->ids.size(); ++i) {
+          const Key key = skipped->keys(skipped->ids[i]);
+          bad_.Add({MatchName(key.Name(), options_), -1, key.positions});
+        }
       }
     }
-    return duplicates;
+  }
+
+  // The first branch that lacks the key, or else their number.
+  size_t FirstWithout(const Key& wanted) const {
+    const uint64_t hash = wanted.Hash();
+    size_t branch = 0;
+    while (branch < ids_.size() && ids_[branch].contains(hash)) ++branch;
+    return branch;
+  }
+
+  absl::Status NoPartner(const Key& key) const {
+    const std::string name = MatchName(key.Name(), options_);
+    const Key wanted = {name, -1, key.positions};
+    const Spec& lacking = context_.node().inputs[FirstWithout(wanted)]->spec;
+    return BadData(
+        Quote(lacking.fields.front().name), " has no record with the key ",
+        Quote(wanted.ToString()),
+        "; set `strip_prefixes`, `strip_suffixes` or `drop_unmatched`");
   }
 
   Records KeepMatched(size_t branch) {
     const Records& records = branches_[branch];
-    Faults missing;
     Selection kept;
+    Selection unmatched;  // Among those kept.
     int64_t orphans = 0;
     for (int64_t id = 0; id < records.count; ++id) {
       const Key key = records.keys(id);
       const std::string name = MatchName(key.Name(), options_);
       const Key wanted = {name, -1, key.positions};
-      size_t other = 0;
-      while (other < ids_.size() && ids_[other].contains(wanted.Hash()))
-        ++other;
-      if (other < ids_.size() && bad_.WasSkipped(wanted)) {
-        ++orphans;
-        continue;
-      }
-      if (other < ids_.size() && options_.drop_unmatched) continue;
-      if (other < ids_.size()) {
-        missing[kept.size()] = BadData(
-            Quote(opening_.node().inputs[other]->spec.fields.front().name),
-            " has no record with the key ", Quote(wanted.ToString()),
-            "; set `strip_prefixes`, `strip_suffixes` or `drop_unmatched`");
+      if (FirstWithout(wanted) < ids_.size()) {
+        const bool orphan = bad_.Covers(wanted);
+        orphans += orphan ? 1 : 0;
+        if (orphan || options_.drop_unmatched) continue;
+        unmatched.Add(kept.size());
       }
       kept.Add(id);
     }
-    opening_.Count(kPartnersDropped, orphans);
-    opening_.Count("records without a partner dropped",
+    context_.Count(kPartnersDropped, orphans);
+    context_.Count("records without a partner dropped",
                    records.count - kept.size() - orphans);
-    return opening_.Reject(Subset(records, std::move(kept)), missing);
+    const Records rest = Subset(records, std::move(kept));
+    return context_.Reject(rest, std::move(unmatched), [&](int64_t id) {
+      return NoPartner(rest.keys(id));
+    });
   }
 
-  Opening& opening_;
+  OpenContext& context_;
   const JoinOptions& options_;
   std::vector<Records>& branches_;
   std::vector<absl::flat_hash_map<uint64_t, int64_t>> ids_;
-  Records bad_;  // Holds only the skipped keys, as they are matched.
+  KeySet bad_;  // As they are matched.
+  int64_t duplicates_ = 0;
+  std::vector<std::string> duplicate_lines_;
 };
 
 }  // namespace
@@ -141,7 +158,8 @@ class Joiner {
 Dataset Join(const std::vector<Dataset>& datasets, const JoinOptions& options,
              Where where) {
   return internal::AddStage(
-      {"Join"}, where, datasets, [&](internal::Node& node) {
+      {.display = "Join", .identity = {"Join"}}, where, datasets,
+      [&](internal::Node& node) {
         for (size_t i = 1; i < node.inputs.size(); ++i) {
           if (node.inputs[i]->lineage.sampled) {
             return internal::Invalid("dataset ", i,
@@ -149,10 +167,14 @@ Dataset Join(const std::vector<Dataset>& datasets, const JoinOptions& options,
                                      "before Mix, or before Shuffle and Take");
           }
         }
-        node.open = [options](internal::Opening& opening) {
-          return internal::Joiner(opening, options).Run();
+        node.open = [options](internal::OpenContext& context) {
+          return internal::Joiner(context, options).Run();
         };
-        return PairSpecs(node);
+        const bool changes_keys = options.key ||
+                                  !options.strip_prefixes.empty() ||
+                                  !options.strip_suffixes.empty();
+        return PairSpecs(node, changes_keys ? internal::Pairing::kByChangedKey
+                                            : internal::Pairing::kByKey);
       });
 }
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "shapeline/pipeline/internal/graph/batching.h"
+#include "shapeline/pipeline/internal/graph/batch_spec.h"
 #include "shapeline/pipeline/stages/parts.h"
 
 namespace shapeline {
@@ -63,8 +63,8 @@ absl::Status BuildLanes(Node& node, const LanesOptions& options) {
   AddRowAxis(node.spec, options.rows);
   node.spec.row_order = RowOrder::kContinuing;
   node.open = [options, cut = std::move(node.open)](
-                  Opening& opening) -> absl::StatusOr<Records> {
-    SL_ASSIGN_OR_RETURN(Records windows, cut(opening));
+                  OpenContext& context) -> absl::StatusOr<Records> {
+    SL_ASSIGN_OR_RETURN(Records windows, cut(context));
     windows.sources = std::max(windows.sources, options.rows);
     windows.batching = {
         .schedule =
@@ -72,7 +72,7 @@ absl::Status BuildLanes(Node& node, const LanesOptions& options) {
               return std::make_shared<LaneSchedule>(scratch, windows, epoch,
                                                     options);
             },
-        .stage = opening.node().label,
+        .stage = context.node().label,
         .lanes = true};
     return windows;
   };
@@ -84,12 +84,12 @@ absl::Status BuildLanes(Node& node, const LanesOptions& options) {
 
 Dataset Dataset::Lanes(const LanesOptions& options, Where where) const {
   const std::vector<std::string>& names = options.fields.names();
-  const std::string description = internal::Cat(
+  const std::string display = internal::Cat(
       "Lanes(", internal::Join(names, ", "), names.empty() ? "" : ": ",
       "rows=", options.rows, ", length=", options.length,
       options.keep_tails ? ", keep_tails)" : ")");
-  return internal::AddStage({description}, where, {*this},
-                            [&](internal::Node& node) {
+  return internal::AddStage({display, {internal::stage_name::Lanes(options)}},
+                            where, {*this}, [&](internal::Node& node) {
                               return internal::BuildLanes(node, options);
                             });
 }

@@ -66,10 +66,10 @@ class Mixed final : public Order {
   int64_t size_;
 };
 
-absl::StatusOr<Records> OpenMix(Opening& opening,
+absl::StatusOr<Records> OpenMix(OpenContext& context,
                                 const std::vector<int64_t>& quotas) {
   for (size_t i = 0; i < quotas.size(); ++i) {
-    const Records& input = opening.inputs()[i];
+    const Records& input = context.inputs()[i];
     if (quotas[i] > 0 && !input.emptied_by.empty()) {
       return BadData(input.emptied_by, " leaves no records to mix");
     }
@@ -79,8 +79,9 @@ absl::StatusOr<Records> OpenMix(Opening& opening,
                      "cannot be known; move its random stage after Mix");
     }
   }
-  return Unite(opening,
-               std::make_shared<Mixed>(Branches(opening.inputs()), quotas));
+  const Branches branches(context);
+  return UniteRecords(context, branches,
+                      std::make_shared<Mixed>(branches, quotas));
 }
 
 absl::Status BuildMix(Node& node, const MixOptions& options) {
@@ -100,10 +101,14 @@ absl::Status BuildMix(Node& node, const MixOptions& options) {
       return Invalid("dataset ", i, " would never appear; raise `size`");
     }
   }
+  node.identity.options = Join(quotas, " ");  // The name rounds the weights.
   node.spec.row_order = RowOrder::kShuffled;
   node.lineage.sampled = true;
-  node.lineage.drawn_order = HashOf(node.lineage.drawn_order, node.description);
-  node.open = [quotas](Opening& opening) { return OpenMix(opening, quotas); };
+  node.lineage.drawn_order =
+      HashOf(node.lineage.drawn_order, node.identity.name);
+  node.open = [quotas](OpenContext& context) {
+    return OpenMix(context, quotas);
+  };
   return absl::OkStatus();
 }
 
@@ -112,11 +117,11 @@ absl::Status BuildMix(Node& node, const MixOptions& options) {
 
 Dataset Mix(const std::vector<Dataset>& datasets, const MixOptions& options,
             Where where) {
-  const std::string description =
+  const std::string display =
       internal::Cat("Mix(weights=[", internal::Join(options.weights, ", "),
                     "], size=", options.size, ')');
   return internal::AddStage(
-      {description}, where, datasets,
+      {display, {internal::stage_name::Mix(options)}}, where, datasets,
       [&](internal::Node& node) { return internal::BuildMix(node, options); });
 }
 

@@ -1,21 +1,137 @@
 #include "shapeline/pipeline/stages/pairing.h"
 
+#include <map>
+#include <set>
 #include <utility>
+#include <vector>
+
+#include "shapeline/base/hash.h"
+#include "shapeline/pipeline/internal/graph/axis_access.h"
+#include "shapeline/pipeline/internal/records/routed_column.h"
 
 namespace shapeline::internal {
+namespace {
 
-absl::Status PairSpecs(Node& node) {
-  if (node.inputs.empty()) return Invalid("there is no dataset");
-  for (size_t i = 1; i < node.inputs.size(); ++i) {
-    SL_RETURN_IF_ERROR(AddFields(node.spec, node.inputs[i]->spec.fields));
+bool SameRecords(const Lineage& first, const Lineage& other, Pairing pairing) {
+  return first.selection == other.selection ||
+         (pairing != Pairing::kByChangedKey && !first.keys_may_repeat &&
+          !other.keys_may_repeat);
+}
+
+bool SamePasses(const Lineage& first, const Lineage& other, Pairing pairing) {
+  return pairing == Pairing::kByPosition
+             ? first.passes == other.passes
+             : other.passes == 0 || other.drawn_order != 0;
+}
+
+// Notes the random Maps of different branches that would draw alike.
+void FindTwinMaps(Node& node) {
+  std::map<const Node*, std::set<size_t>> branches;
+  for (size_t branch = 0; branch < node.inputs.size(); ++branch) {
+    for (const auto& [field, maps] : node.inputs[branch]->lineage.random_maps) {
+      for (const Node* map : maps) branches[map].insert(branch);
+    }
   }
+  std::map<uint64_t, std::vector<const Node*>> by_id;
+  for (const auto& [map, own] : branches) {
+    for (const Node* other : by_id[map->id]) {
+      // Two that are in just the same branches are alternatives, as in a
+      // Concat.
+      if (own != branches[other]) node.twin_maps.emplace_back(other, map);
+    }
+    by_id[map->id].push_back(map);
+  }
+}
+
+struct AxisPlace {
+  int field;
+  int axis;
+};
+
+// Pairs of axes that the spec calls equal only because their keys are.
+std::vector<std::pair<AxisPlace, AxisPlace>> AxesSharedByKey(const Node& node) {
+  std::vector<std::pair<AxisPlace, AxisPlace>> pairs;
+  std::map<uint64_t, std::pair<AxisPlace, uint64_t>> first_uses;
+  int field = 0;
+  for (const NodePtr& input : node.inputs) {
+    const uint64_t selection = input->lineage.selection;
+    for (size_t i = 0; i < input->spec.fields.size(); ++i, ++field) {
+      const std::vector<Axis>& axes = node.spec.fields[field].axes;
+      for (int axis = 0; axis < std::ssize(axes); ++axis) {
+        if (!axes[axis].has_lengths()) continue;
+        const AxisPlace place = {field, axis};
+        const auto& [first, first_selection] =
+            first_uses
+                .try_emplace(AxisAccess::Identity(axes[axis]), place, selection)
+                .first->second;
+        if (first_selection != selection) pairs.emplace_back(first, place);
+      }
+    }
+  }
+  return pairs;
+}
+
+}  // namespace
+
+absl::Status PairSpecs(Node& node, Pairing pairing) {
+  if (node.inputs.empty()) return Invalid("there is no dataset");
+  const Lineage& first = node.inputs.front()->lineage;
+  for (size_t i = 1; i < node.inputs.size(); ++i) {
+    const Lineage& other = node.inputs[i]->lineage;
+    std::vector<FieldSpec> fields = node.inputs[i]->spec.fields;
+    const bool same_records = SameRecords(first, other, pairing);
+    if (!same_records || !SamePasses(first, other, pairing)) {
+      for (FieldSpec& field : fields) {
+        Separate(field, same_records ? Shared::kRecord : Shared::kNothing,
+                 HashOf(first.selection, other.selection, other.passes));
+      }
+    }
+    SL_RETURN_IF_ERROR(AddFields(node.spec, fields));
+    // A Join leaves out the records that another branch lacks.
+    if (pairing != Pairing::kByPosition && other.selection != first.selection) {
+      node.lineage.Select();
+    }
+  }
+  FindTwinMaps(node);
   return absl::OkStatus();
 }
 
-Records NumberByPosition(Opening& opening, Records records) {
+absl::StatusOr<Records> CheckSharedAxes(OpenContext& context, Records paired) {
+  const auto pairs = AxesSharedByKey(context.node());
+  if (pairs.empty()) return paired;
+  const Spec& spec = context.node().spec;
+  const auto check = [&](OpenWorker& worker, int64_t id) {
+    for (const auto& [a, b] : pairs) {
+      SL_ASSIGN_OR_RETURN(const Shape one, paired.columns[a.field]->Extents(
+                                               worker.longest, {id}));
+      SL_ASSIGN_OR_RETURN(const Shape other, paired.columns[b.field]->Extents(
+                                                 worker.longest, {id}));
+      if (one[a.axis] == other[b.axis]) continue;
+      return BadData(
+          Quote(spec.fields[a.field].name), " has the extents ", one, " and ",
+          Quote(spec.fields[b.field].name), " has ", other,
+          ", but both come from one stage under one key, so later stages "
+          "would take them as equally long; decode each branch after its "
+          "Filter");
+    }
+    return absl::OkStatus();
+  };
+  SL_ASSIGN_OR_RETURN(const RecordErrors errors,
+                      context.ForEach(paired, check));
+  return context.Reject(std::move(paired), errors);
+}
+
+bool KeySet::Covers(const Key& key) const {
+  for (int depth = 0; !empty() && depth <= key.positions.rank(); ++depth) {
+    if (hashes_.contains(key.Hash(depth))) return true;
+  }
+  return false;
+}
+
+Records NumberByPosition(OpenContext& context, Records records) {
   if (records.order->identity()) return records;
   const OrderPtr order = std::move(records.order);
-  Scratch& scratch = opening.inspector().longest;
+  Scratch& scratch = context.worker().longest;
   records.count = order->Size(scratch, 0);
   records.order = IdentityOrder(records.count);
   const auto ids = std::make_shared<Selection>();
@@ -25,14 +141,13 @@ Records NumberByPosition(Opening& opening, Records records) {
   records.keys = [ids, keys = std::move(records.keys)](int64_t position) {
     return keys((*ids)[position]);
   };
-  records.columns = Gather(
-      std::move(records.columns),
-      [order](Scratch& scratch, const Visit& visit) {
-        Visit found = order->At(scratch, visit.pass, visit.id);
-        found.salt ^= visit.salt;
-        return found;
-      },
-      /*isolated=*/true);
+  records.columns = Gather(std::move(records.columns),
+                           [order](Scratch& scratch, const Visit& visit) {
+                             Visit found =
+                                 order->At(scratch, visit.pass, visit.id);
+                             found.salt ^= visit.salt;
+                             return found;
+                           });
   return records;
 }
 

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "shapeline/pipeline/internal/graph/axis_access.h"
-#include "shapeline/pipeline/internal/map/bound_op.h"
 #include "shapeline/pipeline/internal/records/record_cache.h"
+#include "shapeline/pipeline/internal/records/routed_column.h"
 
 namespace shapeline::internal {
 namespace {
@@ -21,18 +21,63 @@ std::pair<Visit, int64_t> FindParent(const Offsets& starts, Visit visit) {
   return {visit, part};
 }
 
-Rework ReworkOfPart(const Column& parent, const Offsets& starts,
-                    Scratch& scratch, const Visit& visit, Asked asked) {
-  const Visit whole = FindParent(starts, visit).first;
-  const bool many = starts.size(whole.id) > Rework::kTolerated;
-  return parent.FindRework(scratch, whole, many ? asked : Asked::kAlone);
-}
+class PartProvenance final : public Provenance {
+ public:
+  // `length` is how much of the parent's first axis a part has, or 0 for all.
+  PartProvenance(ProvenancePtr parent, Starts starts, int64_t length)
+      : parent_(std::move(parent)),
+        starts_(std::move(starts)),
+        length_(length) {}
+
+  void ListFiles(Scratch& scratch, const Visit& visit, Interval interval,
+                 FileList& list) const override {
+    const auto [whole, part] = FindParent(*starts_, visit);
+    if (length_ > 0) interval = {part * length_, (part + 1) * length_};
+    parent_->ListFiles(scratch, whole, interval, list);
+  }
+
+  Recomputation FindRecomputation(Scratch& scratch, const Visit& visit,
+                                  Access access) const override {
+    const Visit whole = FindParent(*starts_, visit).first;
+    if (starts_->size(whole.id) <= Recomputation::kTolerated) {
+      access = Access::kOnce;
+    } else if (length_ > 0) {
+      access = Access::kWindowPerPart;
+    } else if (access == Access::kOnce) {
+      access = Access::kWholePerPart;
+    }
+    return parent_->FindRecomputation(scratch, whole, access);
+  }
+
+  bool HoldsPaths() const override { return parent_->HoldsPaths(); }
+
+ private:
+  ProvenancePtr parent_;
+  Starts starts_;
+  int64_t length_;
+};
+
+class ParentRouter final : public Router {
+ public:
+  explicit ParentRouter(Starts starts) : starts_(std::move(starts)) {}
+
+  Target Route(Scratch&, const Visit& visit) const override {
+    return {FindParent(*starts_, visit).first};
+  }
+
+ private:
+  Starts starts_;
+};
 
 class PartColumn final : public Column {
  public:
   PartColumn(ColumnPtr parent, const FieldSpec& field, Starts starts,
              const Cut& cut)
-      : Column(parent->dtype()),
+      : Column(
+            parent->dtype(),
+            std::make_shared<PartProvenance>(parent->provenance(), starts,
+                                             std::max<int64_t>(cut.length, 1)),
+            parent->depth() + 1),
         parent_(std::move(parent)),
         starts_(std::move(starts)),
         length_(cut.length),
@@ -98,18 +143,6 @@ class PartColumn final : public Column {
     return &run.found;
   }
 
-  Rework FindRework(Scratch& scratch, const Visit& visit,
-                    Asked) const override {
-    return ReworkOfPart(*parent_, *starts_, scratch, visit, Asked::kPart);
-  }
-
-  void Trace(Scratch& scratch, const Visit& visit, Interval,
-             std::vector<std::string>& files) const override {
-    const auto [whole, part] = FindParent(*starts_, visit);
-    const int64_t step = std::max<int64_t>(length_, 1);
-    parent_->Trace(scratch, whole, {part * step, (part + 1) * step}, files);
-  }
-
  private:
   struct Run {
     std::vector<Visit> visits;
@@ -128,16 +161,17 @@ class PartColumn final : public Column {
 // A field that is not cut: each part gets all of its parent's.
 class InheritedColumn final : public RoutedColumn {
  public:
-  InheritedColumn(ColumnPtr parent, Starts starts)
-      : RoutedColumn(parent->dtype()),
-        parent_(std::move(parent)),
-        starts_(std::move(starts)) {}
+  InheritedColumn(const ColumnPtr& parent, const Starts& starts)
+      : RoutedColumn(
+            {parent}, std::make_shared<ParentRouter>(starts),
+            std::make_shared<PartProvenance>(parent->provenance(), starts, 0)) {
+  }
 
   absl::Status Fill(Scratch& scratch, const Visit& visit, const Window& window,
                     const MutableTensorRef& out) const override {
-    // A window of the parent is held, if need be, by the stage that makes it.
-    SL_ASSIGN_OR_RETURN(const bool hold, Holds(scratch, visit, window));
-    if (!hold) return RoutedColumn::Fill(scratch, visit, window, out);
+    // For a window of the parent, the stage that makes it shares its result.
+    SL_ASSIGN_OR_RETURN(const bool share, Shares(scratch, visit, window));
+    if (!share) return RoutedColumn::Fill(scratch, visit, window, out);
     SL_ASSIGN_OR_RETURN(const TensorRef values, Get(scratch, visit));
     CopyWindow(values, window, out);
     return absl::OkStatus();
@@ -145,54 +179,28 @@ class InheritedColumn final : public RoutedColumn {
 
   absl::StatusOr<TensorRef> Get(Scratch& scratch,
                                 const Visit& visit) const override {
-    if (scratch.held_records() == 0) return RoutedColumn::Get(scratch, visit);
-    const Visit whole = FindParent(*starts_, visit).first;
+    if (scratch.cached_records() == 0) return RoutedColumn::Get(scratch, visit);
     const auto load = [&]() -> absl::StatusOr<std::vector<Tensor>> {
-      SL_ASSIGN_OR_RETURN(const TensorRef values, parent_->Get(scratch, whole));
+      SL_ASSIGN_OR_RETURN(const TensorRef values,
+                          RoutedColumn::Get(scratch, visit));
       std::vector<Tensor> copy;
       copy.emplace_back(values);
       return copy;
     };
-    HeldValues& held = scratch.State<State>(this).held;
-    SL_ASSIGN_OR_RETURN(held, Hold(scratch, this, whole, load));
-    return held->front().ref();
-  }
-
-  const Addresses* Locate(Scratch& scratch,
-                          absl::Span<const Visit> visits) const override {
-    std::vector<Visit>& wholes = scratch.State<State>(this).wholes;
-    wholes.clear();
-    for (const Visit& visit : visits) {
-      wholes.push_back(FindParent(*starts_, visit).first);
-    }
-    return parent_->Locate(scratch, wholes);
-  }
-
-  Rework FindRework(Scratch& scratch, const Visit& visit,
-                    Asked asked) const override {
-    return ReworkOfPart(*parent_, *starts_, scratch, visit,
-                        asked == Asked::kPart ? asked : Asked::kWhole);
+    auto& last = scratch.State<CachedValues>(this);
+    SL_ASSIGN_OR_RETURN(
+        last,
+        LoadOnce(scratch, this, router().Route(scratch, visit).visit, load));
+    return last->front().ref();
   }
 
  private:
-  struct State {
-    HeldValues held;
-    std::vector<Visit> wholes;
-  };
-
-  Target Route(Scratch& scratch, const Visit& visit) const override {
-    return {*parent_, scratch, FindParent(*starts_, visit).first};
-  }
-
-  absl::StatusOr<bool> Holds(Scratch& scratch, const Visit& visit,
-                             const Window& window) const {
-    if (scratch.held_records() == 0) return false;
+  absl::StatusOr<bool> Shares(Scratch& scratch, const Visit& visit,
+                              const Window& window) const {
+    if (scratch.cached_records() == 0) return false;
     SL_ASSIGN_OR_RETURN(const Shape extents, Extents(scratch, visit));
     return window.extents == extents;
   }
-
-  ColumnPtr parent_;
-  Starts starts_;
 };
 
 int64_t PartsIn(const Cut& cut, int64_t extent) {
@@ -216,20 +224,20 @@ absl::StatusOr<int64_t> CommonExtent(const Spec& spec, const Records& records,
   return common;
 }
 
-Records OpenCut(Opening& opening, const Cut& cut, bool drawn) {
-  const Spec& spec = opening.node().inputs.front()->spec;
-  const Records& input = opening.input();
-  const Faults faults =
-      opening.ForEach(input.count, [&](Inspector& inspector, int64_t id) {
-        SL_ASSIGN_OR_RETURN(
-            const int64_t extent,
-            CommonExtent(spec, input, cut, inspector.longest, {id}));
-        if (cut.length > 0 && !cut.keep_tail) {
-          inspector.counts.Add("steps dropped from tails", extent % cut.length);
-        }
-        return absl::OkStatus();
-      });
-  Records records = opening.Reject(input, faults);
+absl::StatusOr<Records> OpenCut(OpenContext& context, const Cut& cut,
+                                bool drawn) {
+  const Spec& spec = context.node().inputs.front()->spec;
+  const Records& input = context.input();
+  const auto check = [&](OpenWorker& worker, int64_t id) {
+    SL_ASSIGN_OR_RETURN(const int64_t extent,
+                        CommonExtent(spec, input, cut, worker.longest, {id}));
+    if (cut.length > 0 && !cut.keep_tail) {
+      worker.counts.Add("steps dropped from tails", extent % cut.length);
+    }
+    return absl::OkStatus();
+  };
+  SL_ASSIGN_OR_RETURN(const RecordErrors errors, context.ForEach(input, check));
+  Records records = context.Reject(input, errors);
 
   // Ids are laid out for the longest draw; a pass uses those that it draws.
   const auto parts_of = [cut, first = records.columns[cut.fields.front()]](
@@ -240,7 +248,7 @@ Records OpenCut(Opening& opening, const Cut& cut, bool drawn) {
   };
   const auto starts = std::make_shared<Offsets>();
   for (int64_t id = 0; id < records.count; ++id) {
-    starts->Add(parts_of(opening.inspector().longest, {id}));
+    starts->Add(parts_of(context.worker().longest, {id}));
   }
   records.count = starts->total();
   records.keys = [starts, keys = std::move(records.keys)](int64_t id) {
@@ -273,58 +281,20 @@ Records OpenCut(Opening& opening, const Cut& cut, bool drawn) {
 
 }  // namespace
 
-absl::Status UnequalParts(const Spec& spec, const Cut& cut, int field,
-                          int64_t expected, int64_t found) {
-  return BadData(Quote(spec.fields[cut.fields.front()].name), " has ", expected,
-                 " along its first axis, but ", Quote(spec.fields[field].name),
-                 " has ", found, "; name only the `fields` to cut");
-}
-
-absl::StatusOr<Cut> CutSpec(Spec& spec, const Fields& fields, int64_t length,
-                            bool keep_tail) {
-  Cut cut = {{}, length, keep_tail};
-  SL_ASSIGN_OR_RETURN(cut.fields, IndicesOf(spec, fields));
-  for (int field = 0; fields.names().empty() && field < std::ssize(spec.fields);
-       ++field) {
-    if (spec.fields[field].rank() > 0) cut.fields.push_back(field);
-  }
-  if (cut.fields.empty()) return Invalid("all fields are scalars");
-  const FieldSpec first = spec.fields[cut.fields.front()];
-  const Axis window = keep_tail ? Axis::Padded("length", length) : Axis(length);
-  for (const int index : cut.fields) {
-    FieldSpec& field = spec.fields[index];
-    SL_RETURN_IF_ERROR(RequirePlanned(field, 0));
-    const Axis& a = first.axes[0];
-    const Axis& b = field.axes[0];
-    if (!a.SameAs(b) && ((!a.has_lengths() && !b.has_lengths()) ||
-                         AxisAccess::Drawn(a) || AxisAccess::Drawn(b))) {
-      return Invalid("the first axes of ", first, " and ", field,
-                     " differ; name only the `fields` to cut");
-    }
-    if (length > 0) {
-      ForgetPartLengths(field);
-      field.axes[0] = window;
-    } else {
-      field.axes.erase(field.axes.begin());
-    }
-  }
-  return cut;
-}
-
 absl::Status AddCut(Node& node, const Fields& fields, int64_t length,
                     bool keep_tail) {
   SL_ASSIGN_OR_RETURN(const Cut cut,
                       CutSpec(node.spec, fields, length, keep_tail));
   const Spec& input = node.inputs.front()->spec;
   const bool drawn =
-      AxisAccess::Drawn(input.fields[cut.fields.front()].axes[0]);
-  node.Reorder("parts");
+      AxisAccess::IsRandom(input.fields[cut.fields.front()].axes[0]);
+  node.lineage.Reorder("parts");
   if (drawn) {
-    node.DrawOrder();
+    node.lineage.DrawOrder();
     node.lineage.sampled = true;
   }
-  node.open = [cut, drawn](Opening& opening) {
-    return OpenCut(opening, cut, drawn);
+  node.open = [cut, drawn](OpenContext& context) {
+    return OpenCut(context, cut, drawn);
   };
   return absl::OkStatus();
 }

@@ -1,6 +1,7 @@
 #include <utility>
 
-#include "shapeline/pipeline/internal/graph/node.h"
+#include "shapeline/base/hash.h"
+#include "shapeline/pipeline/internal/open/open_context.h"
 
 namespace shapeline {
 namespace internal {
@@ -52,17 +53,20 @@ class Repeated final : public Order {
 }  // namespace internal
 
 Dataset Dataset::Repeat(int64_t count, Where where) const {
-  const std::string description = internal::Cat("Repeat(", count, ')');
+  const std::string display = internal::Cat("Repeat(", count, ')');
   return internal::AddStage(
-      {description}, where, {*this}, [&](internal::Node& node) {
+      {display, {internal::stage_name::Of("Repeat", count)}}, where, {*this},
+      [&](internal::Node& node) {
         if (count < 1) {
           return internal::Invalid(
               "the count must be at least 1; to go on for ever, call NextEpoch "
               "again");
         }
-        node.Reorder(description);
-        node.open = [count](internal::Opening& opening) {
-          internal::Records& records = opening.input();
+        node.lineage.Reorder(node.identity.name);
+        if (count > 1)
+          node.lineage.passes = internal::HashOf(node.lineage.passes, count);
+        node.open = [count](internal::OpenContext& context) {
+          internal::Records& records = context.input();
           records.order =
               std::make_shared<internal::Repeated>(records.order, count);
           return std::move(records);

@@ -2,7 +2,7 @@
 #include <utility>
 
 #include "shapeline/base/hash.h"
-#include "shapeline/pipeline/internal/graph/node.h"
+#include "shapeline/pipeline/internal/open/open_context.h"
 #include "shapeline/pipeline/internal/plan/permutation.h"
 #include "shapeline/pipeline/internal/plan/source_order.h"
 #include "shapeline/pipeline/stages/shuffle_cost.h"
@@ -13,10 +13,10 @@ namespace {
 
 class Shuffled final : public Order {
  public:
-  Shuffled(OrderPtr input, uint64_t stage_id)
+  Shuffled(OrderPtr input, uint64_t stage_seed)
       : Order(std::max(input->variation(), Variation::kOrder)),
         input_(std::move(input)),
-        stage_id_(stage_id) {}
+        stage_seed_(stage_seed) {}
 
   int64_t Size(Scratch& scratch, uint64_t pass) const override {
     return input_->Size(scratch, pass);
@@ -25,13 +25,13 @@ class Shuffled final : public Order {
   Visit At(Scratch& scratch, uint64_t pass, int64_t position) const override {
     return input_->At(scratch, pass,
                       Permute(position, Size(scratch, pass),
-                              HashOf(scratch.seed(), stage_id_, pass)));
+                              HashOf(scratch.seed(), stage_seed_, pass)));
   }
 
   void AtEach(Scratch& scratch, uint64_t pass,
               absl::Span<Visit> visits) const override {
     PermuteIds(visits, Size(scratch, pass),
-               HashOf(scratch.seed(), stage_id_, pass));
+               HashOf(scratch.seed(), stage_seed_, pass));
     input_->AtEach(scratch, pass, visits);
   }
 
@@ -39,20 +39,20 @@ class Shuffled final : public Order {
 
  private:
   OrderPtr input_;
-  uint64_t stage_id_;
+  uint64_t stage_seed_;
 };
 
-absl::StatusOr<Records> OpenShuffle(Opening& opening, int64_t sources) {
-  SL_RETURN_IF_ERROR(RefuseRework(opening, /*by_sources=*/sources > 0));
-  Records& records = opening.input();
-  const uint64_t stage_id = opening.node().id;
+absl::StatusOr<Records> OpenShuffle(OpenContext& context, int64_t sources) {
+  SL_RETURN_IF_ERROR(CheckShuffleCost(context, /*by_sources=*/sources > 0));
+  Records& records = context.input();
+  const uint64_t stage_seed = context.hashes().seed;
   // Records that are no parts are each a source of their own.
   if (sources == 0 || records.count == 0 ||
       records.keys(0).positions.rank() == 0) {
-    records.order = std::make_shared<Shuffled>(records.order, stage_id);
+    records.order = std::make_shared<Shuffled>(records.order, stage_seed);
   } else {
     sources = std::min(sources, records.count);
-    records.order = ShuffleBySources(records, sources, stage_id);
+    records.order = ShuffleBySources(records, sources, stage_seed);
     records.sources = std::max(records.sources, sources);
   }
   return std::move(records);
@@ -64,18 +64,19 @@ absl::StatusOr<Records> OpenShuffle(Opening& opening, int64_t sources) {
 Dataset Dataset::Shuffle(const ShuffleOptions& options, Where where) const {
   using internal::Cat;
   const int64_t sources = options.sources;
-  const std::string description =
+  const std::string display =
       Cat("Shuffle(", options.name,
           sources != 0 && !options.name.empty() ? ", " : "",
           sources != 0 ? Cat("sources=", sources) : "", ')');
   return internal::AddStage(
-      {description}, where, {*this}, [&](internal::Node& node) {
+      {display, {internal::stage_name::Shuffle(options)}}, where, {*this},
+      [&](internal::Node& node) {
         if (sources < 0)
           return internal::Invalid("`sources` cannot be negative");
         node.spec.row_order = RowOrder::kShuffled;
-        node.DrawOrder();
-        node.open = [sources](internal::Opening& opening) {
-          return internal::OpenShuffle(opening, sources);
+        node.lineage.DrawOrder();
+        node.open = [sources](internal::OpenContext& context) {
+          return internal::OpenShuffle(context, sources);
         };
         return absl::OkStatus();
       });

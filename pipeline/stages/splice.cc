@@ -5,62 +5,25 @@
 #include "absl/strings/str_format.h"
 #include "shapeline/base/hash.h"
 #include "shapeline/pipeline/internal/graph/axis_access.h"
-#include "shapeline/pipeline/internal/graph/node.h"
+#include "shapeline/pipeline/internal/open/open_context.h"
 
 namespace shapeline {
 namespace internal {
 namespace {
 
-class SplicedColumn final : public Column {
+// Where the pieces of one field lie in the sequence.
+class Pieces {
  public:
-  SplicedColumn(ColumnPtr pieces, OrderPtr order, const Shape& extents,
-                const Visit& longest)
-      : Column(pieces->dtype()),
-        pieces_(std::move(pieces)),
-        order_(std::move(order)),
-        extents_(extents),
-        longest_(longest) {}
+  Pieces(ColumnPtr pieces, OrderPtr order)
+      : pieces_(std::move(pieces)), order_(std::move(order)) {}
 
-  absl::StatusOr<Shape> Extents(Scratch&, const Visit&) const override {
-    return extents_;
-  }
+  const Column& column() const { return *pieces_; }
 
-  absl::Status Fill(Scratch& scratch, const Visit& visit, const Window& window,
-                    const MutableTensorRef& out) const override {
-    const int64_t first = window.origin[0];
-    return ForEachPiece(scratch, visit, {first, first + window.extents[0]},
-                        [&](const Visit& piece, Interval part, int64_t done) {
-                          Window inner = window;
-                          inner.origin[0] = part.begin;
-                          inner.extents[0] = part.end - part.begin;
-                          return pieces_->Fill(
-                              scratch, piece, inner,
-                              Rows(out, done, done + inner.extents[0]));
-                        });
-  }
-
-  Rework FindRework(Scratch& scratch, const Visit&,
-                    Asked asked) const override {
-    return {pieces_->FindRework(scratch, longest_, asked).values, true};
-  }
-
-  void Trace(Scratch& scratch, const Visit& visit, Interval interval,
-             std::vector<std::string>& files) const override {
-    interval.end = std::min(interval.end, extents_[0]);
-    ForEachPiece(scratch, visit, interval,
-                 [&](const Visit& piece, Interval part, int64_t) {
-                   pieces_->Trace(scratch, piece, part, files);
-                   return absl::OkStatus();
-                 })
-        .IgnoreError();
-  }
-
- private:
   // Calls `use(piece, part of it, steps before it)` for all that an interval of
   // the sequence covers.
   template <typename Use>
-  absl::Status ForEachPiece(Scratch& scratch, const Visit& visit,
-                            Interval interval, const Use& use) const {
+  absl::Status ForEach(Scratch& scratch, const Visit& visit, Interval interval,
+                       const Use& use) const {
     const Offsets& starts = Starts(
         scratch, order_->variation() == Variation::kNothing ? 0 : visit.pass);
     for (int64_t step = interval.begin; step < interval.end;) {
@@ -76,6 +39,7 @@ class SplicedColumn final : public Column {
     return absl::OkStatus();
   }
 
+ private:
   const Offsets& Starts(Scratch& scratch, uint64_t pass) const {
     return scratch.Table<Offsets>(this, pass, [&](Scratch& planning) {
       Offsets starts;
@@ -90,14 +54,73 @@ class SplicedColumn final : public Column {
 
   ColumnPtr pieces_;
   OrderPtr order_;
-  Shape extents_;
+};
+
+class SplicedProvenance final : public Provenance {
+ public:
+  SplicedProvenance(std::shared_ptr<const Pieces> pieces, int64_t steps,
+                    const Visit& longest)
+      : pieces_(std::move(pieces)), steps_(steps), longest_(longest) {}
+
+  void ListFiles(Scratch& scratch, const Visit& visit, Interval interval,
+                 FileList& list) const override {
+    interval.end = std::min(interval.end, steps_);
+    const auto add = [&](const Visit& piece, Interval part, int64_t) {
+      input().ListFiles(scratch, piece, part, list);
+      return absl::OkStatus();
+    };
+    pieces_->ForEach(scratch, visit, interval, add).IgnoreError();
+  }
+
+  Recomputation FindRecomputation(Scratch& scratch, const Visit&,
+                                  Access access) const override {
+    return {input().FindRecomputation(scratch, longest_, access).values, true};
+  }
+
+ private:
+  const Provenance& input() const { return *pieces_->column().provenance(); }
+
+  std::shared_ptr<const Pieces> pieces_;
+  int64_t steps_;
   Visit longest_;  // The piece in which a window is likeliest to lie.
 };
 
-absl::StatusOr<Records> OpenSplice(Opening& opening) {
-  Records records = opening.input();
+class SplicedColumn final : public Column {
+ public:
+  SplicedColumn(std::shared_ptr<const Pieces> pieces, const Shape& extents,
+                const Visit& longest)
+      : Column(pieces->column().dtype(), std::make_shared<SplicedProvenance>(
+                                             pieces, extents[0], longest)),
+        pieces_(std::move(pieces)),
+        extents_(extents) {}
+
+  absl::StatusOr<Shape> Extents(Scratch&, const Visit&) const override {
+    return extents_;
+  }
+
+  absl::Status Fill(Scratch& scratch, const Visit& visit, const Window& window,
+                    const MutableTensorRef& out) const override {
+    const auto fill = [&](const Visit& piece, Interval part, int64_t done) {
+      Window inner = window;
+      inner.origin[0] = part.begin;
+      inner.extents[0] = part.end - part.begin;
+      return pieces_->column().Fill(scratch, piece, inner,
+                                    Rows(out, done, done + inner.extents[0]));
+    };
+    const int64_t first = window.origin[0];
+    return pieces_->ForEach(scratch, visit, {first, first + window.extents[0]},
+                            fill);
+  }
+
+ private:
+  std::shared_ptr<const Pieces> pieces_;
+  Shape extents_;
+};
+
+absl::StatusOr<Records> OpenSplice(OpenContext& context) {
+  Records records = context.input();
   if (!records.emptied_by.empty()) return records;
-  Scratch& scratch = opening.inspector().longest;
+  Scratch& scratch = context.worker().longest;
   const Order& order = records.order->Unshuffled();
   // The key stands for the pieces and the first field's lengths, so that Zip
   // notices two splices that would slip.
@@ -120,8 +143,8 @@ absl::StatusOr<Records> OpenSplice(Opening& opening) {
                        order.variation() == Variation::kNothing ? i : 0);
     }
     extents[0] = steps;
-    column = std::make_shared<SplicedColumn>(column, records.order, extents,
-                                             longest);
+    column = std::make_shared<SplicedColumn>(
+        std::make_shared<Pieces>(column, records.order), extents, longest);
   }
   records.count = 1;
   records.order = IdentityOrder(1);
@@ -143,7 +166,7 @@ absl::Status BuildSplice(Node& node) {
       return Invalid(field, " has no axis to splice along; Select the others");
     }
     SL_RETURN_IF_ERROR(RequirePlanned(field, 0));
-    if (AxisAccess::Drawn(field.axes[0]) ||
+    if (AxisAccess::IsRandom(field.axes[0]) ||
         std::any_of(field.axes.begin() + 1, field.axes.end(),
                     std::mem_fn(&Axis::has_lengths))) {
       return Invalid(
@@ -157,7 +180,7 @@ absl::Status BuildSplice(Node& node) {
                         .first->second;
     field.random |= node.lineage.drawn_order != 0;
   }
-  node.Reorder(node.description);
+  node.lineage.Reorder(node.identity.name);
   node.open = OpenSplice;
   return absl::OkStatus();
 }
@@ -166,7 +189,8 @@ absl::Status BuildSplice(Node& node) {
 }  // namespace internal
 
 Dataset Dataset::Splice(Where where) const {
-  return internal::AddStage({"Splice"}, where, {*this}, internal::BuildSplice);
+  return internal::AddStage({.display = "Splice", .identity = {"Splice"}},
+                            where, {*this}, internal::BuildSplice);
 }
 
 }  // namespace shapeline

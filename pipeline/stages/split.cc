@@ -1,38 +1,56 @@
+#include <bit>
 #include <cmath>
+#include <string>
 #include <utility>
 
 #include "shapeline/base/hash.h"
-#include "shapeline/pipeline/internal/graph/node.h"
+#include "shapeline/pipeline/internal/open/open_context.h"
 
 namespace shapeline {
 namespace internal {
 namespace {
 
-absl::StatusOr<Records> OpenSide(Opening& opening, const SplitOptions& options,
-                                 bool held_out) {
-  const Records& input = opening.input();
+// As "/data/a", "C:/data/a" or "s3://data/a".
+bool IsAbsolute(std::string_view path) {
+  const size_t slash = path.find_first_of("/\\");
+  return slash == 0 ||
+         (slash != std::string_view::npos && path[slash - 1] == ':');
+}
+
+absl::StatusOr<Records> OpenSide(OpenContext& context,
+                                 const SplitOptions& options, bool held_out) {
+  const Records& input = context.input();
   const uint64_t salt = HashBytes(options.name);
-  // Where the record's group falls in [0, 1).
-  const auto place_of = [&](int64_t id) {
-    const Key key = input.keys(id);
-    const uint64_t group =
-        options.group ? HashBytes(options.group(key.Name())) : key.Hash(0);
+  const auto group_of = [&](int64_t id) {
+    const std::string name = input.keys(id).Name();
+    return options.group ? options.group(name) : name;
+  };
+  // Where a group falls in [0, 1).
+  const auto place_of = [&](const std::string& group) {
     return static_cast<double>(HashOf(salt, group) >> 11) * 0x1p-53;
   };
+  std::string absolute;
   double lowest = 1;
   double highest = 0;
   for (int64_t id = 0; id < input.count; ++id) {
-    const double place = place_of(id);
+    const std::string group = group_of(id);
+    if (absolute.empty() && IsAbsolute(group)) absolute = group;
+    const double place = place_of(group);
     lowest = std::min(lowest, place);
     highest = std::max(highest, place);
   }
   if (lowest == highest) {
     return BadData("all records are in one group, so none can be held out");
   }
+  if (!absolute.empty()) {
+    context.Warn(Cat("it splits by absolute paths such as ", Quote(absolute),
+                     ", so other records will be held out if the corpus moves; "
+                     "give the source a key function, or set `group`"));
+  }
   const double edge =
       std::min(std::max(options.fraction, std::nextafter(lowest, 1)), highest);
-  return opening.KeepIf(input, "", [&](Inspector&, int64_t id) {
-    return (place_of(id) < edge) == held_out;
+  return context.KeepIf(input, "", [&](OpenWorker&, int64_t id) {
+    return (place_of(group_of(id)) < edge) == held_out;
   });
 }
 
@@ -41,17 +59,22 @@ absl::StatusOr<Records> OpenSide(Opening& opening, const SplitOptions& options,
 
 DatasetSplit Dataset::Split(const SplitOptions& options, Where where) const {
   const auto side = [&](bool held_out) {
-    const std::string description = internal::Cat(
+    const std::string display = internal::Cat(
         "Split(", options.name, options.name.empty() ? "" : ", ",
         "fraction=", options.fraction, options.group ? ", by group" : "", ").",
         held_out ? "held_out" : "kept");
     return internal::AddStage(
-        {description}, where, {*this}, [&](internal::Node& node) {
+        {display,
+         {internal::stage_name::Split(options, held_out),
+          std::to_string(std::bit_cast<uint64_t>(options.fraction))}},
+        where, {*this}, [&](internal::Node& node) {
           if (!(options.fraction > 0 && options.fraction < 1)) {
             return internal::Invalid("the fraction must lie between 0 and 1");
           }
-          node.open = [options, held_out](internal::Opening& opening) {
-            return internal::OpenSide(opening, options, held_out);
+          node.lineage.Select(
+              options.group ? "" : node.identity.name + node.identity.options);
+          node.open = [options, held_out](internal::OpenContext& context) {
+            return internal::OpenSide(context, options, held_out);
           };
           return absl::OkStatus();
         });

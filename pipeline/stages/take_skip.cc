@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "shapeline/pipeline/internal/graph/node.h"
+#include "shapeline/pipeline/internal/open/open_context.h"
 
 namespace shapeline {
 namespace internal {
@@ -72,36 +72,42 @@ Records OpenSlice(Records records, Interval slice, const std::string& label) {
   return Subset(std::move(records), std::move(selection));
 }
 
-Dataset AddSlice(const Dataset& input, std::string_view name, int64_t count,
+Dataset AddSlice(const Dataset& input, StageInfo info, int64_t count,
                  Interval slice, const Where& where) {
-  return AddStage(
-      {.description = Cat(name, '(', count, ')'), .accepts_batches = true},
-      where, {input}, [&](Node& node) {
-        if (count < 0) return Invalid("the count cannot be negative");
-        const bool drawn = node.lineage.drawn_order != 0;
-        if (drawn && slice.begin > 0) {
-          return Invalid(
-              "each epoch has another order, so what Take gives in one epoch "
-              "Skip would give in the next; use Split, or Skip before Shuffle");
-        }
-        node.lineage.sampled |= drawn;
-        node.Reorder(node.description);
-        node.open = [slice](Opening& opening) {
-          return OpenSlice(opening.input(), slice, opening.node().label);
-        };
-        return absl::OkStatus();
-      });
+  info.accepts_batches = true;
+  return AddStage(info, where, {input}, [&](Node& node) {
+    if (count < 0) return Invalid("the count cannot be negative");
+    const bool drawn = node.lineage.drawn_order != 0;
+    if (drawn && slice.begin > 0) {
+      return Invalid(
+          "each epoch has another order, so what Take gives in one epoch "
+          "Skip would give in the next; use Split, or Skip before Shuffle");
+    }
+    node.lineage.sampled |= drawn;
+    node.lineage.Reorder(node.identity.name);
+    node.lineage.Select(node.identity.name);
+    node.open = [slice](OpenContext& context) {
+      return OpenSlice(context.input(), slice, context.node().label);
+    };
+    return absl::OkStatus();
+  });
 }
 
 }  // namespace
 }  // namespace internal
 
 Dataset Dataset::Take(int64_t count, Where where) const {
-  return internal::AddSlice(*this, "Take", count, {.end = count}, where);
+  return internal::AddSlice(*this,
+                            {internal::Cat("Take(", count, ')'),
+                             {internal::stage_name::Of("Take", count)}},
+                            count, {.end = count}, where);
 }
 
 Dataset Dataset::Skip(int64_t count, Where where) const {
-  return internal::AddSlice(*this, "Skip", count, {.begin = count}, where);
+  return internal::AddSlice(*this,
+                            {internal::Cat("Skip(", count, ')'),
+                             {internal::stage_name::Of("Skip", count)}},
+                            count, {.begin = count}, where);
 }
 
 }  // namespace shapeline

@@ -6,27 +6,22 @@
 
 #include "shapeline/base/hash.h"
 #include "shapeline/pipeline/internal/graph/axis_access.h"
+#include "shapeline/pipeline/internal/records/routed_column.h"
 
 namespace shapeline::internal {
 namespace {
 
-using SharedOffsets = std::shared_ptr<const Offsets>;
-
-class UnitedColumn final : public RoutedColumn {
+class UnionRouter final : public Router {
  public:
-  UnitedColumn(std::vector<ColumnPtr> branches, SharedOffsets ids)
-      : RoutedColumn(branches.front()->dtype()),
-        branches_(std::move(branches)),
-        ids_(std::move(ids)) {}
+  explicit UnionRouter(Offsets ids) : ids_(std::move(ids)) {}
 
- private:
-  Target Route(Scratch& scratch, const Visit& visit) const override {
-    const auto [branch, id] = ids_->Find(visit.id);
-    return {*branches_[branch], scratch, {id, visit.pass, visit.salt}};
+  Target Route(Scratch&, const Visit& visit) const override {
+    const auto [branch, id] = ids_.Find(visit.id);
+    return {{id, visit.pass, visit.salt}, branch};
   }
 
-  std::vector<ColumnPtr> branches_;
-  SharedOffsets ids_;
+ private:
+  Offsets ids_;
 };
 
 // Axes that are shared within each of two specs stay shared.
@@ -42,8 +37,10 @@ Axis UniteAxes(const Axis& a, const Axis& b, UnitedAxes& united) {
   Axis axis = a.fixed() && b.fixed() && a.max() == b.max()
                   ? Axis::Padded(name, max)
                   : Axis::Variable(name, min, max);
-  if (AxisAccess::Drawn(a) || AxisAccess::Drawn(b)) AxisAccess::MarkDrawn(axis);
-  if (AxisAccess::Late(a) || AxisAccess::Late(b)) AxisAccess::MarkLate(axis);
+  if (AxisAccess::IsRandom(a) || AxisAccess::IsRandom(b))
+    AxisAccess::MarkRandom(axis);
+  if (AxisAccess::IsDeferred(a) || AxisAccess::IsDeferred(b))
+    AxisAccess::MarkDeferred(axis);
   return united
       .try_emplace({AxisAccess::Identity(a), AxisAccess::Identity(b)}, axis)
       .first->second;
@@ -83,7 +80,10 @@ absl::Status UniteFields(FieldSpec& field, const FieldSpec& other,
 absl::Status UniteSpecs(Node& node) {
   if (node.inputs.empty()) return Invalid("there is no dataset");
   bool drawn = false;
-  uint64_t orders = HashOf(node.description);
+  Lineage& lineage = node.lineage;
+  uint64_t orders = HashOf(node.identity.name);
+  lineage.selection = lineage.passes = orders;
+  lineage.keys_may_repeat = true;
   for (const NodePtr& input : node.inputs) {
     const Spec& spec = input->spec;
     for (const FieldSpec& field : spec.fields) {
@@ -96,47 +96,71 @@ absl::Status UniteSpecs(Node& node) {
       SL_RETURN_IF_ERROR(UniteFields(field, other, united));
     }
     node.spec.row_order = std::max(node.spec.row_order, spec.row_order);
-    node.lineage.sampled |= input->lineage.sampled;
+    lineage.selection = HashOf(lineage.selection, input->lineage.selection);
+    lineage.passes = HashOf(lineage.passes, input->lineage.passes);
+    lineage.sampled |= input->lineage.sampled;
     drawn |= input->lineage.drawn_order != 0;
     orders = HashOf(orders, input->lineage.drawn_order);
   }
-  node.lineage.drawn_order = drawn ? orders : 0;
+  lineage.drawn_order = drawn ? orders : 0;
   return absl::OkStatus();
 }
 
-Branches::Branches(const std::vector<Records>& inputs) {
-  for (const Records& input : inputs) {
-    orders_.push_back(input.order);
-    ids_.Add(input.count);
+Branches::Branches(OpenContext& context)
+    : fingerprint_(Add(context, context.node(), 1, 0)) {}
+
+uint64_t Branches::Add(OpenContext& context, const Node& node, uint64_t stride,
+                       uint64_t offset) {
+  const uint64_t count = node.inputs.size();
+  uint64_t fingerprint = 0;
+  for (uint64_t i = 0; i < count; ++i) {
+    const Node& input = *node.inputs[i];
+    if (&input != context.input_nodes()[size()]) {
+      fingerprint = HashOf(
+          fingerprint, Add(context, input, stride * count, offset * count + i));
+      continue;
+    }
+    const Records& records = context.inputs()[size()];
+    fingerprint = HashOf(fingerprint, records.fingerprint);
+    ids_.Add(records.count);
+    branches_.push_back({records.order, stride * count, offset * count + i});
   }
+  return fingerprint;
 }
 
 Variation Branches::variation() const {
-  return std::ranges::max(orders_, {}, &Order::variation)->variation();
+  Variation most = Variation::kNothing;
+  for (const Branch& branch : branches_)
+    most = std::max(most, branch.order->variation());
+  return most;
 }
 
-Records Unite(Opening& opening, OrderPtr order) {
-  const std::vector<Records>& inputs = opening.inputs();
-  const auto ids = std::make_shared<const Offsets>(Branches(inputs).ids());
-  Records united = {.count = ids->total(), .order = std::move(order)};
-  std::vector<Keys> keys;
+Records UniteRecords(OpenContext& context, const Branches& branches,
+                     OrderPtr order) {
+  const std::vector<Records>& inputs = context.inputs();
+  const auto router = std::make_shared<UnionRouter>(branches.ids());
+  Records united = {.count = branches.ids().total(), .order = std::move(order)};
+  const auto keys = std::make_shared<std::vector<Keys>>();
   for (const Records& input : inputs) {
-    united.Absorb(input);
-    keys.push_back(input.keys);
+    united.Merge(input);
+    keys->push_back(input.keys);
   }
+  united.fingerprint = branches.fingerprint();
   united.emptied_by = inputs.front().emptied_by;
-  united.keys = [ids, keys = std::move(keys)](int64_t id) {
+  united.keys = [ids = std::make_shared<const Offsets>(branches.ids()),
+                 keys](int64_t id) {
     const auto [branch, within] = ids->Find(id);
-    return keys[branch](within);
+    return (*keys)[branch](within);
   };
-  const Node& node = opening.node();
-  for (const FieldSpec& field : node.spec.fields) {
+  for (const FieldSpec& field : context.node().spec.fields) {
     std::vector<ColumnPtr> columns(inputs.size());
     for (size_t i = 0; i < inputs.size(); ++i) {
-      columns[i] = inputs[i].columns[*node.inputs[i]->spec.IndexOf(field.name)];
+      columns[i] =
+          inputs[i]
+              .columns[*context.input_nodes()[i]->spec.IndexOf(field.name)];
     }
     united.columns.push_back(
-        std::make_shared<UnitedColumn>(std::move(columns), ids));
+        std::make_shared<RoutedColumn>(std::move(columns), router));
   }
   return united;
 }

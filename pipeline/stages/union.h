@@ -3,41 +3,58 @@
 
 #include <vector>
 
-#include "shapeline/pipeline/internal/graph/node.h"
+#include "shapeline/pipeline/internal/open/open_context.h"
 
 namespace shapeline::internal {
 
 // The spec rule: a spec that holds for the records of every input.
 absl::Status UniteSpecs(Node& node);
 
-// The orders of all inputs, over the ids that Unite gives their records.
+// The orders of all inputs, over the ids that UniteRecords gives their records.
 class Branches {
  public:
-  explicit Branches(const std::vector<Records>& inputs);
+  explicit Branches(OpenContext& context);
 
-  int64_t size() const { return std::ssize(orders_); }
+  int64_t size() const { return std::ssize(branches_); }
   const Offsets& ids() const { return ids_; }
+  uint64_t fingerprint() const { return fingerprint_; }
   Variation variation() const;
 
-  // A pass of a branch is no pass of another, so that a dataset that is given
-  // twice has its own draws each time.
   int64_t Size(Scratch& scratch, int64_t branch, uint64_t pass) const {
-    return orders_[branch]->Size(scratch, pass * size() + branch);
+    return branches_[branch].order->Size(scratch,
+                                         branches_[branch].PassFor(pass));
   }
   Visit At(Scratch& scratch, int64_t branch, uint64_t pass,
            int64_t position) const {
-    Visit visit =
-        orders_[branch]->At(scratch, pass * size() + branch, position);
+    Visit visit = branches_[branch].order->At(
+        scratch, branches_[branch].PassFor(pass), position);
     visit.id += ids_.start(branch);
     return visit;
   }
 
  private:
-  std::vector<OrderPtr> orders_;
+  // A pass of a branch is no pass of another, so that a dataset that is given
+  // twice has its own draws each time.
+  struct Branch {
+    uint64_t PassFor(uint64_t pass) const { return pass * stride + offset; }
+
+    OrderPtr order;
+    uint64_t stride;
+    uint64_t offset;
+  };
+
+  // Adds the inputs of `node`, and returns their fingerprint. Stages that were
+  // flattened give the same passes and fingerprint as if they had been opened.
+  uint64_t Add(OpenContext& context, const Node& node, uint64_t stride,
+               uint64_t offset);
+
+  std::vector<Branch> branches_;
   Offsets ids_;
+  uint64_t fingerprint_;
 };
 
 // The records of all inputs, one after another, in `order`.
-Records Unite(Opening& opening, OrderPtr order);
+Records UniteRecords(OpenContext& context, const Branches& branches,
+                     OrderPtr order);
 
 }  // namespace shapeline::internal

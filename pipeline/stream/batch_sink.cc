@@ -3,10 +3,11 @@
 
 #include "shapeline/base/errors.h"
 #include "shapeline/base/hash.h"
-#include "shapeline/pipeline/internal/graph/batching.h"
-#include "shapeline/pipeline/internal/graph/bucket_spec.h"
+#include "shapeline/pipeline/internal/graph/batch_spec.h"
 #include "shapeline/pipeline/internal/load/collate.h"
+#include "shapeline/pipeline/internal/plan/bucket_schedule.h"
 #include "shapeline/pipeline/internal/plan/epoch_plan.h"
+#include "shapeline/pipeline/internal/plan/fixed_schedule.h"
 #include "shapeline/pipeline/internal/records/memory_column.h"
 #include "shapeline/pipeline/stream/stream_graph.h"
 
@@ -29,7 +30,7 @@ class BatchSink final : public Sink {
         how_(std::move(how)) {}
 
   bool Push(StreamItem item) override {
-    if (item.fault.ok() && how_.bucketing) {
+    if (item.error.ok() && how_.bucketing) {
       const absl::Status fits = CheckLengths(*how_.bucketing, item);
       const Overlong policy = how_.bucketing->options.overlong;
       if (!fits.ok() && policy == Overlong::kError) {
@@ -40,7 +41,7 @@ class BatchSink final : public Sink {
         if (policy == Overlong::kDrop) return true;
       }
     }
-    if (!item.fault.ok()) return setup_.next.Push(std::move(item));
+    if (!item.error.ok()) return setup_.next.Push(std::move(item));
     held_.push_back(std::move(item));
     return std::ssize(held_) < how_.window || Flush();
   }
@@ -76,7 +77,7 @@ class BatchSink final : public Sink {
                                       how_.remainder);
     if (how_.bucketing) {
       batching.schedule = [bucketing = *how_.bucketing, held = *records,
-                           id = HashOf(setup_.stage_id, windows_)](
+                           id = HashOf(setup_.stage_seed, windows_)](
                               Scratch& scratch, uint64_t epoch) {
         return ScheduleBuckets(bucketing, held, scratch, id, epoch);
       };
@@ -99,15 +100,16 @@ class BatchSink final : public Sink {
       for (const auto& [what, count] : dropped.totals())
         setup_.Count(what, count);
       for (int64_t step = 0; wanted && step < plan.schedule().size(); ++step) {
-        wanted = setup_.next.Push({.batch = Collate(plan, step)});
+        std::shared_ptr<BatchData> batch = Collate(plan, step);
+        if (!batch->errors.empty()) return batch->errors.begin()->second;
+        wanted = setup_.next.Push({.batch = std::move(batch)});
       }
       return absl::OkStatus();
     });
     // The batches keep the items, but need only their keys.
     for (StreamItem& item : *items) item.fields.clear();
-    return status.ok()
-               ? wanted
-               : setup_.next.Push(items->front().Failed(setup_.label, status));
+    if (!status.ok()) setup_.host.Fail(WithContext(setup_.label, status));
+    return wanted && status.ok();
   }
 
   static std::shared_ptr<BatchData> Collate(const EpochPlan& plan,
@@ -150,8 +152,10 @@ StreamStage OneAtATime(const Spec& spec) {
 Stream Stream::Batch(int64_t size, const BatchOptions& options,
                      Where where) const {
   return internal::AddStreamStage(
-      *this, internal::Cat("Batch(", size, ')'), where, false,
-      [&](Spec& spec, internal::StreamStage& stage) {
+      *this,
+      {internal::Cat("Batch(", size, ')'),
+       {internal::stage_name::Of("Batch", size)}},
+      where, [&](Spec& spec, internal::StreamStage& stage) {
         SL_RETURN_IF_ERROR(internal::BatchSpec(spec, size, options.remainder));
         stage.make_sink =
             internal::BatchSinkMaker(spec, {size, options.remainder});
@@ -162,8 +166,10 @@ Stream Stream::Batch(int64_t size, const BatchOptions& options,
 Stream Stream::BucketByLength(const BucketOptions& options,
                               const StreamWindow& window, Where where) const {
   return internal::AddStreamStage(
-      *this, internal::Describe(options), where, false,
-      [&](Spec& spec, internal::StreamStage& stage) {
+      *this,
+      {internal::Describe(options),
+       {internal::stage_name::BucketByLength(options)}},
+      where, [&](Spec& spec, internal::StreamStage& stage) {
         if (window.records < 1) return internal::Invalid("the window is empty");
         if (options.padded_lengths != 0) {
           return internal::Invalid(

@@ -1,7 +1,7 @@
 // Stream::Unbatch, Shuffle and Take.
 #include <utility>
 
-#include "shapeline/pipeline/stages/parts.h"
+#include "shapeline/pipeline/internal/graph/cut_spec.h"
 #include "shapeline/pipeline/stream/stream_graph.h"
 
 namespace shapeline {
@@ -14,7 +14,7 @@ class UnbatchSink final : public Sink {
       : setup_(setup), whole_(std::move(whole)), cut_(std::move(cut)) {}
 
   bool Push(StreamItem item) override {
-    if (!item.fault.ok()) return setup_.next.Push(std::move(item));
+    if (!item.error.ok()) return setup_.next.Push(std::move(item));
     const int64_t parts = item.fields[cut_.fields.front()].shape()[0];
     std::vector<Tensor> wholes;
     for (const int field : cut_.fields) {
@@ -54,10 +54,10 @@ class ShuffleSink final : public Sink {
   ShuffleSink(const SinkSetup& setup, int64_t window)
       : next_(setup.next),
         window_(window),
-        random_(setup.core.options.seed, {setup.stage_id, 0, setup.epoch}) {}
+        random_(setup.core.options.seed, {setup.stage_seed, 0, setup.epoch}) {}
 
   bool Push(StreamItem item) override {
-    if (!item.fault.ok()) return next_.Push(std::move(item));
+    if (!item.error.ok()) return next_.Push(std::move(item));
     held_.push_back(std::move(item));
     return std::ssize(held_) < window_ || PassOne();
   }
@@ -89,7 +89,7 @@ class TakeSink final : public Sink {
 
   bool Push(StreamItem item) override {
     if (left_ == 0) return false;
-    if (item.fault.ok()) --left_;
+    if (item.error.ok()) --left_;
     const bool wanted = next_.Push(std::move(item));
     // The consumer need not wait for the generator to notice.
     if (left_ == 0) next_.Finish();
@@ -112,10 +112,12 @@ using internal::SinkSetup;
 using internal::StreamStage;
 
 Stream Stream::Unbatch(const UnbatchOptions& options, Where where) const {
-  const std::string description =
+  const std::string display =
       Cat("Unbatch(", internal::Join(options.fields.names(), ", "), ')');
   return AddStreamStage(
-      *this, description, where, false, [&](Spec& spec, StreamStage& stage) {
+      *this,
+      {display, {internal::stage_name::OfFields("Unbatch", options.fields)}},
+      where, [&](Spec& spec, StreamStage& stage) {
         const Spec whole = spec;
         SL_ASSIGN_OR_RETURN(const internal::Cut cut,
                             internal::CutSpec(spec, options.fields));
@@ -127,8 +129,10 @@ Stream Stream::Unbatch(const UnbatchOptions& options, Where where) const {
 }
 
 Stream Stream::Shuffle(const StreamWindow& window, Where where) const {
-  return AddStreamStage(*this, Cat("Shuffle(window=", window.records, ')'),
-                        where, false, [&](Spec& spec, StreamStage& stage) {
+  return AddStreamStage(*this,
+                        {Cat("Shuffle(window=", window.records, ')'),
+                         {internal::stage_name::StreamShuffle(window.records)}},
+                        where, [&](Spec& spec, StreamStage& stage) {
                           if (window.records < 1)
                             return internal::Invalid("the window is empty");
                           spec.row_order = RowOrder::kShuffled;
@@ -142,8 +146,11 @@ Stream Stream::Shuffle(const StreamWindow& window, Where where) const {
 
 Stream Stream::Take(int64_t count, Where where) const {
   return AddStreamStage(
-      *this, Cat("Take(", count, ')'), where, true,
-      [&](Spec&, StreamStage& stage) {
+      *this,
+      {.display = Cat("Take(", count, ')'),
+       .identity = {internal::stage_name::Of("Take", count)},
+       .accepts_batches = true},
+      where, [&](Spec&, StreamStage& stage) {
         if (count < 1) return internal::Invalid("the count must be at least 1");
         stage.make_sink = [count](const SinkSetup& setup) {
           return std::make_unique<internal::TakeSink>(setup.next, count);

@@ -7,9 +7,10 @@
 #include "shapeline/pipeline/internal/graph/axis_access.h"
 #include "shapeline/pipeline/internal/graph/display.h"
 #include "shapeline/pipeline/internal/graph/node.h"
-#include "shapeline/pipeline/internal/load/collate.h"
 #include "shapeline/pipeline/internal/load/loader_core.h"
-#include "shapeline/pipeline/internal/map/bound_op.h"
+#include "shapeline/pipeline/internal/load/reporting.h"
+#include "shapeline/pipeline/internal/records/record_names.h"
+#include "shapeline/pipeline/internal/records/value_range.h"
 #include "shapeline/pipeline/stream/stream_graph.h"
 
 namespace shapeline {
@@ -18,8 +19,8 @@ namespace {
 
 absl::Status CheckRecord(const Spec& spec, const std::vector<Tensor>& record) {
   if (record.size() != spec.fields.size()) {
-    return BadData("expected ", spec.fields.size(), " fields, but found ",
-                   record.size());
+    return BadData("expected ", CountOf(std::ssize(spec.fields), "field"),
+                   ", but found ", record.size());
   }
   std::map<uint64_t, int64_t> lengths;
   for (size_t i = 0; i < record.size(); ++i) {
@@ -50,9 +51,9 @@ class CheckingSink final : public Sink {
       : setup_(setup), spec_(std::move(spec)) {}
 
   bool Push(StreamItem item) override {
-    const absl::Status sound = CheckRecord(spec_, item.fields);
-    return setup_.next.Push(sound.ok() ? std::move(item)
-                                       : item.Failed(setup_.label, sound));
+    const absl::Status valid = CheckRecord(spec_, item.fields);
+    return setup_.next.Push(valid.ok() ? std::move(item)
+                                       : item.Failed(setup_.label, valid));
   }
 
   void Finish() override { setup_.next.Finish(); }
@@ -66,9 +67,9 @@ class CheckingSink final : public Sink {
 
 StreamItem StreamItem::Failed(std::string_view stage,
                               const absl::Status& cause) const {
-  return {.key = key,
-          .fault = WithContext(Cat(stage, ": record ", Quote(key.ToString())),
-                               cause)};
+  return {.key = key, .error = WithRecord(cause, stage, [this] {
+                        return NameRecord(key);
+                      })};
 }
 
 void SinkSetup::Count(std::string_view what, int64_t count) const {
@@ -77,20 +78,19 @@ void SinkSetup::Count(std::string_view what, int64_t count) const {
 }
 
 Stream AddStreamStage(
-    const Stream& input, const std::string& description, const Where& where,
-    bool accepts_batches,
+    const Stream& input, const StageInfo& info, const Where& where,
     absl::FunctionRef<absl::Status(Spec&, StreamStage&)> build) {
   if (!input.status().ok()) return input;
   auto graph = std::make_shared<StreamGraph>(StreamGraph::Of(input));
   const uint64_t last_id = graph->stages.empty() ? 0 : graph->stages.back().id;
   StreamStage stage = {
-      Label(description, where), HashOf(last_id, description), {}};
+      Label(info.display, where), HashOf(last_id, info.identity.name), {}};
   const absl::Status built =
-      graph->spec.batched && !accepts_batches
+      graph->spec.batched && !info.accepts_batches
           ? RefuseBatches()
           : Guard([&] { return build(graph->spec, stage); });
   if (!built.ok()) return Stream(WithContext(stage.label, built));
-  Diagram::Box box = StageBox(description, graph->spec);
+  Diagram::Box box = StageBox(info.display, graph->spec);
   if (!graph->stages.empty()) {
     box.inputs = {static_cast<int>(graph->stages.size()) - 1};
   }
@@ -124,6 +124,7 @@ absl::StatusOr<StreamLoader> Stream::Open(const LoaderOptions& options) const {
         "a Stream has one rank: without a plan, ranks "
         "could not take equal steps");
   }
+  core->bad_records = internal::BadRecords(core->options);
   core->graph = *graph_;
   if (Spec& spec = core->graph.spec; !spec.batched) {
     for (FieldSpec& field : spec.fields) internal::ForgetPartLengths(field);
@@ -140,7 +141,7 @@ Stream FromGenerator(std::vector<FieldSpec> fields, Generator generator,
   const Stream empty(std::make_shared<internal::StreamGraph>(
       internal::StreamGraph{std::move(generator), {}, {}}));
   return internal::AddStreamStage(
-      empty, "FromGenerator", where, false,
+      empty, {.display = "FromGenerator", .identity = {"FromGenerator"}}, where,
       [&](Spec& spec, internal::StreamStage& stage) {
         if (fields.empty()) return internal::Invalid("there is no field");
         for (const FieldSpec& field : fields) {

@@ -10,7 +10,10 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "shapeline/pipeline/internal/graph/node.h"
+#include "shapeline/pipeline/internal/load/range_control.h"
 #include "shapeline/pipeline/internal/plan/batch_data.h"
+#include "shapeline/pipeline/internal/records/bad_records.h"
 #include "shapeline/pipeline/stream.h"
 
 namespace shapeline::internal {
@@ -21,7 +24,7 @@ struct StreamItem {
   std::vector<Tensor> fields = {};
   // By field, the true lengths of padded frames.
   std::map<int, std::vector<int64_t>> part_lengths = {};
-  absl::Status fault = {};
+  absl::Status error = {};
   std::shared_ptr<BatchData> batch = {};
 
   // The bad record that this one is, for `cause`.
@@ -41,12 +44,30 @@ class Sink {
   virtual void Finish() = 0;
 };
 
+// One run of the generator through the stages, as its sinks see it.
+class SinkHost {
+ public:
+  // Runs a task on the threads that all stages share.
+  virtual void Submit(std::function<void()> task) = 0;
+  // Whether the caller is one of those threads.
+  virtual bool OnWorker() const = 0;
+
+  // Ends the run with an error that is no record's.
+  virtual void Fail(absl::Status error) = 0;
+  // Whether nobody waits for batches any more.
+  virtual bool cancelled() const = 0;
+
+ protected:
+  ~SinkHost() = default;
+};
+
 // What a stage's sink is made from, for one epoch.
 struct SinkSetup {
   StreamCore& core;
+  SinkHost& host;
   const std::string& label;
   int index;  // On the chain.
-  uint64_t stage_id;
+  uint64_t stage_seed;
   uint64_t epoch;
   Sink& next;
 
@@ -70,8 +91,7 @@ struct StreamGraph {
 
 // Builds a stage: `build` changes the spec and sets `make_sink`.
 Stream AddStreamStage(
-    const Stream& input, const std::string& description, const Where& where,
-    bool accepts_batches,
+    const Stream& input, const StageInfo& info, const Where& where,
     absl::FunctionRef<absl::Status(Spec&, StreamStage&)> build);
 
 // Makes each record a batch of one, for a stream that does not batch.
@@ -82,8 +102,10 @@ struct StreamCore {
   StreamGraph graph;
   LoaderOptions options;
   uint64_t epochs = 0;  // That have been started.
+  RangeControl ranges;
   std::mutex report_mutex;
-  Report report;  // It has a stage time for each stage.
+  Report report;  // It has a stage time for each stage, and no `skipped`.
+  BadRecords bad_records;
 };
 
 }  // namespace shapeline::internal

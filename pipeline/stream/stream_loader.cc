@@ -1,22 +1,34 @@
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <deque>
-#include <thread>
 #include <utility>
 
 #include "shapeline/base/errors.h"
-#include "shapeline/pipeline/internal/load/collate.h"
-#include "shapeline/pipeline/internal/load/loader_core.h"
+#include "shapeline/base/thread_pool.h"
+#include "shapeline/pipeline/internal/load/prefetcher.h"
+#include "shapeline/pipeline/internal/load/reporting.h"
 #include "shapeline/pipeline/stream/stream_graph.h"
 
 namespace shapeline {
 namespace internal {
 namespace {
 
+// Requires the report's mutex.
+Report ReportOf(const StreamCore& core) {
+  Report report = core.report;
+  report.skipped = core.bad_records.messages();
+  // Only Map and Filter keep time.
+  std::erase_if(report.stage_times, [](const Report::StageTime& time) {
+    return time.seconds == 0;
+  });
+  return report;
+}
+
 // The end of the chain, where batches and bad records wait for the consumer.
-class Outbox final : public Sink {
+class OutputQueue final : public Sink {
  public:
-  explicit Outbox(const LoaderOptions& options) : options_(options) {}
+  explicit OutputQueue(const LoaderOptions& options) : options_(options) {}
 
   bool Push(StreamItem item) override {
     const int64_t bytes = BytesOf(item);
@@ -42,10 +54,16 @@ class Outbox final : public Sink {
     changed_.notify_all();
   }
 
-  // The next item; or nothing, once the stream has ended well.
-  absl::StatusOr<std::optional<StreamItem>> Pop() {
+  // Whether Pop would return at once.
+  bool Wait(const Deadline& deadline) {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [this] { return closed_ || !items_.empty(); });
+    return WaitUntil(changed_, lock, deadline,
+                     [this] { return closed_ || !items_.empty(); });
+  }
+
+  // After Wait: the next item; or nothing, once the stream has ended well.
+  absl::StatusOr<std::optional<StreamItem>> Pop() {
+    const std::lock_guard lock(mutex_);
     if (items_.empty()) {
       SL_RETURN_IF_ERROR(status_);
       return std::nullopt;
@@ -72,64 +90,34 @@ class Outbox final : public Sink {
 };
 
 // One run of the generator through the stages.
-class StreamRun final : private Emitter {
+class StreamRun final : private Emitter, private SinkHost {
  public:
-  explicit StreamRun(std::shared_ptr<StreamCore> core)
-      : core_(std::move(core)),
-        epoch_(core_->epochs++),
-        outbox_(core_->options) {
-    const absl::Status started = Guard([this] {
-      const std::vector<StreamStage>& stages = core_->graph.stages;
-      for (int index = static_cast<int>(stages.size()) - 1; index >= 0;
-           --index) {
-        const StreamStage& stage = stages[index];
-        sinks_.push_back(stage.make_sink(
-            {*core_, stage.label, index, stage.id, epoch_, First()}));
-      }
-      producer_ = std::thread([this] { Produce(); });
-      return absl::OkStatus();
-    });
-    if (!started.ok()) outbox_.Close(started);
+  StreamRun(StreamCore& core, uint64_t epoch)
+      : core_(core),
+        output_(core.options),
+        on_close_(core.ranges.closing(), [this] { Cancel(); }),
+        workers_(core.options.threads) {
+    const std::vector<StreamStage>& stages = core.graph.stages;
+    for (int index = static_cast<int>(stages.size()) - 1; index >= 0; --index) {
+      const StreamStage& stage = stages[index];
+      sinks_.push_back(stage.make_sink(
+          {core, *this, stage.label, index, stage.id, epoch, First()}));
+    }
+    SubmitTo(generator_, [this] { Generate(); });
   }
 
-  ~StreamRun() {
-    stop_.request_stop();
-    outbox_.Finish();
-    if (producer_.joinable()) producer_.join();
-    while (!sinks_.empty())
-      sinks_.pop_back();  // Each pushes to the one before.
-  }
+  ~StreamRun() { Cancel(); }
 
-  Epoch::Item Next() {
-    if (epoch_ + 1 != core_->epochs) {
-      return absl::FailedPreconditionError(
-          "this range was ended by a later NextEpoch");
-    }
-    while (true) {
-      const auto asked = std::chrono::steady_clock::now();
-      absl::StatusOr<std::optional<StreamItem>> popped = outbox_.Pop();
-      const std::lock_guard lock(core_->report_mutex);
-      Report& report = core_->report;
-      report.waited_seconds += std::chrono::duration<double>(
-                                   std::chrono::steady_clock::now() - asked)
-                                   .count();
-      if (!popped.ok()) return popped.status();
-      std::optional<StreamItem>& item = *popped;
-      if (!item) {
-        if (delivered_) return std::nullopt;
-        return BadData("the stream ended without a batch: ", report.ToString());
-      }
-      if (item->batch != nullptr) {
-        delivered_ = true;
-        Tally(*item->batch, report);
-        return Batch(std::move(item->batch));
-      }
-      SL_RETURN_IF_ERROR(SkipBad(item->fault, core_->options, report));
-    }
-  }
+  OutputQueue& output() { return output_; }
 
  private:
-  Sink& First() { return sinks_.empty() ? outbox_ : *sinks_.back(); }
+  Sink& First() { return sinks_.empty() ? output_ : *sinks_.back(); }
+
+  void Cancel() {
+    cancelled_ = true;
+    stop_.request_stop();
+    output_.Finish();
+  }
 
   bool Emit(std::vector<Tensor> record) override {
     if (!stop_.stop_requested() &&
@@ -142,23 +130,101 @@ class StreamRun final : private Emitter {
 
   std::stop_token stop_token() const override { return stop_.get_token(); }
 
-  void Produce() {
+  void Submit(std::function<void()> task) override {
+    SubmitTo(workers_, std::move(task));
+  }
+  bool OnWorker() const override { return ThreadPool::Current() == &workers_; }
+  void Fail(absl::Status error) override { output_.Close(std::move(error)); }
+  bool cancelled() const override { return cancelled_; }
+
+  void SubmitTo(ThreadPool& pool, std::function<void()> task) {
+    pool.Submit([task = std::move(task),
+                 running = std::make_shared<RangeControl::Running>(
+                     core_.ranges)] { task(); });
+  }
+
+  void Generate() {
     const absl::Status status = Guard([this] {
-      SL_RETURN_IF_ERROR(core_->graph.generator(*this));
+      SL_RETURN_IF_ERROR(core_.graph.generator(*this));
       First().Finish();
       return absl::OkStatus();
     });
-    outbox_.Close(WithContext(core_->graph.stages.front().label, status));
+    output_.Close(WithContext(core_.graph.stages.front().label, status));
+  }
+
+  StreamCore& core_;
+  OutputQueue output_;
+  std::vector<std::unique_ptr<Sink>> sinks_;  // The last stage's first.
+  std::stop_source stop_;                     // Tells the generator.
+  std::atomic<bool> cancelled_ = false;
+  int64_t emitted_ = 0;
+  std::stop_callback<std::function<void()>> on_close_;
+  // These go first, and the generator before the workers that it waits for.
+  ThreadPool workers_;
+  ThreadPool generator_{1};
+};
+
+// The consumer's side of a run.
+class StreamReader {
+ public:
+  explicit StreamReader(std::shared_ptr<StreamCore> core)
+      : core_(std::move(core)), range_(core_->ranges.NextRange()) {
+    error_ = Guard([this] {
+      SL_RETURN_IF_ERROR(core_->ranges.Check(range_));
+      run_.Reset(std::make_unique<StreamRun>(*core_, core_->epochs++));
+      return absl::OkStatus();
+    });
+  }
+
+  Epoch::Item Next() {
+    Wait(std::nullopt);
+    if (!error_.ok()) return error_;
+    if (next_ == nullptr) return std::nullopt;
+    const std::lock_guard lock(core_->report_mutex);
+    AddToReport(*next_, core_->report);
+    return Batch(std::exchange(next_, nullptr));
+  }
+
+  // Whether Next would return at once.
+  bool Wait(const Deadline& deadline) {
+    using Clock = std::chrono::steady_clock;
+    while (true) {
+      error_.Update(core_->ranges.Check(range_));
+      if (!error_.ok() || next_ != nullptr || ended_) return true;
+      const Clock::time_point start = Clock::now();
+      const bool ready = run_->output().Wait(deadline);
+      const std::lock_guard lock(core_->report_mutex);
+      core_->report.waited_seconds +=
+          std::chrono::duration<double>(Clock::now() - start).count();
+      if (!ready) return false;
+      // Closing ends the queue too, which is no end of the stream.
+      if (core_->ranges.Check(range_).ok()) error_ = TakeItem();
+    }
+  }
+
+ private:
+  absl::Status TakeItem() {
+    SL_ASSIGN_OR_RETURN(std::optional<StreamItem> item, run_->output().Pop());
+    if (!item) {
+      ended_ = true;
+      if (had_batch_) return absl::OkStatus();
+      return BadData("the stream ended without a batch: ",
+                     ReportOf(*core_).ToString());
+    }
+    if (item->batch == nullptr)
+      return core_->bad_records.Skip(item->key.Hash(), item->error);
+    had_batch_ = true;
+    next_ = std::move(item->batch);
+    return absl::OkStatus();
   }
 
   std::shared_ptr<StreamCore> core_;
-  uint64_t epoch_;
-  Outbox outbox_;
-  std::vector<std::unique_ptr<Sink>> sinks_;  // The last stage's first.
-  std::stop_source stop_;
-  int64_t emitted_ = 0;
-  bool delivered_ = false;
-  std::thread producer_;
+  int64_t range_;
+  ProcessLocal<StreamRun> run_;
+  std::shared_ptr<BatchData> next_;
+  absl::Status error_;
+  bool had_batch_ = false;
+  bool ended_ = false;
 };
 
 }  // namespace
@@ -170,19 +236,19 @@ StreamLoader::StreamLoader(std::shared_ptr<internal::StreamCore> core)
 const Spec& StreamLoader::spec() const { return core_->graph.spec; }
 
 Epoch StreamLoader::NextEpoch() {
-  return Epoch([run = std::make_shared<internal::StreamRun>(core_)] {
-    return run->Next();
-  });
+  const auto reader = std::make_shared<internal::StreamReader>(core_);
+  return {[reader] { return reader->Next(); },
+          [reader](std::chrono::nanoseconds timeout) {
+            return reader->Wait(internal::DeadlineAfter(timeout));
+          }};
 }
 
 Report StreamLoader::report() const {
+  if (core_->ranges.LostThreads()) return {};
   const std::lock_guard lock(core_->report_mutex);
-  Report report = core_->report;
-  // Only Map and Filter keep time.
-  std::erase_if(report.stage_times, [](const Report::StageTime& time) {
-    return time.seconds == 0;
-  });
-  return report;
+  return internal::ReportOf(*core_);
 }
+
+void StreamLoader::Close() { core_->ranges.Close(); }
 
 }  // namespace shapeline

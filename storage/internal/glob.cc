@@ -14,7 +14,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "shapeline/base/errors.h"
-#include "shapeline/base/hash.h"
 
 namespace shapeline::internal {
 namespace {
@@ -26,7 +25,7 @@ bool IsFolder(const std::string& path) {
   return fs::is_directory(path, ignored);
 }
 
-std::string WithLowerEnding(const std::string& name) {
+std::string WithLowerExtension(const std::string& name) {
   const size_t stem = WithoutExtension(name).size();
   return name.substr(0, stem) + absl::AsciiStrToLower(name.substr(stem));
 }
@@ -52,14 +51,27 @@ std::string WithoutWildcards(std::string_view name) {
   return escaped;
 }
 
+// A link to itself leads nowhere. For any other broken link only its name can
+// tell: "a.mp3" was a file, but "part2", "v1.0" and "train.clean" may be
+// folders.
+bool IsKnownToBeNoFolder(const std::string& name,
+                         const std::error_code& error) {
+  const std::string extension = name.substr(WithoutExtension(name).size());
+  return error == std::errc::too_many_symbolic_link_levels ||
+         (error == std::errc::no_such_file_or_directory &&
+          extension.size() >= 2 && extension.size() <= 5 &&
+          absl::ascii_isalpha(extension[1]));
+}
+
 class Walker {
  public:
   Walker(std::string prefix, std::vector<std::string> parts,
-         const std::vector<std::string>& endings, const TellFound& tell)
+         const std::vector<std::string>& extensions,
+         const ListingProgress& progress)
       : prefix_(std::move(prefix)),
         parts_(std::move(parts)),
-        endings_(endings),
-        tell_(tell) {}
+        extensions_(extensions),
+        progress_(progress) {}
 
   // `steps` are the parts of the pattern that the folder's entries may match.
   absl::Status Walk(const std::string& folder, std::set<size_t> steps) {
@@ -74,7 +86,7 @@ class Walker {
     std::error_code error;
     for (fs::directory_iterator entry(path, error);
          !error && entry != end(entry); entry.increment(error)) {
-      SL_RETURN_IF_ERROR(Visit(folder, entry->path().filename(), steps));
+      SL_RETURN_IF_ERROR(Visit(folder, *entry, steps));
     }
     above_.erase(identity);
     return error ? CannotList(folder, error.value()) : absl::OkStatus();
@@ -88,59 +100,83 @@ class Walker {
                                Cat("cannot list ", Quote(prefix_ + folder)));
   }
 
-  bool HasEnding(const std::string& name) const {
-    return endings_.empty() ||
-           std::ranges::any_of(endings_, [&](const std::string& ending) {
+  bool HasExtension(const std::string& name) const {
+    return extensions_.empty() ||
+           std::ranges::any_of(extensions_, [&](const std::string& ending) {
              return absl::EndsWithIgnoreCase(
                  name, ending.starts_with('.') ? ending : '.' + ending);
            });
   }
 
-  absl::Status Visit(const std::string& folder, const std::string& name,
+  absl::Status Visit(const std::string& folder,
+                     const fs::directory_entry& entry,
                      const std::set<size_t>& steps) {
+    const std::string name = entry.path().filename();
     const std::string path = folder + name;
-    struct stat info = {};
-    // A broken link stays in the list, for its reader to report.
-    const bool exists = stat((prefix_ + path).c_str(), &info) == 0;
+    // The folder's own listing has the type of all but links, with no stat.
+    std::error_code error;
+    const bool is_file = entry.is_regular_file(error);
+    const bool is_folder = !is_file && !error && entry.is_directory(error);
     bool hidden = false;
     bool matched = false;
     std::set<size_t> inside;
     for (const size_t step : steps) {
       const std::string& part = parts_[step];
       const bool last = step + 1 == parts_.size();
-      if (S_ISDIR(info.st_mode) == last) continue;
+      if (!error && is_folder == last) continue;
       if (!Matches(part, name) &&
-          !(last && Matches(WithLowerEnding(part), WithLowerEnding(name)))) {
+          !(last &&
+            Matches(WithLowerExtension(part), WithLowerExtension(name)))) {
         continue;
       }
       if (name.starts_with('.') && !part.starts_with('.')) {
         hidden = true;
       } else if (last) {
-        matched = !exists || S_ISREG(info.st_mode);
+        matched = true;
       } else {
         inside.insert(part == "**" ? step : step + 1);
       }
     }
-    if (!inside.empty()) return Walk(path + '/', std::move(inside));
+    if (error && !inside.empty()) {
+      if (!IsKnownToBeNoFolder(name, error)) {
+        return CannotFollow(entry, path, error);
+      }
+      listing.broken_links += matched ? 0 : 1;
+    } else if (!inside.empty()) {
+      return Walk(path + '/', std::move(inside));
+    }
     if (!matched) {
       listing.hidden += hidden ? 1 : 0;
-    } else if (!HasEnding(name)) {
-      ++listing.other_endings;
+    } else if (!HasExtension(name)) {
+      ++listing.other_extensions;
+    } else if (!is_file && !error) {
+      ++listing.special_files;
     } else {
       listing.paths.push_back(path);
-      // A sum, since folders list in no defined order.
-      listing.freshness += FileStamp(path, info);
-      if (tell_ && listing.paths.size() % 1024 == 0) {
-        tell_(std::ssize(listing.paths));
+      if (progress_ && listing.paths.size() % 1024 == 0) {
+        progress_(std::ssize(listing.paths));
       }
     }
     return absl::OkStatus();
   }
 
+  absl::Status CannotFollow(const fs::directory_entry& entry,
+                            const std::string& path,
+                            const std::error_code& error) const {
+    std::error_code no_link;
+    const fs::path target = fs::read_symlink(entry.path(), no_link);
+    if (no_link) return CannotList(path, error.value());
+    return absl::ErrnoToStatus(error.value(),
+                               Cat("the link ", Quote(prefix_ + path),
+                                   " may be a folder of the corpus, so fix or "
+                                   "remove it: cannot reach ",
+                                   Quote(target.string())));
+  }
+
   std::string prefix_;
   std::vector<std::string> parts_;
-  const std::vector<std::string>& endings_;
-  const TellFound& tell_;
+  const std::vector<std::string>& extensions_;
+  const ListingProgress& progress_;
   std::set<std::pair<dev_t, ino_t>> above_;
 };
 
@@ -163,15 +199,9 @@ std::string_view WithoutExtension(std::string_view path) {
                                                       : path.substr(0, dot);
 }
 
-uint64_t FileStamp(std::string_view path, const struct stat& info) {
-  return HashOf(path, info.st_size, info.st_ino, info.st_mtim.tv_sec,
-                info.st_mtim.tv_nsec, info.st_ctim.tv_sec,
-                info.st_ctim.tv_nsec);
-}
-
 absl::StatusOr<Listing> Glob(const std::string& pattern,
-                             const std::vector<std::string>& endings,
-                             const TellFound& tell) {
+                             const std::vector<std::string>& extensions,
+                             const ListingProgress& progress) {
   const std::string prefix = FixedPrefix(pattern);
   std::vector<std::string> parts =
       absl::StrSplit(pattern.substr(std::min(prefix.size(), pattern.size())),
@@ -190,13 +220,13 @@ absl::StatusOr<Listing> Glob(const std::string& pattern,
     parts.back() = WithoutWildcards(parts.back());
   }
 
-  Walker walker(prefix, std::move(parts), endings, tell);
+  Walker walker(prefix, std::move(parts), extensions, progress);
   SL_RETURN_IF_ERROR(walker.Walk("", {0}));
   Listing& listing = walker.listing;
   if (listing.paths.empty()) {
     std::string message = Cat("no file matches ", Quote(pattern));
-    if (!endings.empty())
-      message += " with an ending of " + Join(endings, ", ");
+    if (!extensions.empty())
+      message += " with an extension of " + Join(extensions, ", ");
     if (listing.hidden > 0) {
       message += Cat("; ", listing.hidden, " hidden ones were left out");
     }

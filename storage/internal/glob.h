@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/stat.h>
-
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -16,26 +14,27 @@ namespace shapeline::internal {
 // with a closing slash.
 std::string FixedPrefix(const std::string& pattern);
 
-// The path without the ending of its last part.
+// The path without the extension of its last part.
 std::string_view WithoutExtension(std::string_view path);
-
-// Changes whenever the file does.
-uint64_t FileStamp(std::string_view path, const struct stat& info);
 
 struct Listing {
   // Below the fixed prefix, sorted as ListFiles says.
   std::vector<std::string> paths;
-  // Of the files' sizes, inodes and times.
-  uint64_t freshness = 0;
+  // What was left out.
   int64_t hidden = 0;
-  int64_t other_endings = 0;
+  int64_t other_extensions = 0;
+  int64_t special_files = 0;  // Such as pipes, sockets and devices.
+  int64_t broken_links = 0;
 };
 
 // Takes the number of files that have been found so far, now and then.
-using TellFound = std::function<void(int64_t)>;
+using ListingProgress = std::function<void(int64_t)>;
 
+// It fails where a folder might hold matches but cannot be listed, as behind a
+// broken link. A broken link that itself matches is listed, for its reader to
+// report.
 absl::StatusOr<Listing> Glob(const std::string& pattern,
-                             const std::vector<std::string>& endings,
-                             const TellFound& tell = {});
+                             const std::vector<std::string>& extensions,
+                             const ListingProgress& progress = {});
 
 }  // namespace shapeline::internal

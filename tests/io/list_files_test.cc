@@ -67,7 +67,7 @@ TEST(ListFiles, MatchesEndingsInAnyCaseAndCountsWhatIsHidden) {
   EXPECT_EQ(ReportAfterEpoch(data).Total("hidden files and folders left out"),
             2);
   EXPECT_THAT(ListFiles(folder.path(), {.endings = {"png"}}).Open(),
-              FailsWith("no file matches", "ending of png"));
+              FailsWith("no file matches", "extension of png"));
 }
 
 TEST(ListFiles, TakesAFilesNameLiterallyAndALetterAsOne) {

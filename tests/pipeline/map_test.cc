@@ -208,7 +208,7 @@ TEST(Sources, GiveTheirRecords) {
   EXPECT_THAT(FromVector(std::vector{3, 7}, {.range = ValueRange{0, 7}}),
               FailsWith("record 1", "value 7"));
   EXPECT_THAT(FromVector(std::vector{3, 7}, {.keys = {"a"}}),
-              FailsWith("2 records", "1 keys"));
+              FailsWith("2 records", "1 key"));
 
   std::vector images(2, Array<uint8_t, kAny, kAny>({1, 2}));
   images[1] = Array<uint8_t, kAny, kAny>({2, 1});

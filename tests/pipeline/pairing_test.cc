@@ -129,11 +129,11 @@ TEST(Join, ListsMissingAndDuplicateKeys) {
   EXPECT_THAT(PartnersOf(lenient), ElementsAre("a+a", "c+c"));
   EXPECT_EQ(
       ReportAfterEpoch(lenient).Total("records without a partner dropped"), 2);
-  EXPECT_THAT(
-      Join({sides[0], Named("lr", {"a", "ax4", "b"})},
-           {.strip_suffixes = {"x4"}})
-          .Open(),
-      FailsWith("duplicate keys", "\"a\" and record \"ax4\"", "the key \"c\""));
+  EXPECT_THAT(Join({sides[0], Named("lr", {"a", "ax4", "b"})},
+                   {.strip_suffixes = {"x4"}})
+                  .Open(),
+              FailsWith("1 duplicate key:", "\"a\" and record \"ax4\"",
+                        "the key \"c\""));
 }
 
 TEST(Join, CountsABadFileOnce) {

@@ -62,8 +62,8 @@ TEST(LoaderState, RefusesDamageAndLaterVersions) {
   EXPECT_THAT(LoaderState::Parse(""), FailsWith("not a loader state"));
   text.replace(text.find("epoch=2"), 7, "epoch=3");
   EXPECT_THAT(LoaderState::Parse(text), FailsWith("damaged"));
-  EXPECT_THAT(LoaderState::Parse("shapeline-loader-state 2 x"),
-              FailsWith("version 2"));
+  EXPECT_THAT(LoaderState::Parse("shapeline-loader-state 3 x"),
+              FailsWith("version 3"));
 }
 
 // If this fails, states that users have saved no longer resume: fingerprints,

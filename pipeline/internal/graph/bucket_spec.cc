@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "shapeline/base/errors.h"
 #include "shapeline/pipeline/internal/graph/axis_access.h"
-#include "shapeline/pipeline/internal/graph/batching.h"
-#include "shapeline/pipeline/internal/graph/node.h"
-#include "shapeline/pipeline/internal/map/bound_op.h"
+#include "shapeline/pipeline/internal/graph/batch_spec.h"
+#include "shapeline/pipeline/internal/graph/spec_rules.h"
 
 namespace shapeline::internal {
 namespace {

@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "shapeline/pipeline/internal/records/records.h"
+#include "absl/status/statusor.h"
+#include "shapeline/pipeline/spec.h"
 #include "shapeline/pipeline/stage_options.h"
 
 namespace shapeline::internal {
@@ -34,14 +35,10 @@ struct Bucketing {
   absl::Status CheckLength(const BucketAxis& axis, int64_t length) const;
 };
 
+// The stage's display text.
 std::string Describe(const BucketOptions& options);
 
 // The spec rule: checks the options, and changes `spec` to a batch's.
 absl::StatusOr<Bucketing> BucketSpec(Spec& spec, const BucketOptions& options);
-
-// One epoch's batches. Records that are too long get a batch each.
-SchedulePtr ScheduleBuckets(const Bucketing& bucketing, const Records& records,
-                            Scratch& scratch, uint64_t stage_id,
-                            uint64_t epoch);
 
 }  // namespace shapeline::internal

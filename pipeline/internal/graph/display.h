@@ -19,8 +19,8 @@ inline std::string Label(std::string_view what, const Where& where) {
   return Cat(what, " at ", file.substr(file.rfind('/') + 1), ':', where.line());
 }
 
-inline Diagram::Box StageBox(std::string description, const Spec& spec) {
-  Diagram::Box box = {std::move(description)};
+inline Diagram::Box StageBox(std::string title, const Spec& spec) {
+  Diagram::Box box = {std::move(title)};
   for (const FieldSpec& field : spec.fields) {
     box.lines.push_back(field.ToString());
   }

@@ -1,5 +1,5 @@
 // All that a source of records may use of the pipeline's inside: AddStage, its
-// OpenContext, and the Column and Records that it opens as.
+// OpenState, and the Column, Provenance and Records that it opens as.
 #pragma once
 
 // IWYU pragma: begin_exports

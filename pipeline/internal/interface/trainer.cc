@@ -1,11 +1,56 @@
 #include "shapeline/pipeline/internal/interface/trainer.h"
 
+#include <utility>
+
 #include "shapeline/pipeline/internal/graph/axis_access.h"
+#include "shapeline/pipeline/internal/load/collate.h"
+#include "shapeline/pipeline/internal/load/epoch_reader.h"
+#include "shapeline/pipeline/internal/plan/layout.h"
 
 namespace shapeline::internal {
 
 uint64_t AxisIdentity(const Axis& axis) { return AxisAccess::Identity(axis); }
-bool HasRandomLength(const Axis& axis) { return AxisAccess::Drawn(axis); }
-bool HasDeferredLength(const Axis& axis) { return AxisAccess::Late(axis); }
+bool HasRandomLength(const Axis& axis) { return AxisAccess::IsRandom(axis); }
+bool HasDeferredLength(const Axis& axis) {
+  return AxisAccess::IsDeferred(axis);
+}
+
+const LoaderOptions& LoaderAccess::Options(const Loader& loader) {
+  return loader.core_->options;
+}
+
+std::optional<Batch> LoaderAccess::Peek(const Loader& loader) {
+  const std::shared_ptr<EpochReader> range = loader.core_->newest_range.lock();
+  return range ? range->Peek() : std::nullopt;
+}
+
+absl::StatusOr<Batch> LoaderAccess::Preview(const Loader& loader, int64_t epoch,
+                                            int64_t step, const Fields& fields,
+                                            PreviewLengths lengths) {
+  SL_ASSIGN_OR_RETURN(const auto plan, loader.core_->PlanOf(epoch));
+  if (epoch < 0 || step < 0 || step >= plan->StepsFrom(0)) {
+    return absl::OutOfRangeError(Cat("epoch ", epoch, " has no step ", step));
+  }
+  Scratch planning(Purpose::kPlan, plan->context());
+  auto batch = std::make_shared<BatchData>();
+  BatchData other_rank;
+  plan->LayOutStep(planning, step * plan->stride(), *batch, other_rank);
+  if (lengths != PreviewLengths::kPlanned) {
+    Scratch worst(lengths == PreviewLengths::kShortest ? Purpose::kShortest
+                                                       : Purpose::kLongest,
+                  plan->context());
+    batch->plan.forced.clear();
+    LayOut(worst, *batch);
+  }
+  if (!batch->errors.empty()) return batch->errors.begin()->second;
+  AddFiller(*batch, /*with_values=*/false);
+  for (const std::string& field : fields.names()) {
+    SL_ASSIGN_OR_RETURN(const int index, loader.spec().IndexOf(field));
+    Scratch loading(Purpose::kLoad, plan->context());
+    LoadOneField(loading, *batch, index);
+  }
+  batch->AddTotalsTo(*batch);
+  return Batch(std::move(batch));
+}
 
 }  // namespace shapeline::internal

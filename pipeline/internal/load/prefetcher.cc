@@ -9,25 +9,6 @@
 
 namespace shapeline::internal {
 
-std::shared_ptr<BatchData> BatchPool::Take() {
-  std::unique_ptr<BatchData> batch;
-  if (const std::lock_guard lock(mutex_); !idle_.empty()) {
-    batch = std::move(idle_.back());
-    idle_.pop_back();
-  }
-  if (batch == nullptr) batch = std::make_unique<BatchData>();
-  return {batch.release(), [weak = weak_from_this()](BatchData* released) {
-            std::unique_ptr<BatchData> owned(released);
-            const std::shared_ptr<BatchPool> pool = weak.lock();
-            if (pool == nullptr) return;
-            owned->epoch.reset();
-            const std::lock_guard lock(pool->mutex_);
-            if (pool->idle_.size() < pool->capacity_) {
-              pool->idle_.push_back(std::move(owned));
-            }
-          }};
-}
-
 Lookahead::Lookahead(const LoaderOptions& options, const Spec& spec)
     : jobs(kJobsPerThread * options.threads) {
   constexpr double kMostJobBytes = 2 << 20;
@@ -50,7 +31,8 @@ struct Prefetcher::Worker {
   Worker(const EpochPlan& plan, int stages, const std::atomic<bool>& cancelled)
       : clock(stages),
         planning(Purpose::kPlan, plan.context()),
-        loading(Purpose::kLoad, plan.context(), &clock, &cancelled) {}
+        loading(Purpose::kLoad, plan.context(), {&clock, &cancelled, nullptr}) {
+  }
 
   StageClock clock;
   Scratch planning;
@@ -61,47 +43,57 @@ struct Prefetcher::Worker {
 
 Prefetcher::Prefetcher(std::shared_ptr<const EpochPlan> plan, int64_t consumed,
                        const LoaderOptions& options,
-                       std::shared_ptr<BatchPool> pool, int stages)
+                       std::shared_ptr<BatchPool> pool, int stages,
+                       RangeControl& control)
     : plan_(std::move(plan)),
       options_(options),
       lookahead_(options, plan_->spec()),
       pool_(std::move(pool)),
       next_consumed_(consumed),
-      stage_seconds_(stages) {
-  for (int i = 0; i < options.threads; ++i) {
-    try {
-      threads_.emplace_back([this] { Work(); });
-    } catch (const std::system_error&) {
-      if (threads_.empty()) throw;
-      break;  // Fewer threads give the same batches.
+      stage_seconds_(stages),
+      on_close_(control.closing(), [this] { Cancel(); }),
+      threads_(options.threads) {
+  try {
+    for (int i = 0; i < options.threads; ++i) {
+      threads_.Submit([this, running = std::make_shared<RangeControl::Running>(
+                                 control)] { Work(); });
     }
+  } catch (...) {
+    Cancel();
+    throw;
   }
 }
 
-Prefetcher::~Prefetcher() {
+Prefetcher::~Prefetcher() { Cancel(); }
+
+void Prefetcher::Cancel() {
   const std::lock_guard lock(mutex_);
   cancelled_ = true;
   work_.notify_all();
+  ready_.notify_all();
 }
 
-LoadedStep Prefetcher::Next(std::vector<double>& stage_seconds,
-                            double& waited_seconds) {
+std::optional<LoadedStep> Prefetcher::Next(const Deadline& deadline,
+                                           Report& report) {
   if (delivering_ == nullptr || delivered_ == delivering_->steps.size()) {
     delivering_.reset();
-    const Clock::time_point asked = Clock::now();
+    const Clock::time_point start = Clock::now();
     std::unique_lock lock(mutex_);
-    ready_.wait(lock, [this] { return !jobs_.empty() && jobs_.front()->done; });
+    const bool ready = WaitUntil(ready_, lock, deadline, [this] {
+      return cancelled_ || (!jobs_.empty() && jobs_.front()->done);
+    });
+    report.waited_seconds +=
+        std::chrono::duration<double>(Clock::now() - start).count();
+    if (!ready || cancelled_) return std::nullopt;
     delivering_ = std::move(jobs_.front());
     delivered_ = 0;
     jobs_.pop_front();
     bytes_ -= delivering_->bytes;
-    for (size_t i = 0; i < stage_seconds.size(); ++i) {
-      stage_seconds[i] += std::exchange(stage_seconds_[i], 0);
+    for (size_t i = 0; i < stage_seconds_.size(); ++i) {
+      report.stage_times[i].seconds += std::exchange(stage_seconds_[i], 0);
     }
     lock.unlock();
     work_.notify_one();
-    waited_seconds +=
-        std::chrono::duration<double>(Clock::now() - asked).count();
   }
   return std::move(delivering_->steps[delivered_++]);
 }
@@ -236,6 +228,8 @@ void Prefetcher::AllocateJob(Job& job) const {
       }
       return absl::OkStatus();
     });
+    if (!step.status.ok())
+      step.status = WithContext(plan_->stage(), step.status);
   }
 }
 
@@ -263,9 +257,9 @@ void Prefetcher::Finish(Worker& worker, LoadedStep& step, int64_t consumed) {
   if (!step.status.ok()) return;
   BatchData& batch = *step.batch;
   step.status = Guard([&] {
-    for (const auto& [row, error] : batch.faults) {
+    for (const auto& [row, error] : batch.errors) {
       // A record that only lent itself as filler is another batch's to report.
-      if (row < batch.plan.real_rows) {
+      if (row < batch.plan.real_rows || IsFatal(error)) {
         step.bad_records.emplace_back(batch.plan.visits[row].id, error);
       }
     }
@@ -273,8 +267,8 @@ void Prefetcher::Finish(Worker& worker, LoadedStep& step, int64_t consumed) {
       return absl::OkStatus();  // The consumer will stop here.
     }
     if (!AddFiller(batch, true)) {
-      SL_RETURN_IF_ERROR(plan_->Substitute(worker.planning, worker.loading,
-                                           consumed, cancelled_, batch));
+      SL_RETURN_IF_ERROR(BorrowFiller(*plan_, consumed, worker.planning,
+                                      worker.loading, batch));
     }
     batch.AddTotalsTo(batch);
     return absl::OkStatus();

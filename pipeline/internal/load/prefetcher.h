@@ -5,29 +5,22 @@
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <mutex>
-#include <thread>
+#include <optional>
+#include <stop_token>
 #include <utility>
 #include <vector>
 
+#include "shapeline/base/thread_pool.h"
+#include "shapeline/pipeline/internal/load/batch_pool.h"
+#include "shapeline/pipeline/internal/load/range_control.h"
 #include "shapeline/pipeline/internal/plan/epoch_plan.h"
 #include "shapeline/pipeline/loader_options.h"
+#include "shapeline/pipeline/report.h"
 
 namespace shapeline::internal {
-
-// Batches whose memory returns here when their last handle goes. Thread-safe.
-class BatchPool : public std::enable_shared_from_this<BatchPool> {
- public:
-  explicit BatchPool(size_t capacity) : capacity_(capacity) {}
-
-  std::shared_ptr<BatchData> Take();
-
- private:
-  const size_t capacity_;
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<BatchData>> idle_;
-};
 
 struct LoadedStep {
   absl::Status status;  // Not ok if there is no batch.
@@ -58,14 +51,15 @@ class Prefetcher {
  public:
   Prefetcher(std::shared_ptr<const EpochPlan> plan, int64_t consumed,
              const LoaderOptions& options, std::shared_ptr<BatchPool> pool,
-             int stages);
+             int stages, RangeControl& control);
 
   // Waits for at most one record on each thread.
   ~Prefetcher();
 
-  // Waits for the next step, of which there must be one. It adds the time spent
-  // in each stage to `stage_seconds`, and its own to `waited_seconds`.
-  LoadedStep Next(std::vector<double>& stage_seconds, double& waited_seconds);
+  // Waits for the next step, of which there must be one. It gives nothing at
+  // the deadline, or once the loader is closed. It adds the time spent in each
+  // stage, and its own, to `report`.
+  std::optional<LoadedStep> Next(const Deadline& deadline, Report& report);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -89,6 +83,7 @@ class Prefetcher {
   };
   struct Worker;
 
+  void Cancel();
   void Work();
   // These four are called with the lock.
   Job* FindJob(Worker& worker, std::unique_lock<std::mutex>& lock);
@@ -121,7 +116,8 @@ class Prefetcher {
   std::deque<std::unique_ptr<Job>> jobs_;  // Loading or loaded, in order.
   int64_t bytes_ = 0;
   std::vector<double> stage_seconds_;
-  std::vector<std::jthread> threads_;
+  std::stop_callback<std::function<void()>> on_close_;
+  ThreadPool threads_;
 };
 
 }  // namespace shapeline::internal

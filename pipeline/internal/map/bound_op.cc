@@ -1,14 +1,14 @@
 #include "shapeline/pipeline/internal/map/bound_op.h"
 
 #include <algorithm>
-#include <atomic>
-#include <limits>
 #include <map>
 #include <utility>
 
+#include "shapeline/base/errors.h"
 #include "shapeline/base/hash.h"
 #include "shapeline/pipeline/internal/graph/axis_access.h"
-#include "shapeline/pipeline/internal/graph/node.h"
+#include "shapeline/pipeline/internal/graph/lineage.h"
+#include "shapeline/pipeline/internal/map/function_op.h"
 
 namespace shapeline::internal {
 
@@ -18,13 +18,14 @@ absl::StatusOr<std::shared_ptr<const BoundOp>> BoundOp::Bind(
   if (op == nullptr) return Invalid("the op is null");
   auto bound = std::make_shared<BoundOp>();
   bound->op_ = std::move(op);
+  bound->planned_ = planned;
   bound->traits_ = bound->op_->traits();
   SL_ASSIGN_OR_RETURN(bound->input_fields_, IndicesOf(spec, fields));
   const int64_t given = std::ssize(bound->input_fields_);
   if (given == 0) return Invalid("no field is named");
   if (bound->traits_.inputs != kAny && bound->traits_.inputs != given) {
-    return Invalid("it reads ", bound->traits_.inputs, " fields, but is given ",
-                   given);
+    return Invalid("it reads ", CountOf(bound->traits_.inputs, "field"),
+                   ", but is given ", given);
   }
   for (const int field : bound->input_fields_) {
     ForgetPartLengths(bound->inputs_.emplace_back(spec.fields[field]));
@@ -33,23 +34,29 @@ absl::StatusOr<std::shared_ptr<const BoundOp>> BoundOp::Bind(
     SL_RETURN_IF_ERROR(bound->inputs_[0].Expect(DType::kString, {}));
   }
   SL_ASSIGN_OR_RETURN(bound->outputs_, bound->op_->OutputSpecs(bound->inputs_));
-  SL_RETURN_IF_ERROR(bound->SettleOutputs(planned));
+  SL_RETURN_IF_ERROR(bound->SettleOutputs());
   bound->PassOnDraws();
   SL_RETURN_IF_ERROR(bound->NameOutputs(into, spec));
   return bound;
 }
 
-std::string BoundOp::Describe(const OpPtr& op, const Fields& fields,
-                              const Fields& into) {
-  const auto name = Guard([&]() -> absl::StatusOr<std::string> {
-    if (op == nullptr) return "null";
-    const std::string version = op->traits().version;
-    return version.empty() || version == "1"
-               ? op->Describe()
-               : Cat(op->Describe(), " version ", Quote(version));
-  });
-  return Cat(Join(fields.names(), ", "), into.names().empty() ? "" : " -> ",
-             Join(into.names(), ", "), ": ", name.value_or("?"));
+absl::Status BoundOp::RefuseRandomMeasurement() const {
+  const auto input = std::ranges::find(inputs_, true, &FieldSpec::random);
+  const std::string cause =
+      input == inputs_.end()
+          ? "it is random"
+          : Quote(input->name) + " differs from epoch to epoch";
+  const char* remedy =
+      IsFunctionOp(*op_) && input == inputs_.end() ? "declare a `bound`"
+      : IsFunctionOp(*op_)
+          ? "move it before the random stage, or declare a `bound`"
+      : input == inputs_.end()
+          ? "give the op Sizing::kBounded, or an extents rule"
+      : traits_.opens_path
+          ? "Map it over a dataset of all the files, and then Draw from that"
+          : "move it before the random stage";
+  return Invalid("its result is measured once in Open, but ", cause, "; ",
+                 remedy);
 }
 
 BoundOp::Origin BoundOp::FindOrigin(const Axis& axis) const {
@@ -68,20 +75,18 @@ BoundOp::Origin BoundOp::FindOrigin(const Axis& axis) const {
   return {Origin::kFree};
 }
 
-absl::Status BoundOp::SettleOutputs(bool planned) {
+absl::Status BoundOp::SettleOutputs() {
   if (outputs_.empty()) return Invalid("it has no output");
   bool random = traits_.random;
   bool drawn = traits_.random;
-  bool late = traits_.sizing == Sizing::kBounded;
+  bool deferred = traits_.sizing == Sizing::kBounded;
   for (const FieldSpec& input : inputs_) {
     random |= input.random;
-    drawn |= std::ranges::any_of(input.axes, AxisAccess::Drawn);
-    late |= std::ranges::any_of(input.axes, AxisAccess::Late);
+    drawn |= std::ranges::any_of(input.axes, AxisAccess::IsRandom);
+    deferred |= std::ranges::any_of(input.axes, AxisAccess::IsDeferred);
   }
-  if (planned && random && traits_.sizing == Sizing::kMeasured) {
-    return Invalid(
-        "its result is measured once in Open, so neither it nor its input may "
-        "be random; move it before the random stage, or declare a `bound`");
+  if (planned_ && random && traits_.sizing == Sizing::kMeasured) {
+    return RefuseRandomMeasurement();
   }
   // An op may hand out one variable in every graph that it is used in.
   std::map<uint64_t, Axis> renewed;
@@ -106,13 +111,13 @@ absl::Status BoundOp::SettleOutputs(bool planned) {
       const bool needs_bound =
           traits_.sizing == Sizing::kBounded ||
           (traits_.sizing == Sizing::kRule && traits_.random);
-      if (planned && needs_bound && axis.max() == kUnbounded) {
+      if (planned_ && needs_bound && axis.max() == kUnbounded) {
         return Invalid("the axis ", axis, " needs an upper bound");
       }
       AxisAccess::Renew(axis, renewed);
-      if (!planned || traits_.sizing == Sizing::kMeasured) continue;
-      if (drawn) AxisAccess::MarkDrawn(axis);
-      if (late) AxisAccess::MarkLate(axis);
+      if (!planned_ || traits_.sizing == Sizing::kMeasured) continue;
+      if (drawn) AxisAccess::MarkRandom(axis);
+      if (deferred) AxisAccess::MarkDeferred(axis);
     }
   }
   reads_extents_ |= has_rule();
@@ -120,8 +125,7 @@ absl::Status BoundOp::SettleOutputs(bool planned) {
 }
 
 void BoundOp::PassOnDraws() {
-  static std::atomic<uint64_t> last = 0;
-  const uint64_t own = traits_.moves ? ++last : 0;
+  const uint64_t own = traits_.moves ? UniqueNumber() : 0;
   for (size_t i = 0; i < outputs_.size(); ++i) {
     const uint64_t before =
         inputs_[inputs_.size() == outputs_.size() ? i : 0].draw;
@@ -137,8 +141,9 @@ absl::Status BoundOp::NameOutputs(const Fields& into, Spec& spec) {
     }
   }
   if (names.size() != outputs_.size()) {
-    return Invalid("it has ", outputs_.size(), " outputs, but ", names.size(),
-                   " names for them; set `into`");
+    return Invalid("it has ", CountOf(std::ssize(outputs_), "output"), ", but ",
+                   CountOf(std::ssize(names), "name"),
+                   "; give one for each in `into`");
   }
   for (size_t i = 0; i < names.size(); ++i) {
     if (names[i].empty() || std::ranges::count(names, names[i]) > 1) {
@@ -156,7 +161,7 @@ absl::Status BoundOp::NameOutputs(const Fields& into, Spec& spec) {
 absl::StatusOr<bool> BoundOp::Keeps(absl::Span<const Shape> inputs,
                                     Counts& counts) const {
   CheckCall call = {inputs_, inputs, counts};
-  SL_RETURN_IF_ERROR(op_->Check(call));
+  SL_RETURN_IF_ERROR(Guard([&] { return op_->Check(call); }));
   if (call.drop && traits_.sizing == Sizing::kMeasured) {
     return Invalid("a measured op cannot drop a record; use Filter");
   }
@@ -246,12 +251,6 @@ void BoundOp::ListFree(const Shapes& outputs,
         *next++ = outputs[output][index];
       }
     }
-  }
-}
-
-void ForgetPartLengths(FieldSpec& field) {
-  for (int index = 1; index < field.rank(); ++index) {
-    if (field.axes[index].fixed()) field.axes[index] = field.axes[index].max();
   }
 }
 

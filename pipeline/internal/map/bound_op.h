@@ -6,6 +6,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "shapeline/pipeline/fields.h"
+#include "shapeline/pipeline/internal/graph/spec_rules.h"
 #include "shapeline/pipeline/internal/records/scratch.h"
 #include "shapeline/pipeline/internal/records/value_range.h"
 #include "shapeline/pipeline/op.h"
@@ -23,10 +24,6 @@ class BoundOp {
   static absl::StatusOr<std::shared_ptr<const BoundOp>> Bind(
       OpPtr op, const Fields& fields, const Fields& into, Spec& spec,
       bool planned = true);
-
-  // Op::Describe with the fields, safe for an op that is null or throws.
-  static std::string Describe(const OpPtr& op, const Fields& fields,
-                              const Fields& into);
 
   const Op& op() const { return *op_; }
   const OpTraits& traits() const { return traits_; }
@@ -74,13 +71,15 @@ class BoundOp {
     int axis = 0;
   };
 
+  absl::Status RefuseRandomMeasurement() const;
   Origin FindOrigin(const Axis& axis) const;
-  absl::Status SettleOutputs(bool planned);
+  absl::Status SettleOutputs();
   void PassOnDraws();
   absl::Status NameOutputs(const Fields& into, Spec& spec);
 
   OpPtr op_;
   OpTraits traits_;
+  bool planned_ = true;
   std::vector<FieldSpec> inputs_;
   std::vector<FieldSpec> outputs_;
   std::vector<int> input_fields_;
@@ -90,16 +89,5 @@ class BoundOp {
   bool reads_extents_ = false;
   bool draws_ = false;
 };
-
-// Whether the parts along the first axis have true lengths, as padded frames
-// do.
-inline bool HasPartLengths(const FieldSpec& field) {
-  return field.rank() > 1 && field.axes[1].fixed() &&
-         field.axes[1].has_lengths();
-}
-
-// Gives the axes beyond the first that are Axis::Padded their full extent: only
-// an Unbatch can hand out their true lengths.
-void ForgetPartLengths(FieldSpec& field);
 
 }  // namespace shapeline::internal

@@ -1,47 +1,51 @@
 #include "shapeline/pipeline/internal/map/run_mapper.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/container/inlined_vector.h"
 
 namespace shapeline::internal {
 
-RunMapper::RunMapper(const BoundOp& op, absl::Span<const ColumnPtr> inputs)
-    : op_(op), inputs_(inputs), runner_(op), outputs_(op.outputs().size()) {
+RunMapper::RunMapper(const Mapping& mapping)
+    : mapping_(mapping),
+      op_(mapping.op()),
+      inputs_(mapping.inputs()),
+      caller_(op_),
+      outputs_(op_.outputs().size()) {
   // Beyond this, one more copy costs more than a run saves.
   constexpr int64_t kMostBytes = 1024;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const std::optional<Shape> extents = FixedExtents(op.inputs()[i]);
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    const std::optional<Shape> extents = FixedExtents(op_.inputs()[i]);
     small_ &= extents.has_value();
-    runner_.inputs[i] = {inputs[i]->dtype(), nullptr,
+    caller_.inputs[i] = {inputs_[i]->dtype(), nullptr,
                          extents.value_or(Shape())};
   }
-  const WindowKernel* kernel = runner_.window_kernel();
-  for (const FieldSpec& output : op.outputs()) {
+  const WindowKernel* kernel = caller_.window_kernel();
+  for (const FieldSpec& output : op_.outputs()) {
     const std::optional<Shape> extents = FixedExtents(output);
     small_ &= extents && output.dtype != DType::kString &&
               extents->elements() * ElementBytes(output.dtype) <= kMostBytes;
-    runner_.extents.push_back(extents.value_or(Shape()));
+    caller_.extents.push_back(extents.value_or(Shape()));
     const size_t index = placements_.size();
     placements_.push_back(
         kernel == nullptr
             ? std::nullopt
-            : kernel->Within(op.inputs()[inputs.size() == 1 ? 0 : index],
+            : kernel->Within(op_.inputs()[inputs_.size() == 1 ? 0 : index],
                              output, static_cast<int>(index)));
   }
-  small_ &= !op.traits().opens_path;
+  small_ &= !op_.traits().opens_path;
 }
 
-const Addresses* RunMapper::Locate(
-    Scratch& scratch, absl::Span<const Visit> visits, int output,
-    absl::FunctionRef<Random(const Visit&)> draws) {
+const Addresses* RunMapper::Locate(Scratch& scratch,
+                                   absl::Span<const Visit> visits, int output) {
   if (const std::optional<Placement>& placement = placements_[output]) {
     return LocatePart(scratch, visits, output, *placement);
   }
   if (!small_) return nullptr;
-  if (visits.empty() || !SameVisits(visits, computed_)) {
-    computed_.clear();
-    if (!Compute(scratch, visits, draws)) return nullptr;
+  if (!has_results_ || !SameVisits(visits, computed_)) {
+    has_results_ = Compute(scratch, visits);
+    if (!has_results_) return nullptr;
     computed_.assign(visits.begin(), visits.end());
   }
   return &outputs_[output];
@@ -62,8 +66,7 @@ const Addresses* RunMapper::LocatePart(Scratch& scratch,
   return &part;
 }
 
-bool RunMapper::Compute(Scratch& scratch, absl::Span<const Visit> visits,
-                        absl::FunctionRef<Random(const Visit&)> draws) {
+bool RunMapper::Compute(Scratch& scratch, absl::Span<const Visit> visits) {
   absl::InlinedVector<const Addresses*, 2> inputs;
   for (const ColumnPtr& input : inputs_) {
     if (!IsDense(inputs.emplace_back(input->Locate(scratch, visits)))) {
@@ -74,10 +77,10 @@ bool RunMapper::Compute(Scratch& scratch, absl::Span<const Visit> visits,
   absl::InlinedVector<int64_t, 2> bytes;
   for (int i = 0; i < std::ssize(outputs_); ++i) {
     const DType dtype = op_.outputs()[i].dtype;
-    runner_.result(i).Reset(dtype,
-                            runner_.extents[i].WithFirst(std::ssize(visits)));
-    next.push_back(runner_.result(i).ref().data);
-    bytes.push_back(runner_.extents[i].elements() * ElementBytes(dtype));
+    caller_.result(i).Reset(dtype,
+                            caller_.extents[i].WithFirst(std::ssize(visits)));
+    next.push_back(caller_.result(i).ref().data);
+    bytes.push_back(caller_.extents[i].elements() * ElementBytes(dtype));
     outputs_[i].starts.resize(visits.size());
   }
   const bool random = op_.traits().random;
@@ -89,12 +92,14 @@ bool RunMapper::Compute(Scratch& scratch, absl::Span<const Visit> visits,
       continue;
     }
     for (size_t i = 0; i < inputs.size(); ++i) {
-      runner_.inputs[i].data = inputs[i]->starts[row];
+      caller_.inputs[i].data = inputs[i]->starts[row];
     }
-    if (random) runner_.draws = draws(visits[row]);
+    if (random) caller_.draws = mapping_.Draws(scratch, visits[row]);
     if (scratch.cancelled()) return false;
-    if (!runner_.Run(next).ok()) {
-      small_ = false;  // The kernel may have changed the runner's extents.
+    if (absl::Status status = caller_.Run(next); !status.ok()) {
+      // Loading the row alone reports it, even if a second call would succeed.
+      mapping_.StateIn(scratch).failed = {visits[row], std::move(status)};
+      small_ = false;  // The kernel may have changed the caller's extents.
       return false;
     }
     for (size_t i = 0; i < next.size(); ++i) {

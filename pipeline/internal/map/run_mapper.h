@@ -4,8 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
-#include "shapeline/pipeline/internal/map/kernel_runner.h"
+#include "shapeline/pipeline/internal/map/mapping.h"
 
 namespace shapeline::internal {
 
@@ -13,25 +12,25 @@ namespace shapeline::internal {
 // of inputs that are in memory, or small and computed for the whole run.
 class RunMapper {
  public:
-  RunMapper(const BoundOp& op, absl::Span<const ColumnPtr> inputs);
+  explicit RunMapper(const Mapping& mapping);
 
   const Addresses* Locate(Scratch& scratch, absl::Span<const Visit> visits,
-                          int output,
-                          absl::FunctionRef<Random(const Visit&)> draws);
+                          int output);
 
  private:
   const Addresses* LocatePart(Scratch& scratch, absl::Span<const Visit> visits,
                               int output, const Placement& placement);
-  bool Compute(Scratch& scratch, absl::Span<const Visit> visits,
-               absl::FunctionRef<Random(const Visit&)> draws);
+  bool Compute(Scratch& scratch, absl::Span<const Visit> visits);
 
+  const Mapping& mapping_;
   const BoundOp& op_;
   absl::Span<const ColumnPtr> inputs_;
-  KernelRunner runner_;
+  OpCaller caller_;
   bool small_ = true;
   std::vector<std::optional<Placement>> placements_;
   std::vector<Addresses> outputs_;
-  std::vector<Visit> computed_;  // Whose values the runner's results hold.
+  bool has_results_ = false;
+  std::vector<Visit> computed_;  // Whose values the caller's results hold.
 };
 
 }  // namespace shapeline::internal

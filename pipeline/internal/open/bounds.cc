@@ -1,9 +1,11 @@
 #include "shapeline/pipeline/internal/open/bounds.h"
 
 #include <algorithm>
+#include <functional>
 #include <vector>
 
 #include "shapeline/base/errors.h"
+#include "shapeline/pipeline/internal/graph/axis_access.h"
 
 namespace shapeline::internal {
 namespace {
@@ -19,20 +21,58 @@ void Widen(Bounds& bounds, const Bounds& other) {
 
 }  // namespace
 
-Bounds FindBounds(Opening& opening, const Column& column, int64_t count) {
+absl::StatusOr<Bounds> FindBounds(OpenContext& context, const Records& records,
+                                  int field) {
+  const Column& column = *records.columns[field];
   struct alignas(64) PerThread : Bounds {};
-  std::vector<PerThread> found(opening.options().threads);
+  std::vector<PerThread> found(context.options().threads);
   // A record without extents fails again, with its message, when it loads.
-  opening.ForEach(count, [&](Inspector& inspector, int64_t id) {
+  const auto widen = [&](OpenWorker& worker, int64_t id) {
     Bounds one;
-    SL_ASSIGN_OR_RETURN(one.shortest, column.Extents(inspector.shortest, {id}));
-    SL_ASSIGN_OR_RETURN(one.longest, column.Extents(inspector.longest, {id}));
-    Widen(found[inspector.worker], one);
+    SL_ASSIGN_OR_RETURN(one.shortest, column.Extents(worker.shortest, {id}));
+    SL_ASSIGN_OR_RETURN(one.longest, column.Extents(worker.longest, {id}));
+    Widen(found[worker.index], one);
     return absl::OkStatus();
-  });
+  };
+  SL_RETURN_IF_ERROR(context.ForEach(records, widen).status());
   Bounds all;
   for (const Bounds& part : found) Widen(all, part);
   return all;
+}
+
+absl::StatusOr<Spec> SpecWithDataBounds(OpenContext& context,
+                                        const Records& records) {
+  Spec spec = context.node().spec;
+  const Batching batching = records.batching.value_or(Batching());
+  const int first = spec.batched ? 1 : 0;
+  for (int field = 0; field < std::ssize(spec.fields); ++field) {
+    if (!spec.batched) ForgetPartLengths(spec.fields[field]);
+    std::vector<Axis>& axes = spec.fields[field].axes;
+    if (spec.batched && axes[0].has_lengths()) {
+      AxisAccess::Bound(axes[0], 1, std::min(axes[0].max(), batching.max_rows));
+    }
+    if (batching.lanes) {
+      const int ranks = context.options().ranks;
+      axes[0] = (axes[0].max() + ranks - 1) / ranks;
+    }
+    if (std::none_of(axes.begin() + first, axes.end(),
+                     std::mem_fn(&Axis::has_lengths))) {
+      continue;
+    }
+    SL_ASSIGN_OR_RETURN(const Bounds bounds,
+                        FindBounds(context, records, field));
+    for (int index = 0; index < bounds.longest.rank(); ++index) {
+      Axis& axis = axes[first + index];
+      if (!axis.has_lengths()) continue;
+      int64_t max = bounds.longest[index];
+      for (const ForcedLength& forced : batching.longest) {
+        if (forced.variable != AxisAccess::Variable(axis)) continue;
+        max = std::max(max, forced.length * AxisAccess::Multiple(axis));
+      }
+      AxisAccess::Bound(axis, bounds.shortest[index], max);
+    }
+  }
+  return spec;
 }
 
 }  // namespace shapeline::internal

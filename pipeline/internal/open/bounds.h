@@ -12,6 +12,11 @@ struct Bounds {
 };
 
 // The least and greatest extent of each axis, over all records and draws.
-Bounds FindBounds(Opening& opening, const Column& column, int64_t count);
+absl::StatusOr<Bounds> FindBounds(OpenContext& context, const Records& records,
+                                  int field);
+
+// The spec that a loader gives: the stage's, with the bounds that the data has.
+absl::StatusOr<Spec> SpecWithDataBounds(OpenContext& context,
+                                        const Records& records);
 
 }  // namespace shapeline::internal

@@ -1,23 +1,17 @@
 #include "shapeline/pipeline/internal/open/index_file.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cerrno>
 #include <string>
 
-#include "absl/cleanup/cleanup.h"
 #include "shapeline/base/atomic_file.h"
 #include "shapeline/base/errors.h"
 #include "shapeline/base/hash.h"
+#include "shapeline/storage/internal/byte_source.h"
 
 namespace shapeline::internal {
 namespace {
 
 constexpr uint64_t kMagic = 0x5845444e494c5300;  // "\0SLINDEX"
-constexpr uint64_t kVersion = 1;
+constexpr uint64_t kVersion = 2;
 
 size_t PaddingAfter(size_t bytes) { return -bytes % 8; }
 
@@ -30,18 +24,18 @@ uint64_t Checksum(const Index& index) {
   return hash;
 }
 
-absl::StatusOr<Blob> MapFile(const std::filesystem::path& path) {
-  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (file < 0) return absl::ErrnoToStatus(errno, "cannot open it");
-  const absl::Cleanup closer = [file] { close(file); };
-  struct stat info = {};
-  if (fstat(file, &info) != 0 || info.st_size == 0) return Blob();
-  const auto size = static_cast<size_t>(info.st_size);
-  void* memory = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
-  if (memory == MAP_FAILED) return absl::ErrnoToStatus(errno, "cannot map it");
-  return Blob{
-      std::shared_ptr<void>(memory, [size](void* m) { munmap(m, size); }),
-      {static_cast<const char*>(memory), size}};
+// A mapping would turn a later change of the file into garbage or SIGBUS.
+absl::StatusOr<Blob> ReadWholeFile(const std::filesystem::path& path) {
+  SL_ASSIGN_OR_RETURN(const auto file, OpenFile(path));
+  SL_ASSIGN_OR_RETURN(const std::string& magic, file->Peek(0, sizeof(kMagic)));
+  if (LittleEndian(magic) != kMagic) {
+    return BadData("it is not a Shapeline index");
+  }
+  const auto size = static_cast<size_t>(file->size());
+  const std::shared_ptr<int64_t[]> words(new int64_t[size / 8 + 1]);
+  SL_RETURN_IF_ERROR(file->ReadExactly(0, words.get(), file->size()));
+  return Blob{{words, words.get()},
+              {reinterpret_cast<const char*>(words.get()), size}};
 }
 
 // Takes words and blobs off the front of a file; zeros once it has run out.
@@ -90,12 +84,13 @@ absl::Status WriteIndex(const std::filesystem::path& path, const Index& index) {
 }
 
 absl::StatusOr<Index> ReadIndex(const std::filesystem::path& path) {
-  SL_ASSIGN_OR_RETURN(Blob file, MapFile(path));
+  SL_ASSIGN_OR_RETURN(Blob file, ReadWholeFile(path));
   Parser parser(std::move(file));
-  if (parser.Word() != kMagic) return BadData("it is not a Shapeline index");
-  if (const uint64_t version = parser.Word(); version != kVersion) {
+  parser.Take(sizeof(kMagic));
+  if (const uint64_t version = parser.Word();
+      version < 1 || version > kVersion) {
     return BadData("it has format version ", version,
-                   ", but this release reads version ", kVersion);
+                   ", but this release reads versions 1 to ", kVersion);
   }
   const uint64_t checksum = parser.Word();
   Index index;

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -14,7 +15,7 @@
 
 namespace shapeline::internal {
 
-// Immutable bytes, aligned to 8, in memory or in a mapped file.
+// Immutable bytes, aligned to 8.
 struct Blob {
   std::shared_ptr<const void> owner = {};
   std::string_view bytes = {};
@@ -44,7 +45,7 @@ using Index = std::map<uint64_t, Section>;
 
 absl::Status WriteIndex(const std::filesystem::path& path, const Index& index);
 
-// Maps the file, and verifies its checksum.
+// Reads the whole file, and verifies its checksum.
 absl::StatusOr<Index> ReadIndex(const std::filesystem::path& path);
 
 // Strings, end to end in two blobs.

@@ -1,21 +1,37 @@
 #include "shapeline/pipeline/internal/open/measure.h"
 
 #include <algorithm>
+#include <atomic>
+#include <optional>
 #include <utility>
 
 #include "shapeline/base/hash.h"
-#include "shapeline/pipeline/internal/graph/node.h"
+#include "shapeline/storage/internal/file_log.h"
 
 namespace shapeline::internal {
 namespace {
 
-// The parts of a section.
-enum Part : uint8_t { kTable, kBadIds, kCounts, kCountText, kCountEnds };
+// The parts of a section. Format version 1 ends before kHashes, and only the
+// cache has the last two.
+enum Part : uint8_t {
+  kTable,
+  kBadIds,
+  kCounts,
+  kCountText,
+  kCountEnds,
+  kHashes,
+  kFilePaths,
+  kFileStamp
+};
 
-Section Pack(uint64_t stamp, const Measurements& measured,
-             const Counts& counts) {
+uint64_t Variant(const StageHashes& hashes) {
+  return HashOf(hashes.options, hashes.revisions);
+}
+
+Section Pack(uint64_t stamp, const StageHashes& hashes,
+             const Measurements& measured, const Counts& counts) {
   std::vector<int64_t> bad_ids;
-  for (const auto& [id, error] : measured.faults) bad_ids.push_back(id);
+  for (const auto& [id, error] : measured.errors) bad_ids.push_back(id);
   std::vector<int64_t> totals;
   std::vector<std::string> names;
   for (const auto& [what, total] : counts.totals()) {
@@ -25,54 +41,125 @@ Section Pack(uint64_t stamp, const Measurements& measured,
   const StringTable table(names);
   return {stamp,
           {measured.table, Blob::Of(std::move(bad_ids)),
-           Blob::Of(std::move(totals)), table.text(), table.ends()}};
+           Blob::Of(std::move(totals)), table.text(), table.ends(),
+           Blob::Of(std::vector{Variant(hashes)})}};
 }
 
-// Bad records are tried again, as their fault may have passed. If one has, the
-// section is out of date.
-std::optional<Measurements> Unpack(Opening& opening, const Section& section,
+Section WithFiles(Section section, const std::vector<FileLog>& logs) {
+  std::vector<char> paths;
+  uint64_t stamp = 0;
+  for (const FileLog& log : logs) {
+    paths.insert(paths.end(), log.paths().begin(), log.paths().end());
+    stamp += log.stamp();
+  }
+  section.parts.push_back(Blob::Of(std::move(paths)));
+  section.parts.push_back(Blob::Of(std::vector{stamp}));
+  return section;
+}
+
+bool HoldsWord(const Blob& part, uint64_t word) {
+  return part.words().size() == 1 &&
+         static_cast<uint64_t>(part.words()[0]) == word;
+}
+
+// Whether it was worked out from the same records, by the same code.
+bool Fits(const Section& section, uint64_t stamp, const StageHashes& hashes) {
+  if (section.stamp != stamp || section.parts.size() < kHashes) return false;
+  return section.parts.size() == kHashes
+             ? hashes.revisions == 0
+             : HoldsWord(section.parts[kHashes], Variant(hashes));
+}
+
+bool FilesAreUnchanged(OpenContext& context, const Section& section) {
+  if (section.parts.size() <= kFileStamp) return false;
+  std::vector<std::string_view> paths;
+  for (std::string_view rest = section.parts[kFilePaths].bytes;
+       !rest.empty();) {
+    paths.push_back(rest.substr(0, rest.find('\0')));
+    rest.remove_prefix(std::min(paths.back().size() + 1, rest.size()));
+  }
+  std::atomic<uint64_t> stamp = 0;
+  context.ForEachRun(std::ssize(paths), [&](int, Interval run) {
+    for (int64_t i = run.begin; i < run.end; ++i) {
+      stamp += FileStamp(std::string(paths[i]));
+    }
+    return true;
+  });
+  return HoldsWord(section.parts[kFileStamp], stamp);
+}
+
+std::optional<Section> FindSection(OpenContext& context, uint64_t stamp) {
+  const uint64_t key = context.section_key();
+  const Section* trusted = context.index().FindTrusted(key);
+  if (trusted != nullptr && Fits(*trusted, stamp, context.hashes())) {
+    return *trusted;
+  }
+  std::optional<Section> cached =
+      context.index().ReadCache(key, Variant(context.hashes()));
+  if (!cached || !Fits(*cached, stamp, context.hashes()) ||
+      !FilesAreUnchanged(context, *cached)) {
+    return std::nullopt;
+  }
+  cached->parts.resize(kFilePaths);
+  // Or they would keep the paths in memory, which share their file.
+  for (Blob& part : cached->parts) {
+    part = Blob::Of(std::vector<char>(part.bytes.begin(), part.bytes.end()));
+  }
+  return cached;
+}
+
+// Bad records are tried again, as their fault may have passed. If one has, or
+// has become fatal, the section is out of date.
+std::optional<Measurements> Unpack(OpenContext& context, const Section& section,
                                    int64_t width, MeasureRecord measure) {
   Measurements measured = {section.parts[kTable], {}};
   std::vector<int64_t> words(width);
   for (const int64_t id : section.parts[kBadIds].words()) {
-    measured.faults[id] = Guard([&] {
-      return measure(opening.inspector(), id, absl::MakeSpan(words));
-    });
-    if (measured.faults[id].ok()) return std::nullopt;
+    const absl::Status& error = measured.errors[id] = Guard(
+        [&] { return measure(context.worker(), id, absl::MakeSpan(words)); });
+    if (error.ok() || context.IsFatal(error)) return std::nullopt;
   }
   const StringTable names(section.parts[kCountText], section.parts[kCountEnds]);
   for (int64_t i = 0; i < names.size(); ++i) {
-    opening.Count(names[i], section.parts[kCounts].words()[i]);
+    context.Count(names[i], section.parts[kCounts].words()[i]);
   }
   return measured;
 }
 
 }  // namespace
 
-Measurements Measure(Opening& opening, int64_t width, MeasureRecord measure) {
-  const Records& input = opening.input();
-  const bool storable = !opening.node().lineage.unversioned;
+absl::StatusOr<Measurements> Measure(OpenContext& context, int64_t width,
+                                     MeasureRecord measure) {
+  const Records& input = context.input();
+  IndexStore& index = context.index();
+  const bool storable = !context.node().lineage.unversioned;
   const uint64_t stamp = HashOf(input.fingerprint, input.count, width);
-  if (storable) {
-    if (const auto section = opening.Recall(stamp, input.freshness)) {
-      if (auto measured = Unpack(opening, *section, width, measure)) {
-        return *std::move(measured);
-      }
+  if (auto section = storable ? FindSection(context, stamp) : std::nullopt) {
+    if (auto measured = Unpack(context, *section, width, measure)) {
+      index.Keep(context.section_key(), *std::move(section));
+      return *std::move(measured);
     }
   }
   std::vector<int64_t> table(input.count * width);
   Counts counts;
-  Faults faults = opening.ForEach(
-      input.count,
-      [&](Inspector& inspector, int64_t id) {
-        return measure(inspector, id,
-                       absl::MakeSpan(table).subspan(id * width, width));
-      },
-      counts);
-  opening.Count(counts);
-  Measurements measured = {Blob::Of(std::move(table)), std::move(faults)};
-  if (storable)
-    opening.Remember(Pack(stamp, measured, counts), input.freshness);
+  std::vector<FileLog> logs(
+      storable && index.has_cache() ? context.options().threads : 0);
+  const auto measure_one = [&](OpenWorker& worker, int64_t id) {
+    return measure(worker, id,
+                   absl::MakeSpan(table).subspan(id * width, width));
+  };
+  SL_ASSIGN_OR_RETURN(
+      RecordErrors errors,
+      context.ForEach(input, measure_one, counts, absl::MakeSpan(logs)));
+  context.Count(counts);
+  Measurements measured = {Blob::Of(std::move(table)), std::move(errors)};
+  if (!storable) return measured;
+  const Section section = Pack(stamp, context.hashes(), measured, counts);
+  index.Keep(context.section_key(), section);
+  if (index.has_cache()) {
+    index.WriteCache(context.section_key(), Variant(context.hashes()),
+                     WithFiles(section, logs));
+  }
   return measured;
 }
 

@@ -3,117 +3,127 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <optional>
-#include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "shapeline/base/thread_pool.h"
-#include "shapeline/pipeline/internal/open/index_file.h"
+#include "shapeline/pipeline/internal/graph/node.h"
+#include "shapeline/pipeline/internal/open/index_store.h"
+#include "shapeline/pipeline/internal/records/bad_records.h"
 #include "shapeline/pipeline/internal/records/records.h"
 #include "shapeline/pipeline/loader_options.h"
 #include "shapeline/pipeline/report.h"
+#include "shapeline/storage/internal/file_log.h"
 
 namespace shapeline::internal {
 
-struct Node;
-
 // What all stages share during one Open.
-struct OpenContext {
-  explicit OpenContext(const LoaderOptions& options)
-      : options(options), pool(options.threads) {}
-
+struct OpenState {
   const LoaderOptions& options;
-  ThreadPool pool;
-  Index trusted;
-  Index index;                      // All that SaveIndex would write.
-  Report report;                    // Its `skipped` holds the bad records.
-  std::map<uint64_t, int> id_uses;  // Stages of the same structure share an id.
-  std::map<const Node*, Records> opened;
-  uint64_t location = 0;
-
-  // Opens each node once, however many others use it.
-  absl::StatusOr<Records> Open(const Node& node);
+  IndexStore index;
+  ThreadPool pool{options.threads};
+  BadRecords bad_records{options};
+  Report report = {};
 };
 
 // One thread's tools for looking at records in Open.
-struct Inspector {
-  explicit Inspector(const std::shared_ptr<EpochContext>& epoch)
+struct OpenWorker {
+  explicit OpenWorker(const std::shared_ptr<EpochContext>& epoch,
+                      FileLog* file_log = nullptr)
       : shortest(Purpose::kShortest, epoch),
         longest(Purpose::kLongest, epoch),
-        load(Purpose::kLoad, epoch) {}
+        load(Purpose::kLoad, epoch, {nullptr, nullptr, file_log}) {}
 
   Scratch shortest;
   Scratch longest;
   Scratch load;
   Counts counts;
-  int worker = 0;
+  int index = 0;
 };
 
 // The errors of bad records, by id.
-using Faults = std::map<int64_t, absl::Status>;
+using RecordErrors = std::map<int64_t, absl::Status>;
 
 // What one stage is given in Open.
-class Opening {
+class OpenContext {
  public:
-  using Inspect = absl::FunctionRef<absl::Status(Inspector&, int64_t id)>;
+  using Check = absl::FunctionRef<absl::Status(OpenWorker&, int64_t id)>;
 
-  Opening(OpenContext& context, const Node& node, std::vector<Records> inputs);
+  OpenContext(OpenState& state, const Node& node, const StageHashes& hashes,
+              std::vector<Records> inputs,
+              std::vector<const Node*> input_nodes = {});
 
   const Node& node() const { return node_; }
-  const LoaderOptions& options() const { return context_.options; }
+  const StageHashes& hashes() const { return hashes_; }
+  const LoaderOptions& options() const { return state_.options; }
   std::vector<Records>& inputs() { return inputs_; }
   Records& input() { return inputs_.front(); }
+  // The stages that `inputs` come from: the node's inputs, unless it flattens.
+  const std::vector<const Node*>& input_nodes() const { return input_nodes_; }
+
+  IndexStore& index() { return state_.index; }
+  uint64_t section_key() const { return section_key_; }
 
   // For work on the calling thread.
-  Inspector& inspector() { return inspector_; }
+  OpenWorker& worker() { return worker_; }
 
-  // Calls `inspect` for each id below `count`, on all threads, and adds up what
-  // they count.
-  Faults ForEach(int64_t count, Inspect inspect, Counts& counts);
-  Faults ForEach(int64_t count, Inspect inspect);
+  // Calls `check` for each record, on all threads, and reports what they count.
+  // It stops at a fatal error, and returns that.
+  absl::StatusOr<RecordErrors> ForEach(const Records& records, Check check);
+
+  // The same, but the counts go to `counts`; and the files that are read go to
+  // `logs`, if that has one for each thread.
+  absl::StatusOr<RecordErrors> ForEach(const Records& records, Check check,
+                                       Counts& counts,
+                                       absl::Span<FileLog> logs);
+
+  // Calls `body` for runs of the numbers below `count`, on all threads, until
+  // one returns false. It reports the progress, and `body` must not throw.
+  void ForEachRun(int64_t count,
+                  absl::FunctionRef<bool(int thread, Interval run)> body);
 
   // The records for which `keep`, called on all threads, is true. The others
   // are counted as `what`, unless that is empty.
   absl::StatusOr<Records> KeepIf(
       Records records, std::string_view what,
-      absl::FunctionRef<bool(Inspector&, int64_t id)> keep);
+      absl::FunctionRef<bool(OpenWorker&, int64_t id)> keep);
 
   // Lists the bad records, which count towards skip_bad, and leaves them out.
   // So it does those that are marked in `dropped`, unless that is empty.
-  Records Reject(Records records, const Faults& faults,
+  Records Reject(Records records, const RecordErrors& errors,
                  const std::vector<bool>& dropped = {});
 
+  // The same for rising ids, whose errors are made only if they will be shown.
+  Records Reject(Records records, Selection bad,
+                 absl::FunctionRef<absl::Status(int64_t id)> error,
+                 const std::vector<bool>& dropped = {});
+
+  bool IsFatal(const absl::Status& error) const {
+    return state_.bad_records.IsFatal(error);
+  }
+
   // Calls LoaderOptions::progress. It is for the calling thread, and may throw.
-  void Tell(int64_t done, int64_t total) const;
+  void ReportProgress(int64_t done, int64_t total) const;
 
   void Count(const Counts& counts);
   void Count(std::string_view what, int64_t count);
+  void Warn(std::string_view warning);
 
   // This stage's number on the StageClock.
   int AddTimer();
 
-  // This stage's section of the trusted index, if it has this stamp; or else of
-  // the cache, if `freshness` is given and matches too.
-  std::optional<Section> Recall(uint64_t stamp,
-                                std::optional<uint64_t> freshness);
-
-  // Keeps a section for SaveIndex and, given `freshness`, in the cache.
-  void Remember(const Section& section, std::optional<uint64_t> freshness);
-
-  // Tells apart, in the cache, graphs that differ only in where their files
-  // are. It holds for all stages opened from now on.
-  void NoteLocation(std::string_view path);
-
  private:
-  std::filesystem::path CachePath() const;
+  std::string Name(const Records& records, int64_t id);
 
-  OpenContext& context_;
+  OpenState& state_;
   const Node& node_;
+  StageHashes hashes_;
   std::vector<Records> inputs_;
+  std::vector<const Node*> input_nodes_;
   uint64_t section_key_;
   std::shared_ptr<EpochContext> epoch_;
-  Inspector inspector_;
+  OpenWorker worker_;
 };
 
 }  // namespace shapeline::internal

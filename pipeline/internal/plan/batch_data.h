@@ -32,8 +32,33 @@ struct BatchData {
   int64_t trimmed_values = 0;
   LoaderState state;
 
-  std::mutex faults_mutex;
-  std::map<int64_t, absl::Status> faults;  // By row.
+  std::mutex errors_mutex;
+  std::map<int64_t, absl::Status> errors;  // By row.
+
+  // A field's axes, without the row axis.
+  absl::Span<const Axis> RecordAxes(int field) const {
+    return absl::MakeSpan(spec->fields[field].axes)
+        .subspan(spec->batched ? 1 : 0);
+  }
+  bool HasLengths(int field) const;
+
+  // The true extents of one row.
+  Shape RowExtents(int field, int64_t row) const {
+    const FieldData& data = fields[field];
+    Shape extents;
+    for (int axis = 0; axis + 1 < data.shape.rank(); ++axis) {
+      extents.push_back(data.lengths[axis * plan.rows + row]);
+    }
+    return extents;
+  }
+  void SetRowExtents(int field, int64_t row, const Shape& extents) {
+    for (int axis = 0; axis < extents.rank(); ++axis) {
+      fields[field].lengths[axis * plan.rows + row] = extents[axis];
+    }
+  }
+
+  // Of weight 1.
+  int64_t RealRows() const;
 
   // The lengths that BatchLayout::lengths gives for a field.
   absl::Span<const int64_t> Lengths(int field) const;

@@ -1,3 +1,5 @@
+#include "shapeline/pipeline/internal/plan/bucket_schedule.h"
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -7,7 +9,6 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "shapeline/base/hash.h"
-#include "shapeline/pipeline/internal/graph/bucket_spec.h"
 #include "shapeline/pipeline/internal/plan/permutation.h"
 
 namespace shapeline::internal {
@@ -39,11 +40,11 @@ struct Group {
 class BucketSchedule final : public Schedule {
  public:
   BucketSchedule(Bucketing bucketing, const Records& records, Scratch& scratch,
-                 uint64_t stage_id, uint64_t epoch)
+                 uint64_t stage_seed, uint64_t epoch)
       : bucketing_(std::move(bucketing)),
         order_(records.order),
         epoch_(epoch),
-        key_(HashOf(scratch.seed(), stage_id, epoch)) {
+        key_(HashOf(scratch.seed(), stage_seed, epoch)) {
     std::vector<Item> items = ReadLengths(records, scratch);
     const auto overlong = [this](const Item& item) {
       return RowsFor(item.lengths) == 0;
@@ -246,10 +247,10 @@ class BucketSchedule final : public Schedule {
 }  // namespace
 
 SchedulePtr ScheduleBuckets(const Bucketing& bucketing, const Records& records,
-                            Scratch& scratch, uint64_t stage_id,
+                            Scratch& scratch, uint64_t stage_seed,
                             uint64_t epoch) {
-  return std::make_shared<BucketSchedule>(bucketing, records, scratch, stage_id,
-                                          epoch);
+  return std::make_shared<BucketSchedule>(bucketing, records, scratch,
+                                          stage_seed, epoch);
 }
 
 }  // namespace shapeline::internal

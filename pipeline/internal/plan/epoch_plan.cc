@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "shapeline/base/errors.h"
-#include "shapeline/pipeline/internal/load/collate.h"
+#include "shapeline/pipeline/internal/plan/layout.h"
 
 namespace shapeline::internal {
 namespace {
@@ -64,40 +63,6 @@ void EpochPlan::LayOutStep(Scratch& planning, int64_t consumed,
     ++batch.state.epoch;
     batch.state.consumed = 0;
   }
-}
-
-absl::Status EpochPlan::Substitute(Scratch& planning, Scratch& loading,
-                                   int64_t consumed,
-                                   const std::atomic<bool>& cancelled,
-                                   BatchData& batch) const {
-  BatchData totals;
-  totals.step_rows = batch.step_rows;
-  for (const FieldData& field : batch.fields) {
-    totals.fields.emplace_back().step_tokens = field.step_tokens;
-  }
-  const RowPlan original = batch.plan;
-  for (int64_t tried = 0; tried < schedule_->size(); ++tried) {
-    PlanRows(planning, (consumed + tried) % schedule_->size(), batch);
-    const std::vector<Visit> candidates = batch.plan.visits;
-    for (const Visit& visit : candidates) {
-      if (cancelled) return absl::CancelledError();
-      batch.plan.visits = {visit};
-      batch.plan.real_rows = 0;
-      batch.plan.resets.clear();
-      batch.plan.first_lane = original.first_lane;
-      if (lanes_) batch.plan.rows = original.rows;
-      LayOut(planning, batch);
-      Allocate(batch);
-      LoadRow(loading, batch, 0);
-      if (!AddFiller(batch, true)) continue;
-      batch.step_rows = totals.step_rows;
-      for (size_t i = 0; i < batch.fields.size(); ++i) {
-        batch.fields[i].step_tokens = totals.fields[i].step_tokens;
-      }
-      return absl::OkStatus();
-    }
-  }
-  return BadData("every record of the epoch is bad");
 }
 
 void EpochPlan::PlanRows(Scratch& planning, int64_t index,

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <memory>
 
@@ -21,6 +20,7 @@ class EpochPlan {
   const LoaderState& start() const { return start_; }
   const std::shared_ptr<EpochContext>& context() const { return context_; }
   const Schedule& schedule() const { return *schedule_; }
+  bool lanes() const { return lanes_; }
   const std::string& stage() const { return stage_; }
 
   // How many batches one step consumes.
@@ -32,14 +32,10 @@ class EpochPlan {
   void LayOutStep(Scratch& planning, int64_t consumed, BatchData& batch,
                   BatchData& other) const;
 
-  // Replaces a batch that has no sound row by filler from another batch. Fails
-  // if the epoch has no sound row at all, or `cancelled`.
-  absl::Status Substitute(Scratch& planning, Scratch& loading, int64_t consumed,
-                          const std::atomic<bool>& cancelled,
-                          BatchData& batch) const;
+  // Sets `batch.plan` to all the rows of one of the schedule's batches.
+  void PlanRows(Scratch& planning, int64_t index, BatchData& batch) const;
 
  private:
-  void PlanRows(Scratch& planning, int64_t index, BatchData& batch) const;
   void LayOutShare(Scratch& planning, int64_t consumed, int rank,
                    BatchData& batch) const;
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "absl/types/span.h"
-#include "shapeline/pipeline/internal/records/column.h"
+#include "shapeline/pipeline/internal/records/visit.h"
 
 namespace shapeline::internal {
 

@@ -11,12 +11,12 @@ namespace {
 
 class SourceOrder final : public Order {
  public:
-  SourceOrder(const Records& records, int64_t sources, uint64_t stage_id)
+  SourceOrder(const Records& records, int64_t sources, uint64_t stage_seed)
       : Order(std::max(records.order->variation(), Variation::kOrder)),
         input_(records.order),
         keys_(records.keys),
         sources_(sources),
-        stage_id_(stage_id) {}
+        stage_seed_(stage_seed) {}
 
   int64_t Size(Scratch& scratch, uint64_t pass) const override {
     return input_->Size(scratch, pass);
@@ -50,7 +50,7 @@ class SourceOrder final : public Order {
     for (const int64_t size = Size(planning, pass); found.total() < size;) {
       found.Add(CountParts(planning, pass, found.total(), size));
     }
-    Layout layout = {HashOf(planning.seed(), stage_id_, pass)};
+    Layout layout = {HashOf(planning.seed(), stage_seed_, pass)};
     for (int64_t i = 0; i < found.pieces(); ++i) {
       const int64_t source = Permute(i, found.pieces(), layout.key);
       layout.dealt.Add(found.size(source));
@@ -82,14 +82,14 @@ class SourceOrder final : public Order {
   OrderPtr input_;
   Keys keys_;
   int64_t sources_;
-  uint64_t stage_id_;
+  uint64_t stage_seed_;
 };
 
 }  // namespace
 
 OrderPtr ShuffleBySources(const Records& records, int64_t sources,
-                          uint64_t stage_id) {
-  return std::make_shared<SourceOrder>(records, sources, stage_id);
+                          uint64_t stage_seed) {
+  return std::make_shared<SourceOrder>(records, sources, stage_seed);
 }
 
 }  // namespace shapeline::internal

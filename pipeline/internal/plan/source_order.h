@@ -10,6 +10,6 @@ namespace shapeline::internal {
 // time. A source is a run of records whose keys have one name. The order takes
 // memory for each source, and none for each part.
 OrderPtr ShuffleBySources(const Records& records, int64_t sources,
-                          uint64_t stage_id);
+                          uint64_t stage_seed);
 
 }  // namespace shapeline::internal

@@ -1,19 +1,11 @@
 #include "shapeline/pipeline/internal/records/column.h"
 
-#include <cstring>
 #include <optional>
-#include <type_traits>
+#include <utility>
 
 #include "shapeline/base/errors.h"
 
 namespace shapeline::internal {
-
-bool SameVisits(absl::Span<const Visit> a, absl::Span<const Visit> b) {
-  static_assert(std::has_unique_object_representations_v<Visit>);
-  return a.size() == b.size() &&
-         (a.empty() ||
-          std::memcmp(a.data(), b.data(), a.size() * sizeof(Visit)) == 0);
-}
 
 std::optional<Shape> FixedExtents(const FieldSpec& field, int first_axis) {
   Shape extents;
@@ -54,44 +46,6 @@ absl::Status StoredColumn::Fill(Scratch& scratch, const Visit& visit,
   SL_ASSIGN_OR_RETURN(const TensorRef values, Get(scratch, visit));
   CopyWindow(values, window, out);
   return absl::OkStatus();
-}
-
-absl::StatusOr<Shape> RoutedColumn::Extents(Scratch& scratch,
-                                            const Visit& visit) const {
-  const Target to = Route(scratch, visit);
-  return to.column.Extents(to.scratch, to.visit);
-}
-
-absl::Status RoutedColumn::Fill(Scratch& scratch, const Visit& visit,
-                                const Window& window,
-                                const MutableTensorRef& out) const {
-  const Target to = Route(scratch, visit);
-  return to.column.Fill(to.scratch, to.visit, window, out);
-}
-
-absl::StatusOr<TensorRef> RoutedColumn::Get(Scratch& scratch,
-                                            const Visit& visit) const {
-  const Target to = Route(scratch, visit);
-  return to.column.Get(to.scratch, to.visit);
-}
-
-Rework RoutedColumn::FindRework(Scratch& scratch, const Visit& visit,
-                                Asked asked) const {
-  const Target to = Route(scratch, visit);
-  return to.column.FindRework(to.scratch, to.visit, asked);
-}
-
-int64_t RoutedColumn::PartLength(Scratch& scratch, const Visit& visit,
-                                 int64_t part) const {
-  const Target to = Route(scratch, visit);
-  return to.column.PartLength(to.scratch, to.visit, part);
-}
-
-void RoutedColumn::Trace(Scratch& scratch, const Visit& visit,
-                         Interval interval,
-                         std::vector<std::string>& files) const {
-  const Target to = Route(scratch, visit);
-  to.column.Trace(to.scratch, to.visit, interval, files);
 }
 
 }  // namespace shapeline::internal

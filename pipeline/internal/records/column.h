@@ -4,34 +4,18 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "shapeline/pipeline/internal/records/provenance.h"
 #include "shapeline/pipeline/internal/records/scratch.h"
+#include "shapeline/pipeline/internal/records/visit.h"
 #include "shapeline/pipeline/internal/records/window.h"
 #include "shapeline/pipeline/spec.h"
 
 namespace shapeline::internal {
-
-// One occurrence of a record. Each epoch, and each repetition within it, is
-// another pass, with other orders and draws.
-struct Visit {
-  int64_t id = 0;
-  uint64_t pass = 0;
-  uint64_t salt = 0;  // Tells apart the draws of visits within a pass.
-
-  bool operator==(const Visit&) const = default;
-};
-
-// A part of the first axis.
-struct Interval {
-  int64_t begin = 0;
-  int64_t end = kUnbounded;
-};
-
-bool SameVisits(absl::Span<const Visit> a, absl::Span<const Visit> b);
 
 // The field's extents from `first_axis` on, if all records have the same.
 std::optional<Shape> FixedExtents(const FieldSpec& field, int first_axis = 0);
@@ -47,31 +31,22 @@ inline bool IsDense(const Addresses* addresses) {
   return addresses != nullptr && addresses->pitch == 0;
 }
 
-// What a record is loaded for.
-enum class Asked : uint8_t {
-  kAlone,  // For itself.
-  kWhole,  // All of it, for each of its many parts.
-  kPart,   // A window, for each of them.
-};
-
-// What loading one part of a record computes anew, if the last was another's.
-struct Rework {
-  // Up to this many times the work goes unremarked.
-  static constexpr int64_t kTolerated = 8;
-
-  int64_t values = 0;
-  bool spliced = false;  // Whether they are a piece of a Splice.
-};
-
 // The values of one field, for every record. Loading pulls: a column asks the
 // columns that it is made from for just the part that it needs. It is immutable
 // and shared by all threads.
 class Column {
  public:
-  explicit Column(DType dtype) : dtype_(dtype) {}
+  explicit Column(DType dtype,
+                  ProvenancePtr provenance = std::make_shared<Provenance>(),
+                  int depth = 0)
+      : dtype_(dtype), provenance_(std::move(provenance)), depth_(depth) {}
   virtual ~Column() = default;
 
   DType dtype() const { return dtype_; }
+  const ProvenancePtr& provenance() const { return provenance_; }
+
+  // The longest chain of other columns that Extents goes through.
+  int depth() const { return depth_; }
 
   // Loads nothing, except where a bounded stage is asked with Purpose::kLoad.
   virtual absl::StatusOr<Shape> Extents(Scratch& scratch,
@@ -94,12 +69,6 @@ class Column {
     return nullptr;
   }
 
-  // Loads nothing.
-  virtual Rework FindRework(Scratch& /*scratch*/, const Visit& /*visit*/,
-                            Asked /*asked*/) const {
-    return {};
-  }
-
   // The true length, along axis 1, of element `part` of the first axis; kAny if
   // it is whole.
   virtual int64_t PartLength(Scratch& /*scratch*/, const Visit& /*visit*/,
@@ -107,13 +76,10 @@ class Column {
     return kAny;
   }
 
-  // Appends the files that an interval of the record comes from.
-  virtual void Trace(Scratch& /*scratch*/, const Visit& /*visit*/,
-                     Interval /*interval*/,
-                     std::vector<std::string>& /*files*/) const {}
-
  private:
   DType dtype_;
+  ProvenancePtr provenance_;
+  int depth_;
 };
 
 using ColumnPtr = std::shared_ptr<const Column>;
@@ -131,32 +97,41 @@ class StoredColumn : public Column {
                                 const Visit& visit) const override = 0;
 };
 
-// A column whose records are records of other columns.
-class RoutedColumn : public Column {
+// A column that passes every call on. Subclasses override some.
+class ForwardingColumn : public Column {
  public:
-  using Column::Column;
+  explicit ForwardingColumn(const ColumnPtr& input)
+      : ForwardingColumn(input, input->provenance(), input->depth() + 1) {}
+  ForwardingColumn(ColumnPtr input, ProvenancePtr provenance, int depth)
+      : Column(input->dtype(), std::move(provenance), depth),
+        input_(std::move(input)) {}
 
   absl::StatusOr<Shape> Extents(Scratch& scratch,
-                                const Visit& visit) const override;
+                                const Visit& visit) const override {
+    return input_->Extents(scratch, visit);
+  }
   absl::Status Fill(Scratch& scratch, const Visit& visit, const Window& window,
-                    const MutableTensorRef& out) const override;
+                    const MutableTensorRef& out) const override {
+    return input_->Fill(scratch, visit, window, out);
+  }
   absl::StatusOr<TensorRef> Get(Scratch& scratch,
-                                const Visit& visit) const override;
-  Rework FindRework(Scratch& scratch, const Visit& visit,
-                    Asked asked) const override;
+                                const Visit& visit) const override {
+    return input_->Get(scratch, visit);
+  }
+  const Addresses* Locate(Scratch& scratch,
+                          absl::Span<const Visit> visits) const override {
+    return input_->Locate(scratch, visits);
+  }
   int64_t PartLength(Scratch& scratch, const Visit& visit,
-                     int64_t part) const override;
-  void Trace(Scratch& scratch, const Visit& visit, Interval interval,
-             std::vector<std::string>& files) const override;
+                     int64_t part) const override {
+    return input_->PartLength(scratch, visit, part);
+  }
 
  protected:
-  struct Target {
-    const Column& column;
-    Scratch& scratch;
-    Visit visit;
-  };
+  const Column& input() const { return *input_; }
 
-  virtual Target Route(Scratch& scratch, const Visit& visit) const = 0;
+ private:
+  ColumnPtr input_;
 };
 
 }  // namespace shapeline::internal

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "shapeline/pipeline/internal/records/visit.h"
+#include "shapeline/pipeline/random.h"
 #include "shapeline/pipeline/shape.h"
 
 namespace shapeline::internal {
@@ -27,5 +29,12 @@ struct Key {
 using Keys = std::function<Key(int64_t id)>;
 
 inline Key IndexKey(int64_t id) { return {.index = id}; }
+
+// What a stage draws for one visit of a record, in a dataset or a stream. It is
+// part of the loader state's format.
+inline Random DrawsFor(uint64_t seed, uint64_t stage_seed, const Key& key,
+                       const Visit& visit) {
+  return Random(seed, {stage_seed, key.Hash(), visit.pass, visit.salt});
+}
 
 }  // namespace shapeline::internal

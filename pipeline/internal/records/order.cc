@@ -52,6 +52,12 @@ class Expanded final : public Order {
     return visit;
   }
 
+  OrderPtr Expand(const Expansion& expansion) const override {
+    if (!expansion_.kept || !expansion.kept) return Order::Expand(expansion);
+    return parents_->Expand(Expansion::Keeping(
+        std::make_shared<Selection>(expansion_.kept->Select(*expansion.kept))));
+  }
+
  private:
   const Offsets& Starts(Scratch& scratch, uint64_t pass) const {
     return scratch.Table<Offsets>(this, pass, [&](Scratch& planning) {
@@ -71,6 +77,13 @@ class Expanded final : public Order {
 };
 
 }  // namespace
+
+Expansion Expansion::Keeping(const SelectionPtr& kept) {
+  return {.ids = [kept](Scratch&,
+                        const Visit& visit) { return kept->IndexOf(visit.id); },
+          .count = kept->size(),
+          .kept = kept};
+}
 
 void Order::AtEach(Scratch& scratch, uint64_t pass,
                    absl::Span<Visit> visits) const {

@@ -4,7 +4,8 @@
 #include <functional>
 #include <memory>
 
-#include "shapeline/pipeline/internal/records/column.h"
+#include "shapeline/pipeline/internal/records/scratch.h"
+#include "shapeline/pipeline/internal/records/selection.h"
 
 namespace shapeline::internal {
 
@@ -19,6 +20,10 @@ struct Expansion {
   int64_t count = 0;
   // Whether the number that a record gives differs between passes.
   bool drawn = false;
+  // Set if it just keeps some records, so that two in a row can become one.
+  SelectionPtr kept = nullptr;
+
+  static Expansion Keeping(const SelectionPtr& kept);
 };
 
 class Order;

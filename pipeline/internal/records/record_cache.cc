@@ -46,18 +46,18 @@ class RecentRecords {
 
 }  // namespace
 
-absl::StatusOr<HeldValues> Hold(
+absl::StatusOr<CachedValues> LoadOnce(
     Scratch& scratch, const void* owner, const Visit& visit,
     absl::FunctionRef<absl::StatusOr<std::vector<Tensor>>()> load) {
   const auto& recent = scratch.Table<std::unique_ptr<RecentRecords>>(
       owner, 0, [](Scratch&) { return std::make_unique<RecentRecords>(); });
-  const std::shared_ptr<RecentRecords::Entry> entry =
-      recent->Find({visit.id, visit.pass, visit.salt}, scratch.held_records());
+  const std::shared_ptr<RecentRecords::Entry> entry = recent->Find(
+      {visit.id, visit.pass, visit.salt}, scratch.cached_records());
   const std::lock_guard lock(entry->loading);
   auto& values = entry->values;
   if (!values) values = load();
   SL_RETURN_IF_ERROR(values->status());
-  return HeldValues(entry, &**values);
+  return CachedValues(entry, &**values);
 }
 
 }  // namespace shapeline::internal

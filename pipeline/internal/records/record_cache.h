@@ -8,11 +8,11 @@
 
 namespace shapeline::internal {
 
-using HeldValues = std::shared_ptr<const std::vector<Tensor>>;
+using CachedValues = std::shared_ptr<const std::vector<Tensor>>;
 
 // What `load` gives for a record of `owner`. All threads share the result, or
-// the error, while it is among the Scratch::held_records() last asked for.
-absl::StatusOr<HeldValues> Hold(
+// the error, while it is among the Scratch::cached_records() last asked for.
+absl::StatusOr<CachedValues> LoadOnce(
     Scratch& scratch, const void* owner, const Visit& visit,
     absl::FunctionRef<absl::StatusOr<std::vector<Tensor>>()> load);
 

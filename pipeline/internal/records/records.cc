@@ -1,95 +1,42 @@
 #include "shapeline/pipeline/internal/records/records.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
-#include "absl/container/flat_hash_set.h"
-#include "absl/strings/cord.h"
-#include "shapeline/base/errors.h"
 #include "shapeline/base/hash.h"
+#include "shapeline/pipeline/internal/records/routed_column.h"
 
 namespace shapeline::internal {
 namespace {
 
-class GatheredColumn final : public RoutedColumn {
+class SubsetRouter final : public Router {
  public:
-  GatheredColumn(ColumnPtr from, std::shared_ptr<const Lookup> lookup,
-                 bool isolated)
-      : RoutedColumn(from->dtype()),
-        from_(std::move(from)),
-        lookup_(std::move(lookup)),
-        isolated_(isolated) {}
+  explicit SubsetRouter(SelectionPtr kept) : kept_(std::move(kept)) {}
 
-  const Addresses* Locate(Scratch& scratch,
-                          absl::Span<const Visit> visits) const override {
-    auto& found = scratch.State<std::vector<Visit>>(this);
-    found.clear();
-    for (const Visit& visit : visits)
-      found.push_back((*lookup_)(scratch, visit));
-    return from_->Locate(ScratchOfTarget(scratch), found);
+  const SelectionPtr& kept() const { return kept_; }
+
+  Target Route(Scratch&, const Visit& visit) const override {
+    return {{(*kept_)[visit.id], visit.pass, visit.salt}};
   }
 
  private:
-  Target Route(Scratch& scratch, const Visit& visit) const override {
-    return {*from_, ScratchOfTarget(scratch), (*lookup_)(scratch, visit)};
-  }
+  SelectionPtr kept_;
+};
 
-  Scratch& ScratchOfTarget(Scratch& scratch) const {
-    return isolated_ ? scratch.Isolated(lookup_.get()) : scratch;
-  }
+struct SubsetKeys {
+  Key operator()(int64_t id) const { return keys((*kept)[id]); }
 
-  ColumnPtr from_;
-  std::shared_ptr<const Lookup> lookup_;
-  bool isolated_;
+  Keys keys;
+  SelectionPtr kept;
 };
 
 }  // namespace
 
-bool Records::WasSkipped(const Key& key) const {
-  for (int depth = 0; !skipped.empty() && depth <= key.positions.rank();
-       ++depth) {
-    if (skipped.contains(key.Hash(depth))) return true;
-  }
-  return false;
-}
-
-void Records::Absorb(const Records& other) {
+void Records::Merge(const Records& other) {
   fingerprint = HashOf(fingerprint, other.fingerprint);
-  freshness = HashOf(freshness, other.freshness);
   skipped.insert(other.skipped.begin(), other.skipped.end());
   sources = std::max(sources, other.sources);
-}
-
-void Selection::Add(int64_t begin, int64_t end) {
-  if (begin >= end) return;
-  const int64_t last = runs_.pieces() - 1;
-  if (last >= 0 && firsts_[last] + runs_.size(last) == begin) {
-    runs_.GrowLast(end - begin);
-  } else {
-    firsts_.push_back(begin);
-    runs_.Add(end - begin);
-  }
-}
-
-int64_t Selection::operator[](int64_t index) const {
-  const auto [run, within] = runs_.Find(index);
-  return firsts_[run] + within;
-}
-
-Interval Selection::IndexOf(int64_t id) const {
-  const int64_t run = std::upper_bound(firsts_.begin(), firsts_.end(), id) -
-                      firsts_.begin() - 1;
-  if (run < 0 || id - firsts_[run] >= runs_.size(run)) return {0, 0};
-  const int64_t index = runs_.start(run) + id - firsts_[run];
-  return {index, index + 1};
-}
-
-uint64_t Selection::Fingerprint() const {
-  uint64_t hash = 0;
-  for (int64_t run = 0; run < runs_.pieces(); ++run) {
-    hash = HashOf(hash, firsts_[run], runs_.size(run));
-  }
-  return hash;
 }
 
 Records Subset(Records records, Selection selection) {
@@ -97,62 +44,28 @@ Records Subset(Records records, Selection selection) {
   const auto kept = std::make_shared<const Selection>(std::move(selection));
   records.count = kept->size();
   records.fingerprint = HashOf(records.fingerprint, kept->Fingerprint());
-  records.keys = [kept, keys = std::move(records.keys)](int64_t id) {
-    return keys((*kept)[id]);
+  records.order = records.order->Expand(Expansion::Keeping(kept));
+
+  // A subset of a subset becomes one, so that a chain of filters stays flat.
+  std::map<SelectionPtr, SelectionPtr> composed;
+  const auto within = [&](const SelectionPtr& earlier) {
+    SelectionPtr& both = composed[earlier];
+    if (!both) both = std::make_shared<Selection>(earlier->Select(*kept));
+    return both;
   };
-  records.columns = Gather(
-      std::move(records.columns),
-      [kept](Scratch&, Visit visit) {
-        visit.id = (*kept)[visit.id];
-        return visit;
-      },
-      /*isolated=*/false);
-  records.order = records.order->Expand(
-      {.ids = [kept](Scratch&,
-                     const Visit& visit) { return kept->IndexOf(visit.id); },
-       .count = records.count});
+  const auto* const keys = records.keys.target<SubsetKeys>();
+  records.keys = keys != nullptr ? SubsetKeys{keys->keys, within(keys->kept)}
+                                 : SubsetKeys{records.keys, kept};
+  for (ColumnPtr& column : records.columns) {
+    const auto* routed = dynamic_cast<const RoutedColumn*>(column.get());
+    const auto* earlier =
+        routed ? dynamic_cast<const SubsetRouter*>(&routed->router()) : nullptr;
+    column = std::make_shared<RoutedColumn>(
+        earlier ? routed->inputs() : std::vector{column},
+        std::make_shared<SubsetRouter>(earlier ? within(earlier->kept())
+                                               : kept));
+  }
   return records;
-}
-
-std::vector<ColumnPtr> Gather(std::vector<ColumnPtr> columns,
-                              const Lookup& lookup, bool isolated) {
-  const auto shared = std::make_shared<const Lookup>(lookup);
-  for (ColumnPtr& column : columns) {
-    column = std::make_shared<GatheredColumn>(column, shared, isolated);
-  }
-  return columns;
-}
-
-std::vector<std::string> FilesOf(absl::Span<const ColumnPtr> columns,
-                                 Scratch& scratch, const Visit& visit) {
-  std::vector<std::string> files;
-  for (const ColumnPtr& column : columns) {
-    column->Trace(scratch, visit, {}, files);
-  }
-  absl::flat_hash_set<std::string> seen;
-  std::erase_if(files,
-                [&](const auto& file) { return !seen.insert(file).second; });
-  return files;
-}
-
-std::string NameRecord(const Keys& keys, absl::Span<const ColumnPtr> columns,
-                       Scratch& scratch, const Visit& visit) {
-  constexpr size_t kMostFiles = 8;  // A splice can have millions.
-  std::string name = Cat("record ", Quote(keys(visit.id).ToString()));
-  std::vector<std::string> files = FilesOf(columns, scratch, visit);
-  if (files.empty()) return name;
-  const bool cut = files.size() > kMostFiles;
-  if (cut) files.resize(kMostFiles);
-  return Cat(name, " (", Join(files, ", ", Quote), cut ? ", ...)" : ")");
-}
-
-absl::Status Place(const absl::Status& error,
-                   const std::function<std::string()>& place) {
-  constexpr char kPlaced[] = "shapeline/placed";
-  if (error.GetPayload(kPlaced)) return error;
-  absl::Status placed = WithContext(place(), error);
-  placed.SetPayload(kPlaced, absl::Cord());
-  return placed;
 }
 
 }  // namespace shapeline::internal

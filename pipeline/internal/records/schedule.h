@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
 #include <vector>
 
-#include "shapeline/pipeline/internal/records/column.h"
+#include "shapeline/pipeline/internal/records/scratch.h"
+#include "shapeline/pipeline/internal/records/visit.h"
 #include "shapeline/pipeline/op.h"
 
 namespace shapeline::internal {

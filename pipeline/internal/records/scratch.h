@@ -12,6 +12,8 @@
 
 namespace shapeline::internal {
 
+class FileLog;
+
 // What extents are wanted for. The first two are the worst cases of all draws.
 enum class Purpose : uint8_t { kShortest, kLongest, kPlan, kLoad };
 
@@ -19,8 +21,8 @@ enum class Purpose : uint8_t { kShortest, kLongest, kPlan, kLoad };
 // work out on first use.
 class EpochContext {
  public:
-  explicit EpochContext(uint64_t seed, int64_t held_records = 0)
-      : seed_(seed), held_records_(held_records) {}
+  explicit EpochContext(uint64_t seed, int64_t cached_records = 0)
+      : seed_(seed), cached_records_(cached_records) {}
 
  private:
   friend class Scratch;
@@ -31,7 +33,7 @@ class EpochContext {
   };
 
   const uint64_t seed_;
-  const int64_t held_records_;
+  const int64_t cached_records_;
   std::mutex mutex_;
   std::map<TableId, Entry> entries_;
 };
@@ -40,23 +42,30 @@ class EpochContext {
 // are immutable, and keep their buffers and kernels here.
 class Scratch {
  public:
+  // What watches or stops a thread's loading. Each may be null.
+  struct Hooks {
+    StageClock* clock;
+    const std::atomic<bool>* cancelled;
+    FileLog* file_log;
+  };
+
   Scratch(Purpose purpose, std::shared_ptr<EpochContext> epoch,
-          StageClock* clock = nullptr,
-          const std::atomic<bool>* cancelled = nullptr)
-      : purpose_(purpose),
-        epoch_(std::move(epoch)),
-        clock_(clock),
-        cancelled_(cancelled) {}
+          Hooks hooks = {})
+      : purpose_(purpose), epoch_(std::move(epoch)), hooks_(hooks) {}
 
   Purpose purpose() const { return purpose_; }
   bool worst_case() const { return purpose_ < Purpose::kPlan; }
   uint64_t seed() const { return epoch_->seed_; }
-  StageClock* clock() const { return clock_; }
+  const Hooks& hooks() const { return hooks_; }
+  StageClock* clock() const { return hooks_.clock; }
+  // Set while a measurement that will be cached is made.
+  FileLog* file_log() const { return hooks_.file_log; }
   // How many decoded records each stage may keep for their parts to share.
-  int64_t held_records() const { return epoch_->held_records_; }
+  int64_t cached_records() const { return epoch_->cached_records_; }
   // Whether nobody waits for the result any more.
   bool cancelled() const {
-    return cancelled_ != nullptr && cancelled_->load(std::memory_order_relaxed);
+    return hooks_.cancelled != nullptr &&
+           hooks_.cancelled->load(std::memory_order_relaxed);
   }
 
   // This thread's T for `owner`, constructed on first use.
@@ -70,7 +79,7 @@ class Scratch {
 
   // A second scratch, for reading another record of columns that may be in use.
   Scratch& Isolated(const void* owner) {
-    return State<Scratch>(owner, purpose_, epoch_, clock_, cancelled_);
+    return State<Scratch>(owner, purpose_, epoch_, hooks_);
   }
 
   // The epoch's table for `owner` and `pass`. One thread makes it, by calling
@@ -95,8 +104,7 @@ class Scratch {
  private:
   Purpose purpose_;
   std::shared_ptr<EpochContext> epoch_;
-  StageClock* clock_;
-  const std::atomic<bool>* cancelled_;
+  Hooks hooks_;
   absl::flat_hash_map<const void*, std::shared_ptr<void>> states_;
   absl::flat_hash_map<EpochContext::TableId, const void*> tables_;
 };

@@ -1,10 +1,8 @@
-#include "shapeline/pipeline/internal/graph/batching.h"
+#include "shapeline/pipeline/internal/plan/fixed_schedule.h"
 
 #include <algorithm>
+#include <memory>
 #include <utility>
-
-#include "shapeline/base/errors.h"
-#include "shapeline/pipeline/internal/map/bound_op.h"
 
 namespace shapeline::internal {
 namespace {
@@ -52,22 +50,6 @@ class FixedSchedule final : public Schedule {
 };
 
 }  // namespace
-
-void AddRowAxis(Spec& spec, const Axis& rows) {
-  spec.batched = true;
-  for (FieldSpec& field : spec.fields) {
-    ForgetPartLengths(field);
-    field.axes.insert(field.axes.begin(), rows);
-  }
-}
-
-absl::Status BatchSpec(Spec& spec, int64_t size, Remainder remainder) {
-  if (size < 1) return Invalid("the size must be at least 1");
-  AddRowAxis(spec, remainder == Remainder::kShort
-                       ? Axis::Variable("batch", 1, size)
-                       : Axis(size));
-  return absl::OkStatus();
-}
 
 Batching FixedBatching(std::string stage, OrderPtr order, int64_t size,
                        Remainder remainder) {

@@ -1,4 +1,4 @@
-#include "shapeline/pipeline/internal/map/kernel_runner.h"
+#include "shapeline/pipeline/internal/map/op_caller.h"
 
 #include <algorithm>
 #include <stdexcept>
@@ -15,19 +15,19 @@ bool IsKnown(const Shape& extents) {
 
 }  // namespace
 
-KernelRunner::KernelRunner(const BoundOp& op)
+OpCaller::OpCaller(const BoundOp& op)
     : inputs(op.inputs().size()),
       op_(op),
       results_(op.outputs().size()),
       written_(op.outputs().size()) {}
 
-absl::Status KernelRunner::Run(absl::Span<std::byte* const> destinations) {
+absl::Status OpCaller::Run(absl::Span<std::byte* const> destinations) {
   destinations_ = destinations;
   SL_RETURN_IF_ERROR(Call(nullptr));
   return CheckOutputs();
 }
 
-absl::Status KernelRunner::Measure(Counts& counts) {
+absl::Status OpCaller::Measure(Counts& counts) {
   destinations_ = {};
   SL_RETURN_IF_ERROR(Call(&counts));
   if (!std::ranges::all_of(extents, IsKnown)) {
@@ -36,12 +36,21 @@ absl::Status KernelRunner::Measure(Counts& counts) {
   return Written(0) ? CheckOutputs() : absl::OkStatus();
 }
 
-absl::Status KernelRunner::MeasureAndRun(Counts& counts) {
-  SL_RETURN_IF_ERROR(Measure(counts));
-  return Written(0) ? absl::OkStatus() : Run();
+absl::StatusOr<bool> OpCaller::CheckAndRun(Counts& counts) {
+  Shapes shapes;
+  for (const TensorRef& input : inputs) shapes.push_back(input.shape);
+  SL_ASSIGN_OR_RETURN(const bool kept, op_.Keeps(shapes, counts));
+  if (!kept) return false;
+  SL_RETURN_IF_ERROR(
+      op_.Extents(Purpose::kLoad, shapes, nullptr, draws, extents));
+  const bool measured = op_.traits().sizing == Sizing::kMeasured;
+  if (measured) SL_RETURN_IF_ERROR(Measure(counts));
+  // Measuring may have produced the outputs.
+  if (!measured || !Written(0)) SL_RETURN_IF_ERROR(Run());
+  return true;
 }
 
-WindowKernel* KernelRunner::window_kernel() {
+WindowKernel* OpCaller::window_kernel() {
   if (kernel_ != nullptr) return window_kernel_;
   // A kernel that cannot be made reports that when it is run.
   Guard([this] {
@@ -51,7 +60,7 @@ WindowKernel* KernelRunner::window_kernel() {
   return window_kernel_;
 }
 
-MutableTensorRef KernelRunner::output(int index) {
+MutableTensorRef OpCaller::output(int index) {
   written_.at(index) = calls_;
   const DType dtype = op_.outputs()[index].dtype;
   if (!destinations_.empty()) {
@@ -64,14 +73,14 @@ MutableTensorRef KernelRunner::output(int index) {
   return results_[index].ref();
 }
 
-void KernelRunner::SetExtents(int index, const Shape& found) {
+void OpCaller::SetExtents(int index, const Shape& found) {
   misuse_.Update(op_.CheckExtents(index, extents.at(index), found));
   // The kernel will write that much, whatever was planned.
   if (!misuse_.ok()) destinations_ = {};
   extents[index] = found;
 }
 
-Random& KernelRunner::random() {
+Random& OpCaller::random() {
   if (!op_.traits().random) {
     throw std::logic_error(
         "the kernel draws, but the op's traits are not random");
@@ -79,13 +88,13 @@ Random& KernelRunner::random() {
   return draws;
 }
 
-void KernelRunner::MakeKernel() {
+void OpCaller::MakeKernel() {
   kernel_ = op_.op().MakeKernel(op_.inputs());
   if (kernel_ == nullptr) throw std::logic_error("MakeKernel returned null");
   window_kernel_ = dynamic_cast<WindowKernel*>(kernel_.get());
 }
 
-absl::Status KernelRunner::Call(Counts* measuring) {
+absl::Status OpCaller::Call(Counts* measuring) {
   ++calls_;
   absl::Status status = Guard([&] {
     if (kernel_ == nullptr) MakeKernel();
@@ -93,10 +102,24 @@ absl::Status KernelRunner::Call(Counts* measuring) {
                                 : kernel_->Run(*this);
   });
   if (!misuse_.ok()) status = std::exchange(misuse_, absl::OkStatus());
-  return status;
+  if (!absl::IsResourceExhausted(status)) return status;
+  return CausedBy({status.code(), Cat(status.message(), DescribeSizes())},
+                  status);
 }
 
-absl::Status KernelRunner::CheckOutputs() {
+std::string OpCaller::DescribeSizes() const {
+  int64_t bytes = 0;
+  for (const TensorRef& input : inputs) bytes += input.bytes();
+  return Cat("; its input is ",
+             Join(inputs, ", ",
+                  [](const TensorRef& input) {
+                    return Cat(input.dtype, input.shape);
+                  }),
+             " of ", CountOf(bytes, "byte"),
+             ", and its output has the extents ", Join(extents, ", "));
+}
+
+absl::Status OpCaller::CheckOutputs() {
   for (int index = 0; index < std::ssize(written_); ++index) {
     const FieldSpec& field = op_.outputs()[index];
     if (!Written(index)) {

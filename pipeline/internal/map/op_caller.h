@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "shapeline/pipeline/internal/map/bound_op.h"
@@ -8,11 +9,11 @@
 
 namespace shapeline::internal {
 
-// One thread's kernel of an op, with memory for its outputs. It holds the
-// kernel to what the op declared.
-class KernelRunner final : private KernelCall {
+// How datasets and streams call an op: one thread's kernel, with memory for its
+// outputs. It holds the kernel to what the op declared, and throws nothing.
+class OpCaller final : private KernelCall {
  public:
-  explicit KernelRunner(const BoundOp& op);
+  explicit OpCaller(const BoundOp& op);
 
   // Set these before Run or Measure. Extents that are kAny are the kernel's to
   // give.
@@ -26,8 +27,10 @@ class KernelRunner final : private KernelCall {
   // Completes `extents`.
   absl::Status Measure(Counts& counts);
 
-  // Measures, and runs unless that has already produced the outputs.
-  absl::Status MeasureAndRun(Counts& counts);
+  // For a record that no plan has seen: the op's check, its extents rule or its
+  // measurement, and its kernel. It sets `extents`, and gives false for a
+  // record that the op drops.
+  absl::StatusOr<bool> CheckAndRun(Counts& counts);
 
   // After Run without destinations.
   Tensor& result(int index) { return results_[index]; }
@@ -45,6 +48,7 @@ class KernelRunner final : private KernelCall {
   void MakeKernel();
   absl::Status Call(Counts* measuring);
   absl::Status CheckOutputs();
+  std::string DescribeSizes() const;
 
   const BoundOp& op_;
   std::unique_ptr<Kernel> kernel_;

@@ -1,0 +1,27 @@
+#include "shapeline/base/text.h"
+
+#include <algorithm>
+
+#include "absl/strings/escaping.h"
+
+namespace shapeline::internal {
+
+std::string Quote(std::string_view text) {
+  return Cat('"', absl::Utf8SafeCEscape({text.data(), text.size()}), '"');
+}
+
+std::string CountOf(int64_t count, std::string_view noun) {
+  return Cat(count, ' ', noun, count == 1 ? "" : "s");
+}
+
+std::string ListLines(std::string_view things,
+                      const std::vector<std::string>& lines, int64_t total) {
+  total = std::max<int64_t>(total, std::ssize(lines));
+  const int64_t shown = std::min<int64_t>(std::ssize(lines), kMostListedLines);
+  std::string text = Cat(total, ' ', things, ':');
+  for (int64_t i = 0; i < shown; ++i) text += "\n  " + lines[i];
+  if (total > shown) text += Cat("\n  and ", total - shown, " more");
+  return text;
+}
+
+}  // namespace shapeline::internal

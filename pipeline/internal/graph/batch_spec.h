@@ -1,0 +1,18 @@
+// The spec rules that the stages which batch have in common.
+#pragma once
+
+#include <cstdint>
+
+#include "absl/status/status.h"
+#include "shapeline/pipeline/spec.h"
+#include "shapeline/pipeline/stage_options.h"
+
+namespace shapeline::internal {
+
+// Puts `rows` before the axes of every field.
+void AddRowAxis(Spec& spec, const Axis& rows);
+
+// The spec rule of Batch.
+absl::Status BatchSpec(Spec& spec, int64_t size, Remainder remainder);
+
+}  // namespace shapeline::internal

@@ -1,0 +1,80 @@
+#include "shapeline/pipeline/internal/load/epoch_reader.h"
+
+#include <utility>
+
+#include "shapeline/base/errors.h"
+#include "shapeline/pipeline/internal/load/reporting.h"
+
+namespace shapeline::internal {
+
+EpochReader::EpochReader(std::shared_ptr<LoaderCore> core)
+    : core_(std::move(core)),
+      range_(core_->ranges.NextRange()),
+      started_(Guard([this] { return Start(); })) {}
+
+Epoch::Item EpochReader::Next() {
+  if (started_.ok() && steps_left_ == 0) return std::nullopt;
+  Wait(std::nullopt);
+  if (absl::Status ended = Check(); !ended.ok() || !next_) return ended;
+  --steps_left_;
+  LoadedStep step = *std::move(next_);
+  next_.reset();
+  return Deliver(std::move(step));
+}
+
+bool EpochReader::Wait(const Deadline& deadline) {
+  if (next_ || steps_left_ == 0 || !Check().ok()) return true;
+  next_ = prefetcher_->Next(deadline, core_->report);
+  return next_ || !Check().ok();
+}
+
+std::optional<Batch> EpochReader::Peek() {
+  Wait(std::nullopt);
+  if (!next_ || !next_->status.ok() || !next_->bad_records.empty() ||
+      !Check().ok()) {
+    return std::nullopt;
+  }
+  return Batch(next_->batch);
+}
+
+absl::Status EpochReader::Start() {
+  SL_RETURN_IF_ERROR(core_->ranges.Check(range_));
+  LoaderState& state = core_->state;
+  SL_ASSIGN_OR_RETURN(plan_, core_->PlanOf(state.epoch));
+  steps_left_ = plan_->StepsFrom(state.consumed);
+  if (steps_left_ == 0) {
+    ++state.epoch;
+    state.consumed = 0;
+    return absl::OkStatus();
+  }
+  if (core_->pool == nullptr || core_->pool->forked()) {
+    core_->pool = std::make_shared<BatchPool>(
+        Lookahead(core_->options, *core_->spec).batches());
+  }
+  prefetcher_.Reset(std::make_unique<Prefetcher>(
+      plan_, state.consumed, core_->options, core_->pool,
+      static_cast<int>(core_->report.stage_times.size()), core_->ranges));
+  return absl::OkStatus();
+}
+
+absl::Status EpochReader::Check() const {
+  return started_.ok() ? core_->ranges.Check(range_) : started_;
+}
+
+absl::StatusOr<Batch> EpochReader::Deliver(LoadedStep step) {
+  for (const auto& [id, error] : step.bad_records) {
+    SL_RETURN_IF_ERROR(core_->bad_records.Skip(id, error));
+  }
+  SL_RETURN_IF_ERROR(step.status);
+  if (core_->state.consumed == 0) {
+    const Counts dropped = plan_->schedule().dropped();
+    for (const auto& [what, count] : dropped.totals()) {
+      AddCount(core_->report, plan_->stage(), what, count);
+    }
+  }
+  AddToReport(*step.batch, core_->report);
+  core_->state = step.batch->state;
+  return Batch(std::move(step.batch));
+}
+
+}  // namespace shapeline::internal

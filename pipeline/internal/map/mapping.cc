@@ -1,0 +1,144 @@
+#include "shapeline/pipeline/internal/map/mapping.h"
+
+#include <climits>
+
+#include "shapeline/pipeline/internal/map/function_op.h"
+#include "shapeline/pipeline/internal/records/record_names.h"
+#include "shapeline/storage/internal/file_log.h"
+#include "shapeline/storage/internal/glob.h"
+
+namespace shapeline::internal {
+namespace {
+
+// Spares most lines of text a system call.
+bool CouldBePath(const std::string& text) {
+  return text.size() < PATH_MAX && text.find('\n') == std::string::npos &&
+         (text.find('/') != std::string::npos ||
+          (WithoutExtension(text).size() + 1 < text.size() &&
+           text.find(' ', WithoutExtension(text).size()) == std::string::npos));
+}
+
+}  // namespace
+
+Mapping::Mapping(OpenContext& context, std::shared_ptr<const BoundOp> op)
+    : op_(std::move(op)),
+      keys_(context.input().keys),
+      label_(context.node().label),
+      seed_(context.hashes().seed),
+      records_(context.input().count),
+      timer_(context.AddTimer()) {
+  for (const int field : op_->input_fields()) {
+    inputs_.push_back(context.input().columns[field]);
+  }
+}
+
+absl::Status Mapping::InputExtents(Scratch& scratch, const Visit& visit,
+                                   Shapes& shapes) const {
+  shapes.resize(inputs_.size());
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    SL_ASSIGN_OR_RETURN(shapes[i], inputs_[i]->Extents(scratch, visit));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Mapping::Size(Scratch& scratch, const Visit& visit,
+                           State& state) const {
+  const bool constant = !op_->reads_extents() && op_->free_axes() == 0;
+  if (state.sized && (constant || *state.sized == visit)) {
+    return absl::OkStatus();
+  }
+  state.sized.reset();
+  if (op_->reads_extents()) {
+    SL_RETURN_IF_ERROR(InputExtents(scratch, visit, state.input_extents));
+  }
+  const absl::Status status = op_->Extents(
+      scratch.purpose(), state.input_extents, Measured(visit),
+      op_->has_rule() ? Draws(scratch, visit) : Random(0), state.extents);
+  if (!status.ok()) return Attribute(status, scratch, visit);
+  state.sized = visit;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Shape> Mapping::Extents(Scratch& scratch, const Visit& visit,
+                                       int output) const {
+  State& state = StateIn(scratch);
+  if (op_->traits().sizing == Sizing::kBounded &&
+      scratch.purpose() == Purpose::kLoad) {
+    SL_RETURN_IF_ERROR(Run(scratch, visit, state));
+    return state.caller.extents[output];
+  }
+  SL_RETURN_IF_ERROR(Size(scratch, visit, state));
+  return state.extents[output];
+}
+
+absl::Status Mapping::Prepare(Scratch& scratch, const Visit& visit,
+                              State& state) const {
+  state.ran.reset();
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    SL_ASSIGN_OR_RETURN(state.caller.inputs[i],
+                        inputs_[i]->Get(scratch, visit));
+  }
+  if (scratch.file_log() != nullptr) LogFiles(scratch, visit);
+  SL_RETURN_IF_ERROR(Size(scratch, visit, state));
+  state.caller.extents = state.extents;
+  if (op_->traits().random) state.caller.draws = Draws(scratch, visit);
+  return absl::OkStatus();
+}
+
+absl::Status Mapping::Run(Scratch& scratch, const Visit& visit, State& state,
+                          const MutableTensorRef* destination) const {
+  if (state.ran == visit) return absl::OkStatus();
+  if (state.failed && state.failed->first == visit) {
+    const absl::Status error = std::move(state.failed->second);
+    state.failed.reset();
+    return Attribute(error, scratch, visit);
+  }
+  const StageClock::Scope timing(scratch.clock(), timer_);
+  SL_RETURN_IF_ERROR(Prepare(scratch, visit, state));
+  const absl::Status status = destination == nullptr
+                                  ? state.caller.Run()
+                                  : state.caller.Run({destination->data});
+  if (!status.ok()) return Attribute(status, scratch, visit);
+  if (destination == nullptr) state.ran = visit;
+  return absl::OkStatus();
+}
+
+void Mapping::LogFiles(Scratch& scratch, const Visit& visit) const {
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    const FieldSpec& field = op_->inputs()[i];
+    if (field.dtype != DType::kString || field.rank() > 0) continue;
+    const bool declared = (i == 0 && op_->traits().opens_path) ||
+                          inputs_[i]->provenance()->HoldsPaths();
+    // A function cannot declare what it opens.
+    if (!declared && !IsFunctionOp(op_->op())) continue;
+    const absl::StatusOr<TensorRef> value = inputs_[i]->Get(scratch, visit);
+    if (!value.ok()) continue;
+    const std::string& path = value->As<std::string>()();
+    if (declared || CouldBePath(path)) scratch.file_log()->Add(path);
+  }
+}
+
+void Mapping::ListFiles(Scratch& scratch, const Visit& visit, Interval interval,
+                        FileList& list) const {
+  if (!list.FirstCall(this, scratch, visit, interval)) return;
+  const WindowKernel* kernel = StateIn(scratch).caller.window_kernel();
+  interval = kernel != nullptr ? kernel->InputInterval(interval) : Interval();
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    inputs_[i]->provenance()->ListFiles(scratch, visit, interval, list);
+    if (i > 0 || !op_->traits().opens_path) continue;
+    // A failure here lists files again, but only of the stages before this one.
+    const absl::StatusOr<TensorRef> path = inputs_[0]->Get(scratch, visit);
+    if (path.ok()) list.files.push_back(path->As<std::string>()());
+  }
+}
+
+absl::Status Mapping::Attribute(const absl::Status& error, Scratch& scratch,
+                                const Visit& visit) const {
+  return WithRecord(error, label_, [&] {
+    FileList list;
+    ListFiles(scratch, visit, {}, list);
+    return NameRecord(keys_(visit.id), list.Distinct());
+  });
+}
+
+}  // namespace shapeline::internal
