@@ -1,5 +1,7 @@
 #include "shapeline/cli/decode.h"
 
+#include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <iostream>
 #include <nlohmann/json.hpp>
@@ -31,6 +33,9 @@ absl::Status CheckFlagsFit(const DecodeFlags& flags, FileKind kind) {
     return misplaced("--indices", "an image");
   if (!flags.member.empty() && kind != FileKind::kArray) {
     return misplaced("--member", "an .npz file");
+  }
+  if (flags.dtype && kind != FileKind::kArray) {
+    return misplaced("--dtype", "an array");
   }
   if (flags.channels > 4 && kind == FileKind::kImage) {
     return absl::InvalidArgumentError("an image has 1 to 4 --channels");
@@ -73,15 +78,47 @@ absl::StatusOr<Tensor> LoadImage(const DecodeFlags& flags) {
       flags.file);
 }
 
+// Whether some values lie where f32 no longer holds every integer.
+bool HasLargeValues(const TensorRef& floats) {
+  const auto* first = reinterpret_cast<const float*>(floats.data);
+  return std::any_of(first, first + floats.shape.elements(),
+                     [](float value) { return std::abs(value) >= 0x1p24F; });
+}
+
 absl::StatusOr<Tensor> LoadArray(const DecodeFlags& flags) {
   const absl::StatusOr<ArrayInfo> info =
       ReadArrayInfo(flags.file, {.member = flags.member});
   if (!info.ok()) return info.status();
-  return LoadFile(DecodeArray({.shape = info->shape, .member = flags.member}),
-                  flags.file);
+  absl::StatusOr<Tensor> values =
+      LoadFile(DecodeArray({.dtype = flags.dtype.value_or(DType::kF32),
+                            .shape = info->shape,
+                            .member = flags.member}),
+               flags.file);
+  if (values.ok() && !flags.dtype && IsInteger(info->dtype) &&
+      HasLargeValues(values->ref())) {
+    std::cerr << "warning: f32 rounds integers beyond 2^24; --dtype "
+              << info->dtype << " keeps them\n";
+  }
+  return values;
+}
+
+std::string NameOf(DType dtype) {
+  std::ostringstream name;
+  name << dtype;
+  return name.str();
 }
 
 }  // namespace
+
+std::map<std::string, DType> NpyTypes() {
+  using enum DType;
+  std::map<std::string, DType> types;
+  for (const DType dtype :
+       {kU8, kI8, kU16, kI16, kU32, kI32, kU64, kI64, kF16, kF32, kBool}) {
+    types[NameOf(dtype)] = dtype;
+  }
+  return types;
+}
 
 absl::StatusOr<Json> Decode(const DecodeFlags& flags) {
   const FileKind kind = KindOf(flags.file);
@@ -113,13 +150,11 @@ absl::StatusOr<Json> Decode(const DecodeFlags& flags) {
   if (absl::Status saved = WriteNpy(flags.out, values); !saved.ok())
     return saved;
 
-  std::ostringstream dtype;
-  dtype << values.dtype;
   std::cout << flags.out << ": " << values.dtype << values.shape;
   if (json.contains("rate"))
     std::cout << " at " << json["rate"].get<int>() << " Hz";
   std::cout << '\n';
-  json["dtype"] = dtype.str();
+  json["dtype"] = NameOf(values.dtype);
   json["shape"] = std::vector(values.shape.begin(), values.shape.end());
   return json;
 }

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <string>
 
 #include "shapeline/cli/commands.h"
+#include "shapeline/pipeline/dtype.h"
 
 namespace shapeline::cli {
 
@@ -16,7 +19,12 @@ struct DecodeFlags {
   std::string alpha = "drop";
   bool indices = false;
   std::string member = {};
+  // For an array. By default f32.
+  std::optional<DType> dtype = {};
 };
+
+// The types that an .npy file can hold, by name.
+std::map<std::string, DType> NpyTypes();
 
 // A flag that does not fit the file's kind gives kInvalidArgument.
 absl::StatusOr<Json> Decode(const DecodeFlags& flags);

@@ -187,6 +187,14 @@ CLI::App& AddDecode(CLI::App& app, DecodeFlags& flags, bool& json) {
   command.add_flag("--indices", flags.indices,
                    "A mask's numbers, not its colours");
   command.add_option("--member", flags.member, "Which array of an .npz file");
+  command
+      .add_option_function<std::string>(
+          "--dtype",
+          [&flags](const std::string& name) {
+            flags.dtype = NpyTypes().at(name);
+          },
+          "The type to give an array; by default f32")
+      ->check(CLI::IsMember(NpyTypes()));
   command.add_flag("--json", json, "End the output with a JSON object");
   return command;
 }

@@ -1,6 +1,7 @@
 // Arrays of numbers, from NumPy's files and from raw ones. Numbers are
-// converted by value: to f32 they are rounded, and one that the declared type
-// cannot hold makes a bad record as it loads.
+// converted by value: to f32, f16 and bf16 they are rounded, and one that the
+// declared type cannot hold makes a bad record as it loads. A bool holds only 0
+// and 1. Files of another type than the declared one are counted.
 #pragma once
 
 #include <cstdint>
@@ -31,7 +32,8 @@ struct DecodeArrayOptions {
 OpPtr DecodeArray(const DecodeArrayOptions& options = {});
 
 struct DecodeRawOptions {
-  // Required: the type of the numbers in the file.
+  // Required: the type of the numbers in the file. As kBool, every byte but 0
+  // is true.
   std::optional<DType> stored = {};
   // The field's type, if that is another.
   std::optional<DType> dtype = {};

@@ -11,6 +11,11 @@ absl::Status WriteNpy(const std::string& path, const ValuesToWrite& values) {
     return internal::Invalid(internal::Quote(path),
                              ": expected numbers, but found strings");
   }
+  if (tensor.dtype == DType::kBF16) {
+    return internal::Invalid(
+        internal::Quote(path),
+        ": .npy has no type for bf16; Cast it to f32, which keeps every value");
+  }
   return internal::WriteAtomically(
       path, {internal::MakeNpyHeader(tensor.dtype, tensor.shape),
              std::string_view(reinterpret_cast<const char*>(tensor.data),

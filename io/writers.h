@@ -42,7 +42,7 @@ absl::Status WriteWav(const std::string& path, const ValuesToWrite& samples,
 // From u8 or u16, as [height, width] or [height, width, 1 to 4 channels].
 absl::Status WritePng(const std::string& path, const ValuesToWrite& image);
 
-// From numbers of any type and shape.
+// From numbers or bools of any shape. NumPy has no bf16, so that is refused.
 absl::Status WriteNpy(const std::string& path, const ValuesToWrite& values);
 
 }  // namespace shapeline

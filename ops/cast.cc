@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <functional>
 #include <limits>
 #include <utility>
 
 #include "shapeline/ops/internal/description.h"
+#include "shapeline/ops/internal/numbers.h"
 #include "shapeline/ops/internal/spec_rules.h"
 #include "shapeline/ops/internal/vectorized.h"
 #include "shapeline/pipeline/internal/interface/ops.h"
@@ -51,8 +53,8 @@ class ConvertKernel final : public WindowKernel {
 
 absl::Status ScaleValues(const ScaleOptions options, const TensorRef& in,
                          const MutableTensorRef& out) {
-  VisitDType(in.dtype, [&]<typename T>(std::type_identity<T>) {
-    if constexpr (std::is_arithmetic_v<T>) {
+  VisitAnyDType(in.dtype, [&]<typename T>(std::type_identity<T>) {
+    if constexpr (NumericElement<T>) {
       const auto* first = reinterpret_cast<const T*>(in.data);
       Vectorized([first, options, count = in.shape.elements(),
                   to = reinterpret_cast<float*>(out.data)] {
@@ -66,46 +68,75 @@ absl::Status ScaleValues(const ScaleOptions options, const TensorRef& in,
   return absl::OkStatus();
 }
 
+// Each CastValue returns false for a value that is refused.
+template <typename From, std::integral To>
+bool CastValue(From value, bool saturate, To& out) {
+  using Limits = std::numeric_limits<To>;
+  bool fits = false;
+  if constexpr (std::is_integral_v<From>) {
+    fits = std::in_range<To>(value);
+  } else {
+    if (std::isnan(value)) return false;
+    value = std::nearbyint(value);
+    // Both limits are powers of two, which a float holds exactly.
+    fits = value >= static_cast<float>(Limits::min()) &&
+           value < std::ldexp(1.0F, Limits::digits);
+  }
+  out = fits        ? static_cast<To>(value)
+        : value > 0 ? Limits::max()
+                    : Limits::min();
+  return fits || saturate;
+}
+
+template <typename From, ShortFloat To>
+bool CastValue(From value, bool saturate, To& out) {
+  using Limits = std::numeric_limits<To>;
+  out = To(value);
+  if (!Overflows<To>(value)) return true;
+  out = value > 0 ? Limits::max() : Limits::lowest();
+  return saturate;
+}
+
+template <typename From>
+bool CastValue(From value, bool saturate, bool& out) {
+  out = value != 0;
+  return saturate ? !std::isnan(value) : value == 0 || value == 1;
+}
+
+template <typename From>
+bool CastValue(From value, bool /*saturate*/, float& out) {
+  out = static_cast<float>(value);
+  return true;
+}
+
+const char* CastAdvice(DType to) {
+  return to == DType::kBool
+             ? "; with `saturate`, every number but 0 becomes true"
+             : "; use a wider type, or `saturate`";
+}
+
 // Returns the first value that is refused, or `end`.
 template <typename From, typename To>
-const From* ToIntegers(const From* in, const From* end, bool saturate,
-                       To* out) {
-  using Limits = std::numeric_limits<To>;
-  for (; in != end; ++in, ++out) {
-    From value = *in;
-    bool fits = false;
-    if constexpr (std::is_integral_v<From>) {
-      fits = std::in_range<To>(value);
-    } else {
-      if (std::isnan(value)) break;
-      value = std::nearbyint(value);
-      // Both limits are powers of two, which a float holds exactly.
-      fits = value >= static_cast<float>(Limits::min()) &&
-             value < std::ldexp(1.0F, Limits::digits);
-    }
-    if (!fits && !saturate) break;
-    *out = fits        ? static_cast<To>(value)
-           : value > 0 ? Limits::max()
-                       : Limits::min();
-  }
+const From* CastRun(const From* in, const From* end, bool saturate, To* out) {
+  while (in != end && CastValue(AsArithmetic(*in), saturate, *out++)) ++in;
   return in;
 }
 
-absl::Status CastToIntegers(bool saturate, const TensorRef& in,
-                            const MutableTensorRef& out) {
-  return VisitDType(in.dtype, [&]<typename From>(std::type_identity<From>) {
-    if constexpr (std::is_arithmetic_v<From>) {
+absl::Status CastValues(bool saturate, const TensorRef& in,
+                        const MutableTensorRef& out) {
+  return VisitAnyDType(in.dtype, [&]<typename From>(std::type_identity<From>) {
+    if constexpr (NumericElement<From>) {
       const auto* first = reinterpret_cast<const From*>(in.data);
       const From* const end = first + in.shape.elements();
-      VisitDType(out.dtype, [&]<typename To>(std::type_identity<To>) {
-        if constexpr (std::is_integral_v<To>) {
+      VisitAnyDType(out.dtype, [&]<typename To>(std::type_identity<To>) {
+        if constexpr (NumericElement<To>) {
           first =
-              ToIntegers(first, end, saturate, reinterpret_cast<To*>(out.data));
+              CastRun(first, end, saturate, reinterpret_cast<To*>(out.data));
         }
       });
       if (first != end) {
         return BadData(out.dtype, " cannot hold the value ", +*first,
-                       saturate ? "" : "; use a wider type, or `saturate`");
+                       saturate ? "" : CastAdvice(out.dtype));
       }
     }
     return absl::OkStatus();
@@ -132,31 +163,33 @@ class CastOp final : public Op {
     if (options_.to == DType::kString) {
       return Invalid("`to` must be a type of numbers");
     }
-    if (options_.to == DType::kF32) {
+    if (field.dtype == DType::kBool) field.range = RangeOf(DType::kBool);
+    const ValueRange held = RangeOf(options_.to);
+    if (field.range && !options_.saturate &&
+        (field.range->begin < held.begin || field.range->end > held.end)) {
+      return Invalid(options_.to, " cannot hold ", field,
+                     CastAdvice(options_.to));
+    }
+    if (!IsInteger(options_.to)) {
       field.range.reset();
       field.vocabulary.reset();
     } else if (field.range) {
-      const ValueRange held = RangeOf(options_.to);
-      const ValueRange kept = {
-          std::clamp(field.range->begin, held.begin, held.end - 1),
-          std::clamp(field.range->end, held.begin + 1, held.end)};
-      if (!options_.saturate &&
-          (field.range->begin < held.begin || field.range->end > held.end)) {
-        return Invalid(options_.to, " cannot hold ", field,
-                       "; use a wider type, or `saturate`");
-      }
-      field.range = kept;
+      field.range = {std::clamp(field.range->begin, held.begin, held.end - 1),
+                     std::clamp(field.range->end, held.begin + 1, held.end)};
     }
     field.dtype = options_.to;
     return std::vector{field};
   }
 
   std::unique_ptr<Kernel> MakeKernel(
-      absl::Span<const FieldSpec>) const override {
+      absl::Span<const FieldSpec> inputs) const override {
+    // Scale's loop is vectorised, but it would turn a 16-bit -0 into +0.
+    const DType from = inputs[0].dtype;
     return std::make_unique<ConvertKernel>(
-        options_.to == DType::kF32
+        options_.to == DType::kF32 && from != DType::kF16 &&
+                from != DType::kBF16
             ? Conversion(std::bind_front(ScaleValues, ScaleOptions()))
-            : std::bind_front(CastToIntegers, options_.saturate));
+            : std::bind_front(CastValues, options_.saturate));
   }
 
  private:

@@ -70,7 +70,10 @@ class NormalizeOp final : public Op {
       absl::Span<const FieldSpec> inputs) const override {
     if (!(options_.epsilon > 0)) return Invalid("`epsilon` must be positive");
     if (inputs[0].dtype != DType::kF32 || inputs[0].rank() == 0) {
-      return Invalid("expected f32 with an axis, but found ", inputs[0]);
+      return Invalid("expected f32 with an axis, but found ", inputs[0],
+                     inputs[0].rank() > 0 && inputs[0].dtype != DType::kString
+                         ? "; Cast it to f32"
+                         : "");
     }
     return std::vector{inputs[0]};
   }

@@ -43,7 +43,11 @@ class OneHotOp final : public Op {
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
       absl::Span<const FieldSpec> inputs) const override {
     const FieldSpec& ids = inputs[0];
-    if (!IsInteger(ids.dtype)) return Invalid("expected ids, but found ", ids);
+    if (!IsInteger(ids.dtype)) {
+      return Invalid(
+          "expected ids, but found ", ids,
+          ids.dtype == DType::kString ? "" : "; Cast it to integers");
+    }
     const ValueRange range = ids.range.value_or(ValueRange());
     const int64_t classes = classes_ != 0 ? classes_ : range.end;
     if (classes < 1) return Invalid("set a positive `classes` for ", ids);

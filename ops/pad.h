@@ -15,6 +15,7 @@ struct PadOptions {
   int64_t multiple = 1;
   // Or to exactly this, which makes the axis a number. A longer record is bad.
   int64_t to = 0;
+  // Rounded for floats. It must fit the fields: for bool, it is 0 or 1.
   double value = 0;
 };
 

@@ -79,6 +79,11 @@ class ResizeOp final : public Op {
                           image.dtype == DType::kF32;
       const bool mask =
           image.range && (image.rank() == 2 || image.axes[2].max() == 1);
+      if (!pixels && !IsInteger(image.dtype)) {
+        return Invalid("only u8, u16 and f32 can be interpolated, but found ",
+                       image,
+                       "; Cast it to f32, or use Interpolation::kNearest");
+      }
       if (!pixels || mask) {
         return Invalid(image,
                        " holds ids, which blending would change; use "

@@ -7,7 +7,8 @@
 namespace shapeline {
 
 struct ShiftTargetsOptions {
-  // The input of the first step, so that the first element is a target too.
+  // The input of the first step, so that the first element is a target too. It
+  // must fit the field, as Pad's `value` must.
   std::optional<double> start = {};
 };
 

@@ -18,13 +18,18 @@ struct Exported {
   DLManagedTensor managed = {};
 };
 
+// kDLBool, which dlpack.h has only from version 0.8.
+constexpr uint8_t kDlpackBool = 6;
+
 DLDataType DlpackType(DType dtype) {
-  return VisitDType(dtype, []<typename T>(std::type_identity<T>) {
-    const DLDataTypeCode code = std::is_floating_point_v<T> ? kDLFloat
-                                : std::is_signed_v<T>       ? kDLInt
-                                                            : kDLUInt;
-    return DLDataType{static_cast<uint8_t>(code),
-                      static_cast<uint8_t>(8 * sizeof(T)), 1};
+  return VisitAnyDType(dtype, [&]<typename T>(std::type_identity<T>) {
+    const DLDataTypeCode code = dtype == DType::kBF16    ? kDLBfloat
+                                : IsFloatingPoint(dtype) ? kDLFloat
+                                : std::is_signed_v<T>    ? kDLInt
+                                                         : kDLUInt;
+    return DLDataType{
+        dtype == DType::kBool ? kDlpackBool : static_cast<uint8_t>(code),
+        static_cast<uint8_t>(8 * sizeof(T)), 1};
   });
 }
 

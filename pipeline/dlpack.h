@@ -24,7 +24,8 @@ struct DlpackDeleter {
 };
 using DlpackPtr = std::unique_ptr<DLManagedTensor, DlpackDeleter>;
 
-// The field's values, with their padding. DLPack has no type for strings.
+// The field's values, with their padding. DLPack has no type for strings, and
+// its type for bool needs a consumer of DLPack 0.8 or later.
 absl::StatusOr<DlpackPtr> ToDlpack(const Batch& batch, std::string_view field);
 
 // Batch::lengths as i64[rows], and Batch::weights as f32[rows].

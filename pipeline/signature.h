@@ -36,8 +36,8 @@ struct Parameter {
   using Stored =
       std::conditional_t<std::is_same_v<T, std::string_view>, std::string, T>;
   static_assert(Element<Stored>,
-                "A parameter is a View, an 8 to 64-bit integer, float, a "
-                "string or Random&.");
+                "A parameter is a View, an 8 to 64-bit integer, float, "
+                "Float16, BFloat16, bool, a string or Random&.");
   static constexpr Role kRole = Role::kInput;
   static void AddTo(Signature& to) {
     to.inputs.push_back({kDTypeOf<Stored>, {}});
@@ -80,10 +80,12 @@ struct Parameter<Random> {
 
 template <typename T>
 struct Result {
+  // A returned bool is a u8. A View or an Array of bool gives a bool field.
   using Stored = std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>;
-  static_assert(Element<Stored>,
-                "A function returns void, absl::Status, an 8 to 64-bit "
-                "integer, float, std::string or an Array.");
+  static_assert(
+      Element<Stored>,
+      "A function returns void, absl::Status, an 8 to 64-bit "
+      "integer, float, Float16, BFloat16, bool, std::string or an Array.");
   static TensorType Type() { return {kDTypeOf<Stored>, {}}; }
   static absl::Status Store(T value, KernelCall& call, int index) {
     *reinterpret_cast<Stored*>(call.output(index).data) = std::move(value);

@@ -27,7 +27,8 @@ namespace shapeline {
 template <typename T, int64_t... Extents>
 class View {
   static_assert(Element<std::remove_const_t<T>>,
-                "A view holds 8 to 64-bit integers, float or std::string.");
+                "A view holds 8 to 64-bit integers, float, Float16, BFloat16, "
+                "bool or std::string.");
   static_assert(((Extents == kAny || Extents >= 0) && ...),
                 "Each extent of a view is a number or kAny.");
   static_assert(sizeof...(Extents) <= kMaxRank, "A view has too many axes.");

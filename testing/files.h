@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "shapeline/pipeline/float16.h"
 #include "shapeline/pipeline/shape.h"
 
 namespace shapeline::testing {
@@ -23,8 +24,12 @@ struct NpyOptions {
 // The bytes of some numbers, in this machine's order.
 template <typename T>
 std::string BytesOf(const std::vector<T>& values) {
-  return {reinterpret_cast<const char*>(values.data()),
-          values.size() * sizeof(T)};
+  if constexpr (std::is_same_v<T, bool>) {
+    return {values.begin(), values.end()};
+  } else {
+    return {reinterpret_cast<const char*>(values.data()),
+            values.size() * sizeof(T)};
+  }
 }
 
 // An .npy file of NumPy's `type`, as "<f4". Nothing is checked.
@@ -54,9 +59,12 @@ class TempFolder {
   template <typename T>
   std::string WriteNpy(std::string_view name, const Shape& shape,
                        const std::vector<T>& values) const {
-    const std::string kind = std::is_floating_point_v<T> ? "=f"
-                             : std::is_signed_v<T>       ? "=i"
-                                                         : "=u";
+    static_assert(!std::is_same_v<T, BFloat16>, ".npy has no type for bf16.");
+    const std::string kind =
+        std::is_same_v<T, bool>                                     ? "|b"
+        : std::is_floating_point_v<T> || std::is_same_v<T, Float16> ? "=f"
+        : std::is_signed_v<T>                                       ? "=i"
+                                                                    : "=u";
     return Write(name, NpyBytes(kind + std::to_string(sizeof(T)), shape,
                                 BytesOf(values)));
   }

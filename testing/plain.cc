@@ -20,7 +20,7 @@ bool Unpad(const TensorRef& values, const Shape& extents, bool inside,
     }
     return clean;
   }
-  return VisitDType(values.dtype, [&]<typename T>(std::type_identity<T>) {
+  return VisitAnyDType(values.dtype, [&]<typename T>(std::type_identity<T>) {
     const T& value = *reinterpret_cast<const T*>(values.data);
     if (!inside) return value == T();
     if constexpr (std::is_same_v<T, std::string>) {

@@ -10,7 +10,7 @@
 
 namespace shapeline::testing {
 
-// One field of one record, without its padding.
+// One field of one record, without its padding. A bool is 0 or 1.
 struct PlainField {
   Shape extents = {};
   std::vector<double> numbers = {};

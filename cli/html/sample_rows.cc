@@ -20,7 +20,7 @@ constexpr int64_t kShownNumbers = 60;
 void ForEachIn(const TensorRef& values, const Shape& corner,
                const auto& visit) {
   if (corner.rank() == 0) {
-    return VisitDType(values.dtype, [&]<typename T>(std::type_identity<T>) {
+    return VisitAnyDType(values.dtype, [&]<typename T>(std::type_identity<T>) {
       visit(*reinterpret_cast<const T*>(values.data));
     });
   }

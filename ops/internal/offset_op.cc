@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "shapeline/base/errors.h"
+#include "shapeline/ops/internal/numbers.h"
 #include "shapeline/pipeline/internal/interface/ops.h"
 
 namespace shapeline::internal {
@@ -16,8 +17,8 @@ void FillCorner(const Shape& extents, double value,
     }
     return;
   }
-  VisitDType(out.dtype, [&]<typename T>(std::type_identity<T>) {
-    if constexpr (std::is_arithmetic_v<T>) {
+  VisitAnyDType(out.dtype, [&]<typename T>(std::type_identity<T>) {
+    if constexpr (NumericElement<T>) {
       std::fill_n(reinterpret_cast<T*>(out.data), extents.elements(),
                   static_cast<T>(value));
     }

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "shapeline/base/errors.h"
+#include "shapeline/ops/internal/numbers.h"
 
 namespace shapeline::internal {
 
@@ -39,25 +40,34 @@ absl::StatusOr<int> ResolveAxis(int axis, int rank, const FieldSpec& field) {
 }
 
 ValueRange RangeOf(DType dtype) {
-  return VisitDType(dtype, []<typename T>(std::type_identity<T>) -> ValueRange {
-    if constexpr (std::is_integral_v<T> && sizeof(T) < sizeof(int64_t)) {
-      return {std::numeric_limits<T>::min(),
-              int64_t{std::numeric_limits<T>::max()} + 1};
-    } else {
-      return {std::is_unsigned_v<T> ? 0 : std::numeric_limits<int64_t>::min(),
+  return VisitAnyDType(
+      dtype, []<typename T>(std::type_identity<T>) -> ValueRange {
+        if constexpr (std::is_same_v<T, Float16>) {
+          // 65520 is halfway from the greatest f16 to the next power of two.
+          return {-65519, 65520};
+        } else if constexpr (std::is_integral_v<T> &&
+                             sizeof(T) < sizeof(int64_t)) {
+          return {std::numeric_limits<T>::min(),
+                  int64_t{std::numeric_limits<T>::max()} + 1};
+        } else {
+          return {
+              std::is_unsigned_v<T> ? 0 : std::numeric_limits<int64_t>::min(),
               kUnbounded};
-    }
-  });
+        }
+      });
 }
 
 absl::Status AdmitValue(double value, FieldSpec& field) {
   if (field.dtype == DType::kF32) return absl::OkStatus();
   const ValueRange held = RangeOf(field.dtype);
-  if (value != std::floor(value) || value < static_cast<double>(held.begin) ||
-      value >= static_cast<double>(held.end)) {
-    return Invalid(field, " cannot hold the value ", value);
-  }
-  if (field.range) {
+  const bool fits = field.dtype == DType::kF16 ? !Overflows<Float16>(value)
+                    : field.dtype == DType::kBF16
+                        ? !Overflows<BFloat16>(value)
+                        : value == std::floor(value) &&
+                              value >= static_cast<double>(held.begin) &&
+                              value < static_cast<double>(held.end);
+  if (!fits) return Invalid(field, " cannot hold the value ", value);
+  if (field.range && IsInteger(field.dtype)) {
     const auto whole = static_cast<int64_t>(value);
     field.range = {std::min(field.range->begin, whole),
                    std::max(field.range->end, whole + 1)};

@@ -23,7 +23,7 @@ absl::Status RequireMovableFirstAxis(const FieldSpec& field);
 // The place of `axis` among `rank`. A negative one counts from the end.
 absl::StatusOr<int> ResolveAxis(int axis, int rank, const FieldSpec& field);
 
-// The values of an integer type, as far as a ValueRange reaches.
+// The integers that do not overflow a type, as far as a ValueRange reaches.
 ValueRange RangeOf(DType dtype);
 
 // Checks that the field can hold `value`, and widens its range to it.

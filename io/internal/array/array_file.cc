@@ -94,7 +94,8 @@ absl::Status ArrayFile::Read(int64_t first, const MutableTensorRef& out) {
 absl::Status ArrayFile::ReadValues(int64_t first, const MutableTensorRef& out) {
   const StoredType& type = layout_.type;
   const int64_t offset = layout_.offset + first * type.bytes;
-  if (type == StoredType::Of(out.dtype)) {
+  // A file's bool may be any byte, but a C++ bool must be 0 or 1.
+  if (type == StoredType::Of(out.dtype) && out.dtype != DType::kBool) {
     return bytes_->ReadExactly(offset, out.data, out.bytes());
   }
   constexpr int64_t kBlockValues = 1 << 15;

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "shapeline/base/errors.h"
+#include "shapeline/ops/internal/numbers.h"
 
 namespace shapeline::internal {
 namespace {
@@ -16,28 +17,18 @@ struct StoredBool {
   uint8_t bits;
 };
 
-// IEEE 754 binary16: a sign, 5 bits of exponent and 10 of fraction.
-struct StoredHalf {
-  uint16_t bits;
-};
-
-auto ValueOf(auto number) { return number; }
+auto ValueOf(auto number) { return AsArithmetic(number); }
 
 uint8_t ValueOf(StoredBool flag) { return flag.bits != 0 ? 1 : 0; }
-
-float ValueOf(StoredHalf half) {
-  const uint32_t magnitude = half.bits & 0x7FFFU;
-  // With its bits moved into a float, only the exponent's bias is wrong.
-  const float value = magnitude < 0x7C00
-                          ? std::bit_cast<float>(magnitude << 13) * 0x1p112F
-                          : std::bit_cast<float>(magnitude << 13 | 0x7F800000);
-  return half.bits == magnitude ? value : -value;
-}
 
 template <typename To, typename From>
 bool HoldsValue(From value) {
   using Limits = std::numeric_limits<To>;
-  if constexpr (std::is_integral_v<From> && std::is_integral_v<To>) {
+  if constexpr (std::is_same_v<To, bool>) {
+    return value == 0 || value == 1;
+  } else if constexpr (ShortFloat<To>) {
+    return !Overflows<To>(value);
+  } else if constexpr (std::is_integral_v<From> && std::is_integral_v<To>) {
     return std::in_range<To>(value);
   } else if constexpr (std::is_integral_v<To>) {
     // Unlike the greatest value, the one after it is exact as a float.
@@ -71,8 +62,9 @@ int64_t ConvertWhileFitting(const std::byte* in, int64_t count, To* out,
 template <typename To>
 auto ConverterFrom(const StoredType& from) {
   if (from.kind == 'b') return ConvertWhileFitting<StoredBool, To>;
+  if (from.kind == 'E') return ConvertWhileFitting<BFloat16, To>;
   if (from.kind == 'f' && from.bytes != sizeof(float)) {
-    if (from.bytes == 2) return ConvertWhileFitting<StoredHalf, To>;
+    if (from.bytes == 2) return ConvertWhileFitting<Float16, To>;
     if (from.bytes == 8) return ConvertWhileFitting<double, To>;
     return ConvertWhileFitting<long double, To>;
   }
@@ -85,10 +77,12 @@ auto ConverterFrom(const StoredType& from) {
 }  // namespace
 
 StoredType StoredType::Of(DType dtype) {
-  return VisitDType(dtype, []<typename T>(std::type_identity<T>) {
-    return StoredType{std::is_unsigned_v<T>   ? 'u'
-                      : std::is_integral_v<T> ? 'i'
-                                              : 'f',
+  return VisitAnyDType(dtype, []<typename T>(std::type_identity<T>) {
+    return StoredType{std::is_same_v<T, bool>       ? 'b'
+                      : std::is_same_v<T, BFloat16> ? 'E'
+                      : std::is_unsigned_v<T>       ? 'u'
+                      : std::is_integral_v<T>       ? 'i'
+                                                    : 'f',
                       sizeof(T)};
   });
 }
@@ -117,11 +111,12 @@ absl::Status ConvertNumbers(const StoredType& from, std::byte* in,
     }
   }
   long double misfit = 0;
-  const int64_t done = VisitDType(to, [&]<typename T>(std::type_identity<T>) {
-    using To = std::conditional_t<std::is_integral_v<T>, T, float>;
-    return ConverterFrom<To>(from)(in, count, reinterpret_cast<To*>(out),
-                                   misfit);
-  });
+  const int64_t done =
+      VisitAnyDType(to, [&]<typename T>(std::type_identity<T>) {
+        using To = std::conditional_t<NumericElement<T>, T, float>;
+        return ConverterFrom<To>(from)(in, count, reinterpret_cast<To*>(out),
+                                       misfit);
+      });
   if (done == count) return absl::OkStatus();
   return BadData("value ", first_index + done, " is ",
                  std::setprecision(from.kind == 'f' ? 9 : 20), misfit,

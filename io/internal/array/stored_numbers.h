@@ -15,13 +15,15 @@ struct StoredType {
   // Requires a type of numbers.
   static StoredType Of(DType dtype);
 
-  // As in NumPy: 'b' bool, 'u' unsigned, 'i' signed, 'f' floating point.
+  // As in NumPy: 'b' bool, 'u' unsigned, 'i' signed, 'f' floating point. 'E' is
+  // bfloat16, which only raw files hold.
   char kind = 'f';
   int bytes = 4;
   bool big_endian = std::endian::native == std::endian::big;
 
+  // Whether it is one of the types of .npy that we read.
   bool IsReadable() const;
-  // The integer type that is the same, or else kF32.
+  // The integer type that is the same; kU8 for bool, or else kF32.
   DType Nearest() const;
 
   bool operator==(const StoredType&) const = default;

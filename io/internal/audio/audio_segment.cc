@@ -87,7 +87,8 @@ absl::Status CheckSegmentSpec(const DecodeAudioOptions& options,
     return Invalid("fields give the segment, so unset `start` and `duration`");
   }
   for (const FieldSpec& time : times) {
-    if (time.rank() > 0 || IsInteger(time.dtype)) {
+    if (time.rank() > 0 ||
+        (time.dtype != DType::kString && time.dtype != DType::kF32)) {
       return Invalid("expected seconds as string[] or f32[], but found ", time);
     }
   }

@@ -10,7 +10,7 @@
 namespace shapeline::internal {
 
 absl::Status CheckRange(const FieldSpec& field, const TensorRef& values) {
-  if (!field.range) return absl::OkStatus();
+  if (!field.range || !IsInteger(values.dtype)) return absl::OkStatus();
   const ValueRange range = *field.range;
   return VisitDType(values.dtype, [&]<typename T>(std::type_identity<T>) {
     if constexpr (std::is_integral_v<T>) {
@@ -40,6 +40,7 @@ absl::Status CheckRange(const FieldSpec& field, const TensorRef& values) {
 }
 
 std::optional<ValueRange> RangeOf(const TensorRef& values) {
+  if (!IsInteger(values.dtype)) return std::nullopt;
   const int64_t size = values.shape.elements();
   return VisitDType(
       values.dtype,
