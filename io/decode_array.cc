@@ -7,6 +7,7 @@
 #include "shapeline/io/internal/array/array_file.h"
 #include "shapeline/io/internal/array/npz_archive.h"
 #include "shapeline/io/internal/file_errors.h"
+#include "shapeline/io/internal/identities.h"
 #include "shapeline/pipeline/internal/interface/ops.h"
 
 namespace shapeline {
@@ -16,6 +17,7 @@ namespace {
 // What DecodeArray and DecodeRaw are told.
 struct ArrayReading {
   std::string description;
+  OpIdentity identity;
   absl::Status misuse;
   DType dtype;
   Shape shape;
@@ -117,7 +119,9 @@ class DecodeArrayOp final : public Op {
   }
 
   OpTraits traits() const override {
-    return {.sizing = Sizing::kMeasured, .opens_path = true, .version = "1"};
+    return WithIdentity(
+        reading_.identity,
+        {.sizing = Sizing::kMeasured, .opens_path = true, .version = "1"});
   }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
@@ -164,8 +168,8 @@ OpPtr DecodeArray(const DecodeArrayOptions& options) {
   return std::make_shared<internal::DecodeArrayOp>(internal::ArrayReading{
       Cat("DecodeArray(", options.member, options.member.empty() ? "" : ": ",
           options.dtype, options.shape),
-      absl::OkStatus(), options.dtype, options.shape, options.range,
-      [options](const std::string& path) {
+      internal::IdentityOf(options), absl::OkStatus(), options.dtype,
+      options.shape, options.range, [options](const std::string& path) {
         return ArrayFile::OpenNumpy(path, options.member, options.limits);
       }});
 }
@@ -177,8 +181,8 @@ OpPtr DecodeRaw(const DecodeRawOptions& options) {
       Cat("DecodeRaw(", dtype, options.shape, ", stored=", stored,
           options.big_endian ? ", big-endian" : "",
           options.skip_bytes > 0 ? Cat(", skip=", options.skip_bytes) : ""),
-      internal::CheckRawOptions(options), dtype, options.shape, options.range,
-      [options, stored](const std::string& path) {
+      internal::IdentityOf(options), internal::CheckRawOptions(options), dtype,
+      options.shape, options.range, [options, stored](const std::string& path) {
         return ArrayFile::OpenRaw(path, stored, options);
       }});
 }

@@ -8,6 +8,7 @@
 #include "shapeline/io/internal/audio/audio_file.h"
 #include "shapeline/io/internal/audio/audio_segment.h"
 #include "shapeline/io/internal/file_errors.h"
+#include "shapeline/io/internal/identities.h"
 #include "shapeline/ops/internal/resampler.h"
 #include "shapeline/pipeline/internal/interface/ops.h"
 
@@ -205,10 +206,10 @@ class DecodeAudioOp final : public Op {
   }
 
   OpTraits traits() const override {
-    return {.inputs = kAny,
-            .sizing = Sizing::kMeasured,
-            .opens_path = true,
-            .version = "1"};
+    return WithIdentity(IdentityOf(options_), {.inputs = kAny,
+                                               .sizing = Sizing::kMeasured,
+                                               .opens_path = true,
+                                               .version = "1"});
   }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(

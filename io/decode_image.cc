@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "shapeline/io/internal/file_errors.h"
+#include "shapeline/io/internal/identities.h"
 #include "shapeline/io/internal/image/image_file.h"
 #include "shapeline/io/internal/image/pixels.h"
 #include "shapeline/pipeline/internal/interface/ops.h"
@@ -154,7 +155,9 @@ class DecodeImageOp final : public Op {
   }
 
   OpTraits traits() const override {
-    return {.sizing = Sizing::kMeasured, .opens_path = true, .version = "1"};
+    return WithIdentity(
+        IdentityOf(options_),
+        {.sizing = Sizing::kMeasured, .opens_path = true, .version = "1"});
   }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "shapeline/io/internal/file_errors.h"
+#include "shapeline/io/internal/identities.h"
 #include "shapeline/io/internal/text/cell_column.h"
 #include "shapeline/io/internal/text/line_reader.h"
 #include "shapeline/pipeline/internal/interface/sources.h"
@@ -25,7 +26,9 @@ class ReadTextOp final : public Op {
 
   // A string has no extents, but so Open finds every unreadable file.
   OpTraits traits() const override {
-    return {.sizing = Sizing::kMeasured, .opens_path = true, .version = "1"};
+    return WithIdentity(
+        IdentityOf(options_),
+        {.sizing = Sizing::kMeasured, .opens_path = true, .version = "1"});
   }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "shapeline/ops/internal/description.h"
+#include "shapeline/ops/internal/identities.h"
 #include "shapeline/ops/internal/spec_rules.h"
 #include "shapeline/pipeline/internal/interface/ops.h"
 
@@ -40,7 +41,8 @@ class AddNoiseOp final : public Op {
   }
 
   OpTraits traits() const override {
-    return {.inputs = kAny, .random = true, .version = "1"};
+    return WithIdentity(IdentityOf(options_),
+                        {.inputs = kAny, .random = true, .version = "1"});
   }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "shapeline/ops/internal/description.h"
+#include "shapeline/ops/internal/identities.h"
 #include "shapeline/ops/internal/numbers.h"
 #include "shapeline/ops/internal/spec_rules.h"
 #include "shapeline/ops/internal/vectorized.h"
@@ -154,7 +155,9 @@ class CastOp final : public Op {
         .str();
   }
 
-  OpTraits traits() const override { return {.version = "1"}; }
+  OpTraits traits() const override {
+    return WithIdentity(IdentityOf(options_), {.version = "1"});
+  }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
       absl::Span<const FieldSpec> inputs) const override {
@@ -208,7 +211,9 @@ class ScaleOp final : public Op {
         .str();
   }
 
-  OpTraits traits() const override { return {.version = "1"}; }
+  OpTraits traits() const override {
+    return WithIdentity(IdentityOf(options_), {.version = "1"});
+  }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
       absl::Span<const FieldSpec> inputs) const override {

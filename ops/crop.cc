@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "shapeline/ops/internal/description.h"
+#include "shapeline/ops/internal/identities.h"
 #include "shapeline/ops/internal/offset_op.h"
 #include "shapeline/ops/internal/scales.h"
 #include "shapeline/ops/internal/spec_rules.h"
@@ -30,8 +31,9 @@ class CropOp final : public OffsetOp {
   }
 
   OpTraits traits() const override {
-    return {
-        .inputs = kAny, .random = random_, .moves = random_, .version = "1"};
+    return WithIdentity(
+        CropIdentity(options_, random_),
+        {.inputs = kAny, .random = random_, .moves = random_, .version = "1"});
   }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(

@@ -6,6 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "shapeline/base/errors.h"
 #include "shapeline/base/hash.h"
+#include "shapeline/ops/internal/identities.h"
 #include "shapeline/ops/internal/tokens.h"
 
 namespace shapeline {
@@ -72,7 +73,8 @@ class EncodeOp final : public Op {
   }
 
   OpTraits traits() const override {
-    return {.sizing = Sizing::kMeasured, .version = "1"};
+    return WithIdentity(EncodeIdentity(vocabulary_),
+                        {.sizing = Sizing::kMeasured, .version = "1"});
   }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
@@ -105,7 +107,9 @@ class DecodeOp final : public Op {
     return DescribeWith("Decode", vocabulary_);
   }
 
-  OpTraits traits() const override { return {.version = "1"}; }
+  OpTraits traits() const override {
+    return WithIdentity(DecodeIdentity(vocabulary_), {.version = "1"});
+  }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
       absl::Span<const FieldSpec> inputs) const override {

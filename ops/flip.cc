@@ -1,6 +1,7 @@
 #include "shapeline/ops/flip.h"
 
 #include "shapeline/ops/internal/description.h"
+#include "shapeline/ops/internal/identities.h"
 #include "shapeline/ops/internal/spec_rules.h"
 #include "shapeline/ops/internal/strided.h"
 
@@ -12,7 +13,9 @@ namespace {
 class ReorientOp : public Op {
  public:
   OpTraits traits() const final {
-    return {.inputs = kAny, .random = true, .moves = true, .version = "1"};
+    return WithIdentity(
+        Identity(),
+        {.inputs = kAny, .random = true, .moves = true, .version = "1"});
   }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
@@ -38,6 +41,7 @@ class ReorientOp : public Op {
   }
 
  private:
+  virtual OpIdentity Identity() const = 0;
   virtual absl::Status Accept(const FieldSpec& image) const = 0;
   virtual void Reorient(int64_t way, Strided& image) const = 0;
 };
@@ -54,6 +58,8 @@ class RandomFlipOp final : public ReorientOp {
   }
 
  private:
+  OpIdentity Identity() const override { return IdentityOf(options_); }
+
   absl::Status Accept(const FieldSpec&) const override {
     if (options_.horizontal || options_.vertical) return absl::OkStatus();
     return Invalid("set `horizontal`, `vertical` or both");
@@ -72,6 +78,8 @@ class RandomRotate90Op final : public ReorientOp {
   std::string Describe() const override { return "RandomRotate90"; }
 
  private:
+  OpIdentity Identity() const override { return RandomRotate90Identity(); }
+
   absl::Status Accept(const FieldSpec& image) const override {
     if (image.axes[0].SameAs(image.axes[1])) return absl::OkStatus();
     return Invalid("expected a square, but found ", image, "; crop it first");

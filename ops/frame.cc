@@ -2,6 +2,7 @@
 
 #include "shapeline/base/errors.h"
 #include "shapeline/ops/internal/framing.h"
+#include "shapeline/ops/internal/identities.h"
 #include "shapeline/pipeline/internal/interface/ops.h"
 
 namespace shapeline {
@@ -72,7 +73,11 @@ class FrameOp final : public Op {
                framing_.tail == Tail::kPad ? ", tail=pad)" : ")");
   }
 
-  OpTraits traits() const override { return {.version = "1"}; }
+  OpTraits traits() const override {
+    return WithIdentity(
+        IdentityOf(FrameOptions{framing_.length, framing_.hop, framing_.tail}),
+        {.version = "1"});
+  }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
       absl::Span<const FieldSpec> inputs) const override {

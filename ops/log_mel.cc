@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "shapeline/ops/internal/description.h"
+#include "shapeline/ops/internal/identities.h"
 #include "shapeline/ops/internal/mel_filters.h"
 #include "shapeline/ops/internal/resampler.h"
 #include "shapeline/ops/internal/short_time_transform.h"
@@ -115,7 +116,9 @@ class LogMelOp final : public Op {
         .str();
   }
 
-  OpTraits traits() const override { return {.version = "1"}; }
+  OpTraits traits() const override {
+    return WithIdentity(IdentityOf(options_), {.version = "1"});
+  }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
       absl::Span<const FieldSpec> inputs) const override {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "shapeline/base/errors.h"
+#include "shapeline/ops/internal/identities.h"
 
 namespace shapeline {
 namespace internal {
@@ -64,7 +65,9 @@ class NormalizeOp final : public Op {
                "epsilon=", options_.epsilon, ')');
   }
 
-  OpTraits traits() const override { return {.version = "1"}; }
+  OpTraits traits() const override {
+    return WithIdentity(IdentityOf(options_), {.version = "1"});
+  }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
       absl::Span<const FieldSpec> inputs) const override {

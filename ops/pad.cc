@@ -1,6 +1,7 @@
 #include "shapeline/ops/pad.h"
 
 #include "shapeline/ops/internal/description.h"
+#include "shapeline/ops/internal/identities.h"
 #include "shapeline/ops/internal/offset_op.h"
 #include "shapeline/ops/internal/spec_rules.h"
 
@@ -23,7 +24,9 @@ class PadOp final : public OffsetOp {
         .str();
   }
 
-  OpTraits traits() const override { return {.inputs = kAny, .version = "1"}; }
+  OpTraits traits() const override {
+    return WithIdentity(IdentityOf(options_), {.inputs = kAny, .version = "1"});
+  }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
       absl::Span<const FieldSpec> inputs) const override {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "shapeline/base/errors.h"
+#include "shapeline/ops/internal/identities.h"
 #include "shapeline/ops/internal/resampler.h"
 #include "shapeline/ops/internal/spec_rules.h"
 
@@ -29,7 +30,9 @@ class RandomSpeedOp final : public Op {
   }
 
   OpTraits traits() const override {
-    return {.inputs = kAny, .random = true, .moves = true, .version = "1"};
+    return WithIdentity(
+        IdentityOf(RandomSpeedOptions{factors_}),
+        {.inputs = kAny, .random = true, .moves = true, .version = "1"});
   }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(

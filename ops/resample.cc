@@ -1,6 +1,7 @@
 #include "shapeline/ops/resample.h"
 
 #include "shapeline/base/errors.h"
+#include "shapeline/ops/internal/identities.h"
 #include "shapeline/ops/internal/resampler.h"
 #include "shapeline/ops/internal/spec_rules.h"
 
@@ -16,7 +17,9 @@ class ResampleOp final : public Op {
     return Cat("Resample(rate=", rate_, ')');
   }
 
-  OpTraits traits() const override { return {.version = "1"}; }
+  OpTraits traits() const override {
+    return WithIdentity(IdentityOf(ResampleOptions{rate_}), {.version = "1"});
+  }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
       absl::Span<const FieldSpec> inputs) const override {

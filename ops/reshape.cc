@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "shapeline/ops/internal/description.h"
+#include "shapeline/ops/internal/identities.h"
 #include "shapeline/ops/internal/spec_rules.h"
 #include "shapeline/pipeline/internal/interface/ops.h"
 
@@ -57,7 +58,10 @@ class ReshapeOp final : public Op {
         .str();
   }
 
-  OpTraits traits() const override { return {.version = "1"}; }
+  OpTraits traits() const override {
+    return WithIdentity(IdentityOf(ReshapeOptions{keep_, shape_}),
+                        {.version = "1"});
+  }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
       absl::Span<const FieldSpec> inputs) const override {
@@ -145,7 +149,9 @@ class SqueezeOp final : public Op {
     return Description("Squeeze").Add("axis", axis_).str();
   }
 
-  OpTraits traits() const override { return {.version = "1"}; }
+  OpTraits traits() const override {
+    return WithIdentity(IdentityOf(SqueezeOptions{axis_}), {.version = "1"});
+  }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
       absl::Span<const FieldSpec> inputs) const override {

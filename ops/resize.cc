@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "shapeline/ops/internal/description.h"
+#include "shapeline/ops/internal/identities.h"
 #include "shapeline/ops/internal/interpolator.h"
 #include "shapeline/ops/internal/spec_rules.h"
 
@@ -58,7 +59,9 @@ class ResizeOp final : public Op {
         .str();
   }
 
-  OpTraits traits() const override { return {.version = "1"}; }
+  OpTraits traits() const override {
+    return WithIdentity(IdentityOf(options_), {.version = "1"});
+  }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
       absl::Span<const FieldSpec> inputs) const override {

@@ -1,6 +1,7 @@
 #include "shapeline/ops/shift_targets.h"
 
 #include "shapeline/ops/internal/description.h"
+#include "shapeline/ops/internal/identities.h"
 #include "shapeline/ops/internal/offset_op.h"
 #include "shapeline/ops/internal/spec_rules.h"
 
@@ -18,7 +19,10 @@ class ShiftTargetsOp final : public OffsetOp {
     return description.str();
   }
 
-  OpTraits traits() const override { return {.version = "1"}; }
+  OpTraits traits() const override {
+    return WithIdentity(IdentityOf(ShiftTargetsOptions{start_}),
+                        {.version = "1"});
+  }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
       absl::Span<const FieldSpec> inputs) const override {

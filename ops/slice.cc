@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "shapeline/ops/internal/description.h"
+#include "shapeline/ops/internal/identities.h"
 #include "shapeline/ops/internal/offset_op.h"
 #include "shapeline/ops/internal/spec_rules.h"
 
@@ -22,7 +23,9 @@ class SliceOp final : public OffsetOp {
         .str();
   }
 
-  OpTraits traits() const override { return {.inputs = kAny, .version = "1"}; }
+  OpTraits traits() const override {
+    return WithIdentity(IdentityOf(options_), {.inputs = kAny, .version = "1"});
+  }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
       absl::Span<const FieldSpec> inputs) const override {

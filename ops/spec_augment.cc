@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "shapeline/ops/internal/description.h"
+#include "shapeline/ops/internal/identities.h"
 
 namespace shapeline {
 namespace internal {
@@ -22,7 +23,9 @@ class SpecAugmentOp final : public Op {
         .str();
   }
 
-  OpTraits traits() const override { return {.random = true, .version = "1"}; }
+  OpTraits traits() const override {
+    return WithIdentity(IdentityOf(options_), {.random = true, .version = "1"});
+  }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
       absl::Span<const FieldSpec> inputs) const override {

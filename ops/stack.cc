@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "shapeline/ops/internal/description.h"
+#include "shapeline/ops/internal/identities.h"
 #include "shapeline/ops/internal/spec_rules.h"
 #include "shapeline/ops/internal/strided.h"
 #include "shapeline/pipeline/internal/interface/ops.h"
@@ -70,7 +71,10 @@ class StackOp final : public Op {
     return Description("Stack").Add("axis", axis_).str();
   }
 
-  OpTraits traits() const override { return {.inputs = kAny, .version = "1"}; }
+  OpTraits traits() const override {
+    return WithIdentity(IdentityOf(StackOptions{axis_}),
+                        {.inputs = kAny, .version = "1"});
+  }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
       absl::Span<const FieldSpec> inputs) const override {

@@ -1,6 +1,7 @@
 #include "shapeline/ops/stft.h"
 
 #include "shapeline/ops/internal/description.h"
+#include "shapeline/ops/internal/identities.h"
 #include "shapeline/ops/internal/short_time_transform.h"
 #include "shapeline/ops/internal/vectorized.h"
 
@@ -41,7 +42,9 @@ class StftOp final : public Op {
         .str();
   }
 
-  OpTraits traits() const override { return {.version = "1"}; }
+  OpTraits traits() const override {
+    return WithIdentity(IdentityOf(options_), {.version = "1"});
+  }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
       absl::Span<const FieldSpec> inputs) const override {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "shapeline/ops/internal/description.h"
+#include "shapeline/ops/internal/identities.h"
 #include "shapeline/ops/internal/spec_rules.h"
 #include "shapeline/ops/internal/strided.h"
 
@@ -20,7 +21,9 @@ class TransposeOp final : public Op {
     return Cat("Transpose(", Join(axes_, ", "), ')');
   }
 
-  OpTraits traits() const override { return {.version = "1"}; }
+  OpTraits traits() const override {
+    return WithIdentity(IdentityOf(TransposeOptions{axes_}), {.version = "1"});
+  }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
       absl::Span<const FieldSpec> inputs) const override {
