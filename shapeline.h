@@ -9,6 +9,7 @@
 #include "shapeline/io/list_files.h"
 #include "shapeline/io/read_manifest.h"
 #include "shapeline/io/read_text.h"
+#include "shapeline/io/relative_keys.h"
 #include "shapeline/io/vocabulary_file.h"
 #include "shapeline/io/writers.h"
 #include "shapeline/ops/add_noise.h"

@@ -4,6 +4,7 @@
 // StatusOr::value() throws its error.
 #include <shapeline/shapeline.h>
 
+#include <filesystem>
 #include <iostream>
 
 namespace sl = shapeline;
@@ -31,10 +32,13 @@ nn::Model MakeModel(const sl::Spec& spec, int64_t letters) {
 }
 
 void Run(const std::string& manifest, int64_t epochs) {
+  // The same records stay held out if a corpus with absolute paths moves.
+  const std::string folder = std::filesystem::path(manifest).parent_path();
   const auto [kept, held_out] =
       sl::ReadManifest(manifest,
                        {.columns = {{"audio", sl::ColumnType::kPath}, {"text"}},
-                        .key = "audio"})
+                        .key = "audio",
+                        .key_function = sl::KeysRelativeTo(folder)})
           .Split();
   const sl::Vocabulary letters =
       sl::FitVocabulary(kept, "text",

@@ -38,11 +38,14 @@ class ManifestTable {
   }
 
   void Add(ManifestRow& row) {
+    if (options_.key.empty() && options_.key_function) {
+      AddKey(std::to_string(size()), row);
+    }
     auto next = columns_.begin();
     for (size_t i = 0; i < row.cells.size(); ++i) {
       const ManifestColumn& column = options_.columns[i];
       if (column.name.empty()) continue;
-      if (column.name == options_.key) AddKey(row.cells[i], column, row);
+      if (column.name == options_.key) AddKeyCell(row.cells[i], column, row);
       const absl::StatusOr<std::string> value =
           CellValue(std::move(row.cells[i]), column, options_.decimal_comma);
       if (!value.ok()) {
@@ -67,7 +70,7 @@ class ManifestTable {
     for (const auto& column : columns_) {
       records.fingerprint = HashOf(records.fingerprint, column->Fingerprint());
     }
-    if (!options_.key.empty()) {
+    if (!options_.key.empty() || options_.key_function) {
       SL_RETURN_IF_ERROR(CheckKeys());
       records.keys = [keys = keys_](int64_t id) { return Key{(*keys)[id]}; };
     }
@@ -77,15 +80,25 @@ class ManifestTable {
  private:
   int64_t size() const { return std::ssize(lines_->numbers); }
 
-  void AddKey(std::string cell, const ManifestColumn& column,
-              ManifestRow& row) {
+  void AddKeyCell(std::string cell, const ManifestColumn& column,
+                  ManifestRow& row) {
     if (cell.empty()) {
       row.fault.Update(BadData("its key ", Quote(column.name), " is empty"));
     }
     const bool path =
         column.type == ColumnType::kPath && column.pattern == "{}";
     if (path) std::ranges::replace(cell, '\\', '/');
-    keys_->Add(path ? WithoutExtension(cell) : cell);
+    AddKey(path ? WithoutExtension(cell) : cell, row);
+  }
+
+  void AddKey(std::string_view key, ManifestRow& row) {
+    if (!options_.key_function || !row.fault.ok()) return keys_->Add(key);
+    const std::string made = options_.key_function(key);
+    if (made.empty()) {
+      row.fault =
+          BadData("the `key_function` gives an empty key for ", ShowText(key));
+    }
+    keys_->Add(made);
   }
 
   absl::Status CheckKeys() const {
@@ -103,7 +116,10 @@ class ManifestTable {
                             ShowText(keys[ids[i]])));
     }
     if (repeats.empty()) return absl::OkStatus();
-    return BadData("the `key` column has ", ListLines("repeats", repeats));
+    return BadData(
+        options_.key_function ? "the `key_function` gives "
+                              : "the `key` column has ",
+        ListLines(repeats.size() == 1 ? "repeat" : "repeats", repeats));
   }
 
   const ReadManifestOptions& options_;

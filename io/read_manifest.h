@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "shapeline/io/read_limits.h"
+#include "shapeline/io/relative_keys.h"
 #include "shapeline/pipeline/dataset.h"
 
 namespace shapeline {
@@ -49,6 +50,10 @@ struct ReadManifestOptions {
   // The folder that relative paths start from. By default the manifest's.
   std::string root = {};
   ReadLimits limits = {};
+  // Makes a record's key from the default one, which `key` describes. Its
+  // results must not be empty or repeat. For absolute paths, see
+  // KeysRelativeTo.
+  KeyFunction key_function = {};
 };
 
 // One record for each row of a CSV, TSV or JSON Lines file, told apart by

@@ -31,9 +31,11 @@ Dataset ListUtterances(const std::string& folder,
         "tts needs one manifest, but found \"" + (*found)[0] + "\" and \"" +
         (*found)[1] + "\""));
   }
-  return ReadManifest(
-      found->front(),
-      {.columns = {{"audio", ColumnType::kPath}, {"text"}}, .key = "audio"});
+  const std::filesystem::path manifest = found->front();
+  return ReadManifest(manifest,
+                      {.columns = {{"audio", ColumnType::kPath}, {"text"}},
+                       .key = "audio",
+                       .key_function = KeysRelativeTo(manifest.parent_path())});
 }
 
 Dataset Frames(const Dataset& utterances, int rate) {
