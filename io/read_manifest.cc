@@ -37,7 +37,7 @@ class ManifestTable {
     }
   }
 
-  void Add(ManifestRow& row) {
+  void Add(ManifestRow& row, Counts& counts) {
     if (options_.key.empty() && options_.key_function) {
       AddKey(std::to_string(size()), row);
     }
@@ -46,8 +46,8 @@ class ManifestTable {
       const ManifestColumn& column = options_.columns[i];
       if (column.name.empty()) continue;
       if (column.name == options_.key) AddKeyCell(row.cells[i], column, row);
-      const absl::StatusOr<std::string> value =
-          CellValue(std::move(row.cells[i]), column, options_.decimal_comma);
+      const absl::StatusOr<std::string> value = CellValue(
+          std::move(row.cells[i]), column, options_.decimal_comma, counts);
       if (!value.ok()) {
         row.fault.Update(
             WithContext("column " + Quote(column.name), value.status()));
@@ -151,7 +151,7 @@ absl::StatusOr<Records> OpenManifest(OpenContext& opening,
   Counts counts;
   counts.Add(kEmptyRows, lines.number() - 1);
   ManifestTable table(path, options);
-  const auto take = [&](ManifestRow& row) { table.Add(row); };
+  const auto take = [&](ManifestRow& row) { table.Add(row, counts); };
   const RowReading reading = {lines, options, counts, take};
   SL_RETURN_IF_ERROR(may_be_json && first.starts_with('{')
                          ? ReadJsonRows(reading)

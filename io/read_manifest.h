@@ -16,7 +16,7 @@ enum class ColumnType : uint8_t {
   kText,     // string[]
   kPath,     // string[], a path that a decoder can open.
   kInteger,  // i64[]
-  kNumber,   // f32[], finite.
+  kNumber,   // f32[], finite. Cells that lose digits are counted.
 };
 
 struct ManifestColumn {

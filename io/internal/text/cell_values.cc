@@ -1,7 +1,10 @@
 #include "shapeline/io/internal/text/cell_values.h"
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <cmath>
+#include <limits>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
@@ -47,7 +50,43 @@ absl::StatusOr<std::string> IntegerValue(const std::string& cell,
   return BytesOfNumber(value);
 }
 
-absl::StatusOr<std::string> NumberValue(const std::string& cell, char point) {
+// Without leading zeros, or zeros that end a fraction.
+std::string SignificantDigits(std::string_view number) {
+  number = number.substr(0, number.find_first_of("eE"));
+  if (number.find('.') != std::string_view::npos) {
+    number = number.substr(0, number.find_last_not_of("0 \t") + 1);
+  }
+  std::string digits;
+  for (const char c : number) {
+    if (c >= (digits.empty() ? '1' : '0') && c <= '9') digits += c;
+  }
+  return digits;
+}
+
+// Whether `value`, printed with as many digits as `number` has, gives it back.
+bool KeepsDigits(const std::string& number, float value) {
+  if (number.find_first_of("xX") != std::string::npos) {
+    double exact = 0;
+    return absl::SimpleAtod(number, &exact) && exact == value;
+  }
+  const std::string digits = SignificantDigits(number);
+  const int count = static_cast<int>(digits.size());
+  if (count == 0 ||
+      (count <= std::numeric_limits<float>::digits10 && std::isnormal(value))) {
+    return true;
+  }
+  std::array<char, 160> text;  // No float has that many digits.
+  const auto [end, error] =
+      std::to_chars(text.data(), text.data() + text.size(), std::abs(value),
+                    std::chars_format::scientific, count - 1);
+  if (error != std::errc()) return false;
+  std::string printed(text.data(), std::find(text.data(), end, 'e'));
+  std::erase(printed, '.');
+  return printed == digits;
+}
+
+absl::StatusOr<std::string> NumberValue(const std::string& cell, char point,
+                                        Counts& counts) {
   const bool other_point =
       cell.find(point == '.' ? ',' : '.') != std::string::npos;
   std::string digits = cell;
@@ -55,6 +94,8 @@ absl::StatusOr<std::string> NumberValue(const std::string& cell, char point) {
   float value = 0;
   if (!other_point && absl::SimpleAtof(digits, &value) &&
       std::isfinite(value)) {
+    if (!KeepsDigits(digits, value))
+      counts.Add("numbers that lost digits as f32");
     return BytesOfNumber(value);
   }
   return BadData("expected a finite number such as 1234", point,
@@ -72,7 +113,7 @@ DType DTypeOf(ColumnType type) {
 
 absl::StatusOr<std::string> CellValue(std::string cell,
                                       const ManifestColumn& column,
-                                      bool decimal_comma) {
+                                      bool decimal_comma, Counts& counts) {
   const char point = decimal_comma ? ',' : '.';
   switch (column.type) {
     case ColumnType::kPath:
@@ -80,7 +121,7 @@ absl::StatusOr<std::string> CellValue(std::string cell,
     case ColumnType::kInteger:
       return IntegerValue(cell, column, point);
     case ColumnType::kNumber:
-      return NumberValue(cell, point);
+      return NumberValue(cell, point, counts);
     case ColumnType::kText:
       break;
   }

@@ -9,9 +9,9 @@ namespace shapeline::internal {
 
 DType DTypeOf(ColumnType type);
 
-// What a CellColumn keeps for a manifest's cell.
+// What a CellColumn keeps for a manifest's cell. A lossy conversion is counted.
 absl::StatusOr<std::string> CellValue(std::string cell,
                                       const ManifestColumn& column,
-                                      bool decimal_comma);
+                                      bool decimal_comma, Counts& counts);
 
 }  // namespace shapeline::internal
