@@ -35,8 +35,6 @@ function(shapeline_data_test name)
     SOURCES ${ARGN} "${PROJECT_SOURCE_DIR}/tests/thread_suppressions.cc"
     LIBRARIES shapeline::io shapeline::ops)
   target_include_directories(${name}_test PRIVATE "${PROJECT_SOURCE_DIR}")
-  target_compile_definitions(${name}_test PRIVATE
-    SHAPELINE_PUBLIC_DATA="${PROJECT_SOURCE_DIR}/../shared/data")
 endfunction()
 
 add_subdirectory(pipeline)

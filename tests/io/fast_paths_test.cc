@@ -12,6 +12,7 @@
 #include "shapeline/ops/crop.h"
 #include "shapeline/ops/frame.h"
 #include "tests/io/media_test_util.h"
+#include "tests/public_data.h"
 
 namespace shapeline::testing {
 namespace {
@@ -147,8 +148,7 @@ TEST(PlainPng, NoticesAChangeToAnyByteOfAChunkThatItReads) {
 
 TEST(FastPaths, AgreeWithTheLibrariesOnEveryConformanceFile) {
   namespace fs = std::filesystem;
-  const fs::path formats = SHAPELINE_PUBLIC_DATA "/formats";
-  if (!fs::exists(formats)) GTEST_SKIP() << "There is no " << formats;
+  SL_PUBLIC_DATA_OR_SKIP(formats, "formats");
   int compared = 0;
   for (const fs::path& path : fs::recursive_directory_iterator(formats)) {
     if (const auto image = ReadImageInfo(path);

@@ -1,21 +1,18 @@
-// Resize against Set5, whose small images MATLAB made. The data is not ours to
-// publish, so the test looks for it beside the checkout.
-#include <filesystem>
-
+// Resize against Set5, whose small images MATLAB made.
 #include "shapeline/io/decode_image.h"
 #include "shapeline/io/list_files.h"
 #include "shapeline/ops/resize.h"
 #include "tests/data_test_util.h"
+#include "tests/public_data.h"
 
 namespace shapeline::testing {
 namespace {
 
 TEST(Resize, ReproducesSet5BitForBit) {
-  const std::string set5 = SHAPELINE_PUBLIC_DATA "/sr/Set5/x";
-  if (!std::filesystem::exists(set5 + "2")) GTEST_SKIP() << "no " << set5 << 2;
+  SL_PUBLIC_DATA_OR_SKIP(set5, "sr/Set5");
   for (const int scale : {2, 3, 4}) {
     const auto images = [&](const std::string& name) {
-      return ListFiles(set5 + std::to_string(scale) + '/' += name,
+      return ListFiles(set5 / ('x' + std::to_string(scale)) / name,
                        {.field = name})
           .Map(name, DecodeImage());
     };
