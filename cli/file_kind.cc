@@ -19,7 +19,7 @@ constexpr std::pair<std::string_view, FileKind> kSignatures[] = {
     {"fLaC", kAudio},    {"OggS", kAudio},         {"NIST_1A", kAudio}};
 
 // With formats that no reader knows, since a corpus of them is worth a word.
-constexpr std::pair<std::string_view, FileKind> kEndings[] = {
+constexpr std::pair<std::string_view, FileKind> kExtensions[] = {
     {".wav .flac .ogg .oga .opus .mp3 .aif .aiff .aifc .au .caf .sph .w64 "
      ".rf64 .m4a .aac .wma ",
      kAudio},
@@ -36,11 +36,12 @@ std::string FirstBytes(const std::string& path) {
   return start.substr(0, file.gcount());
 }
 
-FileKind KindOfEnding(const std::string& path) {
-  const std::string ending =
+FileKind KindOfExtension(const std::string& path) {
+  const std::string extension =
       absl::AsciiStrToLower(std::filesystem::path(path).extension().string());
-  for (const auto& [endings, kind] : kEndings) {
-    if (ending.size() > 1 && endings.find(ending + ' ') != std::string::npos) {
+  for (const auto& [extensions, kind] : kExtensions) {
+    if (extension.size() > 1 &&
+        extensions.find(extension + ' ') != std::string::npos) {
       return kind;
     }
   }
@@ -56,7 +57,7 @@ FileKind KindOf(const std::string& path) {
   }
   if (start.starts_with("R") && start.ends_with("WAVE")) return kAudio;
   if (start.starts_with("PK") && ListArrayMembers(path).ok()) return kArray;
-  const FileKind named = KindOfEnding(path);
+  const FileKind named = KindOfExtension(path);
   // The mark of UTF-16 could also start an MPEG frame.
   if (named == kAudio || start.starts_with("\xFF\xFE")) return named;
   return ReadAudioInfo(path).ok() ? kAudio : named;

@@ -26,8 +26,8 @@ CLI::Validator AtLeast(Number least, const std::string& wanted) {
   const auto check = [=](const std::string& text) {
     std::istringstream in(text);
     Number number = 0;
-    const bool sound = (in >> number) && in.eof() && number >= least;
-    return sound ? "" : "expected " + wanted + ", but found " + text;
+    const bool valid = (in >> number) && in.eof() && number >= least;
+    return valid ? "" : "expected " + wanted + ", but found " + text;
   };
   return {check, ""};
 }
@@ -69,8 +69,9 @@ CLI::App& AddCommand(CLI::App& app, const std::string& name,
       ->check(CLI::Range(1, 1024));
   command.add_option("--device", flags.device, "auto, cpu or cuda:N")
       ->check(CheckDevice);
-  command.add_flag("--tf32", flags.tf32,
-                   "On a GPU, trade precision in products for speed");
+  command.add_flag(
+      "--tf32", flags.tf32,
+      "On a GPU, trade precision in matrix multiplications for speed");
   command.add_flag("--json", flags.json, "End the output with a JSON object");
   return command;
 }

@@ -61,7 +61,7 @@ absl::Status MetricsLog::Read() {
           "file away, and the run goes on without it",
           number, path_, kMetricsVersion, cause));
     }
-    sound_bytes_ = offset + text.size() + 1;
+    valid_bytes_ = offset + text.size() + 1;
   }
   return absl::OkStatus();
 }
@@ -98,7 +98,7 @@ void MetricsLog::DropLinesAfterCheckpoint(const nn::Progress& progress) {
            (line.evaluation && line.step == progress.steps);
   });
   const uintmax_t kept =
-      outdated == earlier_.end() ? sound_bytes_ : outdated->offset;
+      outdated == earlier_.end() ? valid_bytes_ : outdated->offset;
   std::erase_if(steps_, [&](const LoggedStep& logged) {
     return logged.step > progress.resumed_steps;
   });

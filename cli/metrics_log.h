@@ -49,7 +49,7 @@ class MetricsLog {
 
   std::string path_;
   std::vector<Line> earlier_;
-  uintmax_t sound_bytes_ = 0;
+  uintmax_t valid_bytes_ = 0;
   std::vector<LoggedStep> steps_;
   std::ofstream file_;
   absl::Status status_;

@@ -11,6 +11,7 @@
 #include <set>
 
 #include "absl/strings/str_format.h"
+#include "shapeline/cli/count_of.h"
 #include "shapeline/cli/inspect_file.h"
 #include "shapeline/cli/progress_bar.h"
 #include "shapeline/io/list_files.h"
@@ -22,7 +23,7 @@ namespace {
 // By FileKind.
 constexpr std::array kKindNames = {"audio", "image", "array", "text", "other"};
 
-// All sound files of one kind.
+// All valid files of one kind.
 class KindSummary {
  public:
   void Add(const FileFacts& facts) {
@@ -34,8 +35,7 @@ class KindSummary {
   int64_t files() const { return files_; }
 
   Json Print(const char* kind) {
-    std::cout << absl::StrFormat("%s: %d file%s\n", kind, files_,
-                                 files_ == 1 ? "" : "s");
+    std::cout << kind << ": " << CountOf(files_, "file") << '\n';
     Json json = {{"files", files_}};
     for (auto& [name, sizes] : sizes_) {
       std::ranges::sort(sizes);
@@ -159,8 +159,8 @@ absl::StatusOr<Json> Scan(const ScanFlags& flags) {
     if (kinds[kind].files() == 0) continue;
     json["kinds"][kKindNames[kind]] = kinds[kind].Print(kKindNames[kind]);
   }
-  std::cout << absl::StrFormat("bad: %d of %d file%s\n", errors.size(),
-                               files->size(), files->size() == 1 ? "" : "s");
+  std::cout << "bad: " << errors.size() << " of "
+            << CountOf(std::ssize(*files), "file") << '\n';
   for (const auto& [path, error] : errors) {
     std::cout << "  " << error << '\n';
     json["bad"].push_back({{"path", path}, {"error", error}});

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_format.h"
 #include "shapeline/cli/commands.h"
+#include "shapeline/cli/count_of.h"
 #include "shapeline/cli/html/pages.h"
 #include "shapeline/cli/job.h"
 #include "shapeline/cli/launch.h"
@@ -100,10 +101,11 @@ absl::Status WriteReport(const Flags& flags, const Job& job, MetricsLog& log,
                          const nn::Progress& run, const nn::Evaluation* test) {
   Facts results = {
       {"Data", flags.data.data},
-      {"Trained",
-       absl::StrFormat("%d steps and %d whole epochs in %.1f s on %s%s",
-                       run.steps, run.epochs, run.seconds, job.device.name(),
-                       run.stopped ? ", and then stopped" : "")},
+      {"Trained", absl::StrFormat("%s and %s in %.1f s on %s%s",
+                                  CountOf(run.steps, "step"),
+                                  CountOf(run.epochs, "whole epoch"),
+                                  run.seconds, job.device.name(),
+                                  run.stopped ? ", and then stopped" : "")},
       {"Training loss", absl::StrFormat("%.4f", run.loss)}};
   if (test != nullptr) {
     log.AddEvaluation(run, test->metrics);
@@ -121,8 +123,8 @@ absl::StatusOr<Json> TrainOn(const nn::Communicator& world,
   absl::StatusOr<Job> job = OpenJob(flags, world);
   if (!job.ok()) return job.status();
   PrintGraphs(*job, std::cout);
-  std::cout << "Training " << job->model.parameters() << " parameters on "
-            << job->device.name()
+  std::cout << "Training " << CountOf(job->model.parameters(), "parameter")
+            << " on " << job->device.name()
             << (world.ranks() > 1
                     ? absl::StrFormat(" in %d ranks", world.ranks())
                     : "")
@@ -152,10 +154,11 @@ absl::StatusOr<Json> TrainOn(const nn::Communicator& world,
 
   std::cout << '\n';
   PrintOmissions(*job, std::cout);
-  std::cout << absl::StrFormat("Trained for %d steps in %.1f s, to loss %.4f\n",
-                               run->steps, run->seconds, run->loss);
+  std::cout << absl::StrFormat("Trained for %s in %.1f s, to loss %.4f\n",
+                               CountOf(run->steps, "step"), run->seconds,
+                               run->loss);
   if (!flags.out.empty()) std::cout << "Saved in " << flags.out << '\n';
-  std::cout << "On " << test->rows << " held-out records:";
+  std::cout << "On " << CountOf(test->rows, "held-out record") << ':';
   for (const char* comma = ""; const auto& [name, value] : test->metrics) {
     std::cout << absl::StrFormat("%s %s %.4f", std::exchange(comma, ","), name,
                                  value);

@@ -14,7 +14,7 @@ namespace shapeline {
 namespace internal {
 namespace {
 
-// What DecodeArray and DecodeRaw are told.
+// The options that DecodeArray and DecodeRaw share.
 struct ArrayReading {
   std::string description;
   OpIdentity identity;

@@ -28,7 +28,7 @@ struct DecodeArrayOptions {
 };
 
 // path: string[] -> dtype[shape]. It reads .npy and .npz of every numeric type,
-// byte order and memory order, and tells them by content. It never unpickles.
+// byte order and memory order, and detects them by content. It never unpickles.
 OpPtr DecodeArray(const DecodeArrayOptions& options = {});
 
 struct DecodeRawOptions {

@@ -217,7 +217,7 @@ class DecodeAudioOp final : public Op {
     SL_RETURN_IF_ERROR(inputs[0].Expect(DType::kString, {}));
     SL_RETURN_IF_ERROR(CheckSegmentSpec(options_, inputs.subspan(1)));
     if (options_.rate < 1) {
-      return Invalid("give the `rate`; ReadAudioInfo tells a file's");
+      return Invalid("give the `rate`; ReadAudioInfo reads a file's");
     }
     if (options_.channel < 0 ||
         (options_.channel > 0 && options_.channels != ChannelPolicy::kPick)) {

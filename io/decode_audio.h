@@ -40,7 +40,7 @@ struct DecodeAudioOptions {
 };
 
 // path: string[] -> f32[samples], with full scale at -1 and 1. It reads what
-// libsndfile reads, and tells the format by content. A truncated file, or one
+// libsndfile reads, and detects the format by content. A truncated file, or one
 // with samples that are not finite, is a bad record.
 //
 // Two more fields may give each record's start and duration in seconds, as f32

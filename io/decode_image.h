@@ -35,8 +35,8 @@ struct DecodeImageOptions {
 };
 
 // path: string[] -> u8[height, width, channels]. It reads PNG and JPEG, and
-// tells them by content. Gamma and colour profiles are not applied. A truncated
-// file is a bad record.
+// detects them by content. Gamma and colour profiles are not applied. A
+// truncated file is a bad record.
 OpPtr DecodeImage(const DecodeImageOptions& options = {});
 
 struct ImageInfo {

@@ -10,7 +10,7 @@ namespace shapeline {
 struct ListFilesOptions {
   // The string field that holds each file's path.
   std::string field = "path";
-  // If given, only files with one of these endings, as {"wav", "flac"}.
+  // If given, only files with one of these file extensions, as {"wav", "flac"}.
   std::vector<std::string> endings = {};
   // Makes a record's key from the default one.
   KeyFunction key = {};
@@ -19,9 +19,9 @@ struct ListFilesOptions {
 // One record for each file that matches `pattern`: a file, a folder (all files
 // below it), or a glob with *, ?, [...] and, for any depth of folders, **.
 // Leading parts that name a folder or file which exists are taken literally, so
-// its name needs no escaping. Endings match in any letter case.
+// its name needs no escaping. Extensions match in any letter case.
 //
-// A key is the path below those leading folders, without its ending. Records
+// A key is the path below those leading folders, without its extension. Records
 // come in the byte order of these, whatever the file system or locale. Hidden
 // files and folders are left out, and counted. Symbolic links are followed, but
 // not round a loop. No match at all is an error.

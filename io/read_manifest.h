@@ -36,7 +36,7 @@ struct ReadManifestOptions {
   // The ones to read. Without a header, all that the file has, in its order.
   std::vector<ManifestColumn> columns = {};
   // The name of the column that gives each record a key of its own; a path
-  // loses its ending. By default the key is the row's index.
+  // loses its file extension. By default the key is the row's index.
   std::string key = {};
   bool header = true;
   // By default the header shows it: a tab, comma, semicolon or bar. ' ' stands
@@ -56,7 +56,7 @@ struct ReadManifestOptions {
   KeyFunction key_function = {};
 };
 
-// One record for each row of a CSV, TSV or JSON Lines file, told apart by
+// One record for each row of a CSV, TSV or JSON Lines file, detected by
 // content, or of a list without a header:
 //
 //   ReadManifest("train.csv", {.columns = {{"audio", ColumnType::kPath},

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "shapeline/ops/internal/count_of.h"
 #include "shapeline/ops/internal/description.h"
 #include "shapeline/ops/internal/identities.h"
 #include "shapeline/ops/internal/spec_rules.h"
@@ -85,8 +86,8 @@ class AddNoiseOp final : public Op {
  private:
   static absl::Status CheckChannels(const Shape& audio, const Shape& noise) {
     if (audio.WithoutFirst() == noise.WithoutFirst()) return absl::OkStatus();
-    return BadData("the audio has ", audio[1], " channels, but the noise ",
-                   noise[1]);
+    return BadData("the audio has ", CountOf(audio[1], "channel"),
+                   ", but the noise ", noise[1]);
   }
 
   absl::Status Run(bool white, KernelCall& call) const {

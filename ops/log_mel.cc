@@ -3,6 +3,7 @@
 #include <numbers>
 #include <vector>
 
+#include "shapeline/ops/internal/count_of.h"
 #include "shapeline/ops/internal/description.h"
 #include "shapeline/ops/internal/identities.h"
 #include "shapeline/ops/internal/mel_filters.h"
@@ -139,7 +140,8 @@ class LogMelOp final : public Op {
          MakeMelFilters(options_, stft.fft, audio.rate)) {
       if (filter.weights.empty()) {
         return Invalid("an FFT of ", stft.fft, " is too coarse for ",
-                       options_.bins, " bins; lower `bins` or raise `fft`");
+                       CountOf(options_.bins, "bin"),
+                       "; lower `bins` or raise `fft`");
       }
     }
     return std::vector<FieldSpec>{{.axes = {frames, options_.bins}}};

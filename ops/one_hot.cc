@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "shapeline/ops/internal/count_of.h"
 #include "shapeline/ops/internal/description.h"
 #include "shapeline/ops/internal/identities.h"
 #include "shapeline/pipeline/internal/interface/ops.h"
@@ -55,7 +56,8 @@ class OneHotOp final : public Op {
     const int64_t classes = classes_ != 0 ? classes_ : range.end;
     if (classes < 1) return Invalid("set a positive `classes` for ", ids);
     if (range.begin < 0 || range.end > classes) {
-      return Invalid(ids, " does not fit ", classes, " classes");
+      return Invalid(ids, " does not fit ",
+                     CountOf(classes, "class", "classes"));
     }
     FieldSpec output = {.axes = ids.axes};
     output.axes.emplace_back(classes);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "shapeline/ops/internal/count_of.h"
 #include "shapeline/ops/internal/description.h"
 #include "shapeline/ops/internal/identities.h"
 #include "shapeline/ops/internal/spec_rules.h"
@@ -72,7 +73,8 @@ class ReshapeOp final : public Op {
       return Invalid("`shape` takes positive extents, and at most one kAny");
     }
     if (keep_ < 0 || keep_ > input.rank()) {
-      return Invalid("cannot keep ", keep_, " axes of ", input);
+      return Invalid("cannot keep ", CountOf(keep_, "axis", "axes"), " of ",
+                     input);
     }
     int64_t fixed = 1;
     std::vector<Axis> variables;

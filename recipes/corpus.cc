@@ -13,13 +13,13 @@ namespace shapeline::recipes {
 namespace fs = std::filesystem;
 
 Dataset ListFolder(const std::string& folder, const std::string& field,
-                   const std::vector<std::string>& endings) {
+                   const std::vector<std::string>& extensions) {
   // A name that is no folder would be taken for a pattern.
   if (std::error_code error; !fs::is_directory(folder, error)) {
     return Dataset(
         absl::NotFoundError("there is no folder \"" + folder + "\""));
   }
-  return ListFiles(folder, {.field = field, .endings = endings});
+  return ListFiles(folder, {.field = field, .endings = extensions});
 }
 
 Dataset ListAudio(const std::string& folder, const std::string& field) {

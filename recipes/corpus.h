@@ -10,9 +10,10 @@
 
 namespace shapeline::recipes {
 
-// The files below a folder that have one of the endings, as paths in `field`.
+// The files below a folder that have one of the extensions, as paths in
+// `field`.
 Dataset ListFolder(const std::string& folder, const std::string& field,
-                   const std::vector<std::string>& endings);
+                   const std::vector<std::string>& extensions);
 Dataset ListAudio(const std::string& folder, const std::string& field);
 Dataset ListImages(const std::string& folder, const std::string& field);
 

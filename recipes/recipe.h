@@ -74,7 +74,7 @@ struct Recipe {
   absl::Status (*score)(const Trained& trained, BatchSource& test,
                         Metrics& metrics) = nullptr;
 
-  // Gives a text, or writes a file with this ending and gives nothing.
+  // Gives a text, or writes a file with this extension and gives nothing.
   absl::StatusOr<std::string> (*predict)(const Trained& trained,
                                          const Request& request);
   std::string output_ending = {};

@@ -44,8 +44,10 @@ class Harness {
     for (const LoaderOptions& options :
          {WithThreads(2), WithThreads(8), cramped}) {
       SL_ASSIGN_OR_RETURN(const Run run, Read(options, 1, std::nullopt));
-      SL_RETURN_IF_ERROR(WithContext(Cat("at ", options.threads, " threads"),
-                                     ExpectSame(run.batches, whole.batches)));
+      SL_RETURN_IF_ERROR(
+          WithContext(Cat("at ", options.threads,
+                          options.threads == 1 ? " thread" : " threads"),
+                      ExpectSame(run.batches, whole.batches)));
     }
     if (options_.exact_plan) {  // A window may miss the damage in a record.
       const internal::WithoutFastPaths plainly;
@@ -57,7 +59,7 @@ class Harness {
       SL_ASSIGN_OR_RETURN(const Run rest,
                           Read(WithThreads(2), 1, whole.states[cut]));
       SL_RETURN_IF_ERROR(WithContext(
-          Cat("resumed after ", cut, " batches"),
+          Cat("resumed after ", cut, cut == 1 ? " batch" : " batches"),
           ExpectSame(rest.batches,
                      {whole.batches.begin() + cut, whole.batches.end()})));
     }
@@ -99,9 +101,9 @@ class Harness {
       SL_ASSIGN_OR_RETURN(Run rest, Read(WithThreads(1), 3, two.states[cut]));
       rest.batches.insert(rest.batches.begin(), two.batches.begin(),
                           two.batches.begin() + 2 * cut);
-      SL_RETURN_IF_ERROR(
-          WithContext(Cat("on 3 ranks after ", cut, " steps on 2"),
-                      ExpectSame(RowsOf(rest.batches), rows)));
+      SL_RETURN_IF_ERROR(WithContext(
+          Cat("on 3 ranks after ", cut, cut == 1 ? " step" : " steps", " on 2"),
+          ExpectSame(RowsOf(rest.batches), rows)));
     }
     return absl::OkStatus();
   }

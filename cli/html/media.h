@@ -1,4 +1,4 @@
-// Pictures and sound inside a page.
+// Images and audio inside a page.
 #pragma once
 
 #include "absl/status/statusor.h"

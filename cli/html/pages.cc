@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "absl/strings/str_format.h"
+#include "shapeline/cli/count_of.h"
 #include "shapeline/cli/html/charts.h"
 #include "shapeline/cli/html/drawing.h"
 #include "shapeline/cli/html/sample_rows.h"
@@ -85,9 +86,10 @@ Html StageTimes(const Report& report) {
   }
   return Section(
       "Time per stage",
-      Tag("p", absl::StrFormat("Summed over threads, for %d batches and those "
+      Tag("p", absl::StrFormat("Summed over threads, for %s and those "
                                "loaded ahead. Their consumer waited %.3f s.",
-                               report.batches, report.waited_seconds)) +
+                               CountOf(report.batches, "batch", "batches"),
+                               report.waited_seconds)) +
           Tag("table", rows));
 }
 

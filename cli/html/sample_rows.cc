@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/strings/str_format.h"
+#include "shapeline/cli/count_of.h"
 #include "shapeline/cli/html/media.h"
 #include "shapeline/io/decode_audio.h"
 #include "shapeline/recipes/corpus.h"
@@ -149,9 +150,9 @@ absl::StatusOr<Html> SampleRows(const Batch& batch) {
     rows += Tag("h3", keys[row]) + Tag("div", {{"class", "row"}}, *figures);
     ++shown;
   }
-  return Tag("p", absl::StrFormat("%d of the first batch's %d rows, as the "
+  return Tag("p", absl::StrFormat("%d of the first batch's %s, as the "
                                   "model gets them but without padding.",
-                                  shown, batch.rows())) +
+                                  shown, CountOf(batch.rows(), "row"))) +
          rows;
 }
 

@@ -7,7 +7,7 @@
 namespace shapeline::cli {
 
 // A batch's first real rows, with their fields side by side. The spec says how
-// each is shown: as text, sound, a picture, a heat map or numbers.
+// each is shown: as text, audio, an image, a heat map or numbers.
 absl::StatusOr<Html> SampleRows(const Batch& batch);
 
 }  // namespace shapeline::cli

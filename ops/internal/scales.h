@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "shapeline/base/errors.h"
+#include "shapeline/ops/internal/count_of.h"
 #include "shapeline/pipeline/op.h"
 
 namespace shapeline::internal {
@@ -28,8 +29,10 @@ class Scales {
         (scales_.size() == fields && std::ranges::min(scales_) > 0)) {
       return absl::OkStatus();
     }
-    return Invalid("`scales` needs one positive number for each of the ",
-                   fields, " fields, but is {", Join(scales_, ", "), '}');
+    return Invalid("`scales` needs one positive number for ",
+                   fields == 1 ? "its " : "each of the ",
+                   CountOf(static_cast<int64_t>(fields), "field"), ", but is {",
+                   Join(scales_, ", "), '}');
   }
 
   // As `"lr" is [62, 90, 3] at scale 1 and "hr" is [250, 361, 3] at scale 4`.

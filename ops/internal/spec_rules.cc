@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "shapeline/base/errors.h"
+#include "shapeline/ops/internal/count_of.h"
 #include "shapeline/ops/internal/numbers.h"
 
 namespace shapeline::internal {
@@ -14,7 +15,7 @@ absl::Status RequireNumbers(const FieldSpec& field, int rank) {
     return Invalid("expected numbers, but found ", field);
   }
   if (field.rank() >= rank) return absl::OkStatus();
-  return Invalid("expected at least ", rank, rank == 1 ? " axis" : " axes",
+  return Invalid("expected at least ", CountOf(rank, "axis", "axes"),
                  ", but found ", field);
 }
 

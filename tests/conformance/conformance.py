@@ -48,7 +48,7 @@ class Conformance:
         self.scratch = scratch
         self.counts: Counter[str] = Counter()
         self.failures: list[str] = []
-        self.sound: list[Path] = []
+        self.valid: list[Path] = []
 
     def run(self, *arguments: object) -> subprocess.CompletedProcess[str]:
         words = [self.command, *map(str, arguments)]
@@ -82,7 +82,7 @@ class Conformance:
                 return
         for expected in expectations(path):
             self.compare(path, expected)
-        self.sound.append(path)
+        self.valid.append(path)
         self.counts["files that match"] += 1
 
     def bad_files(self, *arguments: object) -> set[str]:
@@ -92,11 +92,11 @@ class Conformance:
         return {Path(bad["path"]).name for bad in summary["bad"]}
 
     def check_scans(self) -> None:
-        for name in self.bad_files("--deep", *self.sound):
+        for name in self.bad_files("--deep", *self.valid):
             self.failures.append(f"{name}: scan takes it for bad")
         cuts = self.scratch / "cuts"
         cuts.mkdir()
-        for path in self.sound:
+        for path in self.valid:
             data = path.read_bytes()
             for size in (len(data) // 3 + 1, len(data) * 9 // 10):
                 (cuts / f"{size}-{path.name}").write_bytes(data[:size])
@@ -117,7 +117,7 @@ def main(command: str, folder: str) -> int:
                     conformance.check(path)
             except (AssertionError, subprocess.CalledProcessError) as error:
                 conformance.failures.append(f"{path}: {error}")
-        if conformance.sound:
+        if conformance.valid:
             conformance.check_scans()
         else:
             conformance.failures.append(f"{folder}: no file was compared")

@@ -240,11 +240,11 @@ TEST_F(Images, AreRefusedInOpenWhereverTheyAreCut) {
 }
 
 TEST_F(Images, AreRefusedAsTheyLoadIfDamagedOrChanged) {
-  const std::string sound = JpegBytes({32, 32, NoiseBytes(32L * 32 * 3)});
-  folder.Write("all/a.jpg", sound);
+  const std::string valid = JpegBytes({32, 32, NoiseBytes(32L * 32 * 3)});
+  folder.Write("all/a.jpg", valid);
   folder.Write("all/b.jpg",
-               std::string(sound).erase(1000, sound.size() - 1100));
-  folder.Write("all/c.jpg", sound);
+               std::string(valid).erase(1000, valid.size() - 1100));
+  folder.Write("all/c.jpg", valid);
   const Dataset images = Decoded(folder / "all", DecodeImage());
   EXPECT_THAT(TryBatches(images), FailsWith("b.jpg", "damaged"));
   EXPECT_THAT(ReadKeys(images, {.skip_bad = 1}), ElementsAre("a", "c"));

@@ -1,4 +1,4 @@
-// The readers beside libsndfile and libpng, held to those libraries.
+// The readers beside libsndfile and libpng, compared with those libraries.
 #include "shapeline/base/fast_paths.h"
 
 #include <sndfile.h>

@@ -75,11 +75,11 @@ TEST_F(Index, CostsOnlyTimeWhenStaleDamagedOrUnwritable) {
   EXPECT_EQ(ReadRows(Corpus(), cached), expected);
 
   const std::string file = fs::directory_iterator(folder / "cache")->path();
-  const std::string sound = folder.Read(file);
-  for (size_t i = 0; i < sound.size(); i += 3) {
-    std::string flipped = sound;
+  const std::string valid = folder.Read(file);
+  for (size_t i = 0; i < valid.size(); i += 3) {
+    std::string flipped = valid;
     flipped[i] ^= 0x41;
-    for (const std::string& damaged : {flipped, sound.substr(0, i)}) {
+    for (const std::string& damaged : {flipped, valid.substr(0, i)}) {
       folder.Write(file, damaged);
       ASSERT_EQ(ReadRows(Corpus(), cached), expected) << "byte " << i;
     }

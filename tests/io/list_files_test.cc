@@ -58,7 +58,7 @@ TEST(ListFiles, SkipsHiddenFilesAndSurvivesOddNamesAndLoops) {
             2);
 }
 
-TEST(ListFiles, MatchesEndingsInAnyCaseAndCountsWhatIsHidden) {
+TEST(ListFiles, MatchesExtensionsInAnyCaseAndCountsWhatIsHidden) {
   const TempFolder folder;
   Touch(folder,
         {"a.jpg", "b.JPEG", "c [é].Jpg", ".DS_Store", "__MACOSX/._a.jpg"});

@@ -115,7 +115,7 @@ TEST(PairedRandomCrop, RefusesWhatCannotWork) {
   EXPECT_THAT(grids.Map("x", PairedRandomCrop({.height = 2})),
               FailsWith("`width`"));
   EXPECT_THAT(grids.Map("x", PairedRandomCrop({.length = 2, .scales = {1, 2}})),
-              FailsWith("each of the 1 fields"));
+              FailsWith("for its 1 field,"));
   EXPECT_THAT(Clip({1}).Map("x", PairedRandomCrop({.height = 2, .width = 2})),
               FailsWith("at least 2 axes"));
 }
@@ -135,7 +135,7 @@ TEST(CenterCrop, TakesTheMiddleWithTheSameSpec) {
               ElementsAre(0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0));
 }
 
-TEST(TrimToMultiple, MendsRoundingEitherWay) {
+TEST(TrimToMultiple, FixesRoundingEitherWay) {
   const Dataset data =
       ScaledPairs({{62, 90}, {63, 91}, {2, 2}},
                   {{250, 361}, {250, 361}, {8, 8}}, 4)

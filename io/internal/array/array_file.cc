@@ -5,6 +5,7 @@
 
 #include "shapeline/io/internal/array/npz_archive.h"
 #include "shapeline/io/internal/file_errors.h"
+#include "shapeline/ops/internal/count_of.h"
 
 namespace shapeline::internal {
 namespace {
@@ -68,8 +69,9 @@ absl::StatusOr<ArrayFile> ArrayFile::OpenRaw(const std::string& path,
                shape.WithoutFirst().elements();
   }
   if (shape.elements() * ElementBytes(stored) == present) return file;
-  return BadData("its ", file.bytes_->size(), " bytes are no header of ",
-                 options.skip_bytes, " and then whole ", stored, options.shape,
+  return BadData("its size of ", CountOf(file.bytes_->size(), "byte"),
+                 " is not a header of ", options.skip_bytes, " and then whole ",
+                 stored, options.shape,
                  ": it is truncated, or `stored`, `shape` or `skip_bytes` is "
                  "wrong");
 }

@@ -7,6 +7,7 @@
 
 #include "absl/strings/escaping.h"
 #include "shapeline/io/internal/file_errors.h"
+#include "shapeline/ops/internal/count_of.h"
 
 namespace shapeline::internal {
 namespace {
@@ -152,7 +153,8 @@ absl::Status CheckNpySize(const ArrayLayout& layout, int64_t present) {
   return BadData(
       promised > present ? "it is truncated" : "it holds more than one array",
       ": its header promises ", layout.TypeName(), layout.shape, " in ",
-      promised, " bytes, but ", present, " follow");
+      CountOf(promised, "byte"), ", but ", present,
+      present == 1 ? " follows" : " follow");
 }
 
 }  // namespace

@@ -12,7 +12,7 @@
 namespace shapeline::internal {
 namespace {
 
-constexpr std::string_view kNpyEnding = ".npy";
+constexpr std::string_view kNpyExtension = ".npy";
 
 // An archive that is open in libzip and, once one is chosen, a member's bytes.
 class NpzSource final : public ByteSource {
@@ -48,14 +48,14 @@ class NpzSource final : public ByteSource {
     for (int64_t i = 0; i < zip_get_num_entries(zip_, 0); ++i) {
       const char* entry = zip_get_name(zip_, i, 0);
       const std::string_view name = entry != nullptr ? entry : "";
-      if (!name.ends_with(kNpyEnding)) continue;
-      names.emplace_back(name.substr(0, name.size() - kNpyEnding.size()));
+      if (!name.ends_with(kNpyExtension)) continue;
+      names.emplace_back(name.substr(0, name.size() - kNpyExtension.size()));
     }
     return names;
   }
 
   absl::Status Choose(const std::string& name) {
-    if (zip_stat(zip_, Cat(name, kNpyEnding).c_str(), 0, &entry_) != 0) {
+    if (zip_stat(zip_, Cat(name, kNpyExtension).c_str(), 0, &entry_) != 0) {
       return Damaged(zip_get_error(zip_));
     }
     if (compressed() && entry_.comp_method != ZIP_CM_DEFLATE) {

@@ -42,16 +42,16 @@ bool HoldsValue(From value) {
   }
 }
 
-// Returns how many it converted. If not all, `misfit` is the next.
+// Returns how many it converted. If not all, `rejected` is the next.
 template <typename From, typename To>
 int64_t ConvertWhileFitting(const std::byte* in, int64_t count, To* out,
-                            long double& misfit) {
+                            long double& rejected) {
   for (int64_t i = 0; i < count; ++i) {
     From stored;
     std::memcpy(&stored, in + i * sizeof(From), sizeof(From));
     const auto value = ValueOf(stored);
     if (!HoldsValue<To>(value)) {
-      misfit = value;
+      rejected = value;
       return i;
     }
     out[i] = static_cast<To>(+value);
@@ -110,16 +110,16 @@ absl::Status ConvertNumbers(const StoredType& from, std::byte* in,
       std::reverse(in + i * from.bytes, in + (i + 1) * from.bytes);
     }
   }
-  long double misfit = 0;
+  long double rejected = 0;
   const int64_t done =
       VisitAnyDType(to, [&]<typename T>(std::type_identity<T>) {
         using To = std::conditional_t<NumericElement<T>, T, float>;
         return ConverterFrom<To>(from)(in, count, reinterpret_cast<To*>(out),
-                                       misfit);
+                                       rejected);
       });
   if (done == count) return absl::OkStatus();
   return BadData("value ", first_index + done, " is ",
-                 std::setprecision(from.kind == 'f' ? 9 : 20), misfit,
+                 std::setprecision(from.kind == 'f' ? 9 : 20), rejected,
                  ", which ", to, " cannot hold; declare another `dtype`");
 }
 

@@ -35,7 +35,7 @@ struct MpegFrame {
 };
 
 // The header of ISO/IEC 11172-3 and 13818-3. Frames of a free bit rate do not
-// tell their size, and count as none.
+// state their size, and count as none.
 std::optional<MpegFrame> ParseMpegFrame(std::string_view head) {
   // Kilobits a second: MPEG-1 layers 1, 2 and 3; later layer 1; later others.
   static constexpr std::array<std::array<int64_t, 14>, 5> kBitRates = {{

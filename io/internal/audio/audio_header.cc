@@ -141,7 +141,7 @@ absl::StatusOr<HeaderPatch> CheckStatedSize(ByteSource& file,
                         chunks->OnlyChunksFrom(field.counted_from + stated));
     if (meant) return HeaderPatch();
   }
-  // A writer that cannot go back to mend its header may write it again.
+  // A writer that cannot go back to fix its header may write it again.
   SL_ASSIGN_OR_RETURN(const std::string& signature, file.Peek(0, 8));
   SL_ASSIGN_OR_RETURN(const std::string& first,
                       file.Peek(field.counted_from + field.empty_size, 8));

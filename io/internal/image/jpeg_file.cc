@@ -169,7 +169,7 @@ class JpegFile final : public ImageFile {
     std::longjmp(Of(jpeg).escape_, 1);
   }
 
-  // After most warnings libjpeg makes pixels up. Sound files cause these.
+  // After most warnings libjpeg makes pixels up. Valid files cause these.
   static void Warn(j_common_ptr jpeg, int level) {
     const int code = jpeg->err->msg_code;
     if (level < 0 && code != JWRN_EXTRANEOUS_DATA && code != JWRN_JFIF_MAJOR &&

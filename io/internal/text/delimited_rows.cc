@@ -8,6 +8,7 @@
 #include "shapeline/io/internal/file_errors.h"
 #include "shapeline/io/internal/text/cell_splitter.h"
 #include "shapeline/io/internal/text/manifest_rows.h"
+#include "shapeline/ops/internal/count_of.h"
 
 namespace shapeline::internal {
 namespace {
@@ -162,14 +163,14 @@ class TableBody {
   // From the reader's current line on, which ends up at the row's last.
   absl::Status ReadRow() {
     row_.line = reading_.lines.number();
-    SL_ASSIGN_OR_RETURN(const bool sound, Split());
+    SL_ASSIGN_OR_RETURN(const bool valid, Split());
     const Cells& cells = splitter_.cells();
-    if (sound && UsedWidth(cells) == 0) {
+    if (valid && UsedWidth(cells) == 0) {
       reading_.counts.Add(kEmptyRows);
-    } else if (sound && cells == header_.names && cells.size() > 1) {
+    } else if (valid && cells == header_.names && cells.size() > 1) {
       reading_.counts.Add("repeated headers left out");
     } else {
-      row_.fault = sound ? CheckWidth(cells)
+      row_.fault = valid ? CheckWidth(cells)
                          : BadData(
                                "a quote stands within a quoted cell; double "
                                "it, or set `quotes` to false");
@@ -237,8 +238,8 @@ class TableBody {
                         width != std::ssize(header_.names);
     if (width == width_ && !padded) return absl::OkStatus();
     const bool like_first = !padded && width_ > named;
-    return BadData("expected ", like_first ? width_ : named, " cells between ",
-                   Quote({&header_.dialect.delimiter, 1}),
+    return BadData("expected ", CountOf(like_first ? width_ : named, "cell"),
+                   " between ", Quote({&header_.dialect.delimiter, 1}),
                    like_first ? Cat(", as in line ", first_line_) : "",
                    ", but found ", width, ": ",
                    ShowText(reading_.lines.line()));
@@ -248,7 +249,7 @@ class TableBody {
   TableHeader header_;
   CellSplitter splitter_;
   ManifestRow row_;
-  // Of the first sound row.
+  // Of the first valid row.
   int64_t width_ = 0;
   int64_t first_line_ = 0;
 };
