@@ -6,6 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "shapeline/base/errors.h"
 #include "shapeline/base/hash.h"
+#include "shapeline/ops/internal/count_of.h"
 #include "shapeline/ops/internal/identities.h"
 #include "shapeline/ops/internal/tokens.h"
 
@@ -31,7 +32,8 @@ absl::Status AppendIds(const Vocabulary& vocabulary, std::string_view text,
 }
 
 std::string DescribeWith(const char* name, const Vocabulary& vocabulary) {
-  return absl::StrFormat("%s(%d tokens, %08x)", name, vocabulary.size(),
+  return absl::StrFormat("%s(%s, %08x)", name,
+                         CountOf(vocabulary.size(), "token"),
                          HashOf(vocabulary.Serialize()) >> 32);
 }
 

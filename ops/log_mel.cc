@@ -109,7 +109,7 @@ class LogMelOp final : public Op {
         .Add("low", options_.low, 0)
         .Add("high", options_.high, 0)
         .Add("offset", options_.offset, LogMelOptions().offset)
-        .Add("center", options_.center, true)
+        .Flag("center=false", !options_.center)
         .Flag("slaney", options_.definition.scale == MelScale::kSlaney)
         .Flag("unit_area", options_.definition.unit_area)
         .Flag("reflect", options_.definition.reflect)

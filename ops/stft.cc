@@ -35,7 +35,7 @@ class StftOp final : public Op {
         .Add("window", options_.window, 0)
         .Add("hop", options_.hop, 0)
         .Add("fft", options_.fft, 0)
-        .Add("center", options_.center, true)
+        .Flag("center=false", !options_.center)
         .Flag("reflect", options_.reflect)
         .Flag("power", options_.spectrum == Spectrum::kPower)
         .Flag("complex", options_.spectrum == Spectrum::kComplex)

@@ -73,7 +73,6 @@ inline uint64_t IdentityDigest(
   uint64_t digest = 0;
   for (int round = 0; round < 1000; ++round) {
     for (const OpPtr& op : make(values)) {
-      EXPECT_EQ(op->traits().identity, op->Describe());
       digest = internal::HashOf(digest, op->traits().identity);
     }
   }

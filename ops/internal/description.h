@@ -7,7 +7,8 @@
 
 namespace shapeline::internal {
 
-// Writes what Op::Describe returns, as "Slice(begin=1, end=-1)".
+// Writes what Op::Describe returns, as "Slice(begin=1, end=-1)". That text is
+// for people, and may be reworded; identities.h has the one that may not.
 class Description {
  public:
   explicit Description(std::string_view name) : text_(Cat(name, '(')) {}
