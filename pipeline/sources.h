@@ -95,6 +95,29 @@ Dataset FromVector(const std::vector<Array<T, Extents...>>& arrays,
       [&](int64_t i) { return arrays[i].tensor().ref(); }, options, where);
 }
 
+// The first two overloads for std::vector<bool>, whose bits have no address.
+inline Dataset FromVector(const std::vector<bool>& values,
+                          const FromVectorOptions& options = {},
+                          Where where = Where::current()) {
+  static constexpr bool kValues[] = {false, true};
+  return detail::FromTensorRefs(
+      {DType::kBool, {}}, std::ssize(values),
+      [&](int64_t i) { return detail::RefTo(&kValues[values[i] ? 1 : 0], {}); },
+      options, where);
+}
+
+inline Dataset FromVector(const std::vector<std::vector<bool>>& sequences,
+                          const FromVectorOptions& options = {},
+                          Where where = Where::current()) {
+  std::vector<Array<bool, kAny>> arrays;
+  arrays.reserve(sequences.size());
+  for (const std::vector<bool>& bits : sequences) {
+    std::copy(bits.begin(), bits.end(),
+              arrays.emplace_back(Shape{std::ssize(bits)}).view().begin());
+  }
+  return FromVector(arrays, options, where);
+}
+
 // `count` records, loaded on demand by a function as for Map whose one input is
 // the record's `int64_t` index:
 //

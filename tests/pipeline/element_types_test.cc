@@ -108,6 +108,14 @@ TEST(ReturnedScalars, KeepTheirTypeExceptForBool) {
       "value: u8[]");
 }
 
+TEST(FromVector, UnpacksVectorsOfBool) {
+  const Dataset flags = FromVector(std::vector{false, true});
+  EXPECT_EQ(flags.spec().ToString(), "value: bool[]");
+  EXPECT_EQ(ReadRows(flags), PlainIndices({0, 1}));
+  const std::vector<std::vector<bool>> masks = {{true, false, true}, {true}};
+  EXPECT_EQ(ReadRows(FromVector(masks)), ReadRows(OnesAndZeros<bool>()));
+}
+
 TEST(Dlpack, HasCodesForNarrowTypes) {
   const auto type = [](const Dataset& data) {
     return Unwrap(ToDlpack(FirstBatch(data.Batch(2)), "x"))->dl_tensor.dtype;
