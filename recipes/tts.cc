@@ -31,11 +31,9 @@ Dataset ListUtterances(const std::string& folder,
         "tts needs one manifest, but found \"" + (*found)[0] + "\" and \"" +
         (*found)[1] + "\""));
   }
-  const std::filesystem::path manifest = found->front();
-  return ReadManifest(manifest,
-                      {.columns = {{"audio", ColumnType::kPath}, {"text"}},
-                       .key = "audio",
-                       .key_function = KeysRelativeTo(manifest.parent_path())});
+  return ReadManifest(
+      found->front(),
+      {.columns = {{"audio", ColumnType::kPath}, {"text"}}, .key = "audio"});
 }
 
 Dataset Frames(const Dataset& utterances, int rate) {
