@@ -10,8 +10,10 @@ std::string Quote(std::string_view text) {
   return Cat('"', absl::Utf8SafeCEscape({text.data(), text.size()}), '"');
 }
 
-std::string CountOf(int64_t count, std::string_view noun) {
-  return Cat(count, ' ', noun, count == 1 ? "" : "s");
+std::string CountOf(int64_t count, std::string_view one,
+                    std::string_view many) {
+  if (count == 1) return Cat("1 ", one);
+  return many.empty() ? Cat(count, ' ', one, 's') : Cat(count, ' ', many);
 }
 
 std::string ListLines(std::string_view things,

@@ -36,8 +36,9 @@ std::string Join(const Items& items, std::string_view separator,
 // A user's text, in quotes, with control characters escaped.
 std::string Quote(std::string_view text);
 
-// "1 field" or "2 fields", for a noun whose plural adds an s.
-std::string CountOf(int64_t count, std::string_view noun);
+// "1 field" or "2 fields". The plural is `one` and an s, unless it is given.
+std::string CountOf(int64_t count, std::string_view one,
+                    std::string_view many = {});
 
 // The most lines that ListLines shows.
 inline constexpr int64_t kMostListedLines = 10000;

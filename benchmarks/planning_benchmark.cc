@@ -2,7 +2,10 @@
 #include <benchmark/benchmark.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
+#include <string>
+#include <vector>
 
 #include "benchmarks/passes.h"
 #include "benchmarks/peak_memory.h"
@@ -86,6 +89,85 @@ void PlanShuffledFrames(benchmark::State& state) {
   }
 }
 BENCHMARK(PlanShuffledFrames)->Iterations(1)->Unit(benchmark::kSecond);
+
+// The least of three.
+double SecondsToOpen(const sl::Dataset& data) {
+  double least = 1e9;
+  for (int run = 0; run < 3; ++run) {
+    least = std::min(
+        least, SecondsFor([&] { benchmark::DoNotOptimize(data.Open().ok()); }));
+  }
+  return least;
+}
+
+// Opens 100,000 records after 5, 10, 20 and 40 stages.
+template <typename AddStage>
+void TimeChains(benchmark::State& state, const AddStage& add) {
+  while (state.KeepRunning()) {
+    sl::Dataset data = Clips(100'000, 64, 1024).Shuffle();
+    for (int stages = 1; stages <= 40; ++stages) {
+      data = add(data, stages);
+      if (stages % 5 != 0 || !std::has_single_bit(stages / 5U)) continue;
+      state.counters["seconds_for_" + std::to_string(stages)] =
+          SecondsToOpen(data);
+    }
+    state.counters["40_over_10"] =
+        state.counters["seconds_for_40"] / state.counters["seconds_for_10"];
+  }
+}
+
+void OpenMaps(benchmark::State& state) {
+  TimeChains(state, [](const sl::Dataset& data, int) {
+    return data.Map(
+        "x", [](sl::View<const float, sl::kAny>, sl::View<float, sl::kAny>) {});
+  });
+}
+BENCHMARK(OpenMaps)->Iterations(1)->Unit(benchmark::kSecond);
+
+void OpenFilters(benchmark::State& state) {
+  TimeChains(state, [](const sl::Dataset& data, int stage) {
+    return data.Filter(
+        "x", [stage](const sl::Shape& x) { return x[0] != 64 + stage; });
+  });
+}
+BENCHMARK(OpenFilters)->Iterations(1)->Unit(benchmark::kSecond);
+
+void OpenConcats(benchmark::State& state) {
+  std::vector<sl::Dataset> parts = {Clips(200, 64, 1024)};
+  sl::Dataset nested = parts.front();
+  for (int i = 0; i < 500; ++i) {
+    nested = sl::Concat({nested, parts.emplace_back(Clips(200, 64, 1024))});
+  }
+  const sl::BucketOptions buckets = {.field = "x", .budget = 16384};
+  while (state.KeepRunning()) {
+    const double seconds = SecondsToOpen(nested.BucketByLength(buckets));
+    state.counters["seconds"] = seconds;
+    state.counters["over_flat"] =
+        seconds / SecondsToOpen(sl::Concat(parts).BucketByLength(buckets));
+  }
+}
+BENCHMARK(OpenConcats)->Iterations(1)->Unit(benchmark::kSecond);
+
+void OpenJoinWithoutMatches(benchmark::State& state) {
+  constexpr int64_t kKeys = 1'000'000;
+  const auto cost = [](int64_t first_key) {
+    const PeakMemory peak;
+    const double seconds = SecondsToOpen(sl::Join(
+        {sl::Range(kKeys),
+         sl::Range(first_key + kKeys, {.field = "y"}).Skip(first_key)}));
+    return Cost{.open_seconds = seconds, .peak_bytes = peak.bytes()};
+  };
+  while (state.KeepRunning()) {
+    const Cost matched = cost(0);
+    const Cost unmatched = cost(kKeys);
+    state.counters["seconds"] = unmatched.open_seconds;
+    state.counters["time_over_matched"] =
+        unmatched.open_seconds / matched.open_seconds;
+    state.counters["memory_over_matched"] =
+        unmatched.peak_bytes / matched.peak_bytes;
+  }
+}
+BENCHMARK(OpenJoinWithoutMatches)->Iterations(1)->Unit(benchmark::kSecond);
 
 // The share of a batch's values that is padding.
 void Padding(benchmark::State& state) {

@@ -29,6 +29,9 @@ std::vector<std::string> OmissionsIn(const Report& report) {
   for (const auto& [stage, what, count] : report.counts) {
     lines.push_back(absl::StrFormat("%d %s, by %s", count, what, stage));
   }
+  for (const std::string& warning : report.warnings) {
+    lines.push_back("warning: " + warning);
+  }
   for (const std::string& error : report.skipped) {
     lines.push_back("skipped: " + error);
   }

@@ -23,8 +23,10 @@ struct ListFilesOptions {
 //
 // A key is the path below those leading folders, without its extension. Records
 // come in the byte order of these, whatever the file system or locale. Hidden
-// files and folders are left out, and counted. Symbolic links are followed, but
-// not round a loop. No match at all is an error.
+// files and folders are left out and counted, and so are pipes, sockets and
+// devices. Symbolic links are followed, but not round a loop. A folder that
+// cannot be listed is an error, as is a broken link that may have led to one,
+// and no match at all.
 Dataset ListFiles(const std::string& pattern,
                   const ListFilesOptions& options = {},
                   Where where = Where::current());

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "shapeline/ops/internal/count_of.h"
+#include "shapeline/base/text.h"
 #include "shapeline/ops/internal/description.h"
 #include "shapeline/ops/internal/identities.h"
 #include "shapeline/ops/internal/spec_rules.h"

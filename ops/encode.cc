@@ -6,7 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "shapeline/base/errors.h"
 #include "shapeline/base/hash.h"
-#include "shapeline/ops/internal/count_of.h"
+#include "shapeline/base/text.h"
 #include "shapeline/ops/internal/identities.h"
 #include "shapeline/ops/internal/tokens.h"
 

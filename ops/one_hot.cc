@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "shapeline/ops/internal/count_of.h"
+#include "shapeline/base/text.h"
 #include "shapeline/ops/internal/description.h"
 #include "shapeline/ops/internal/identities.h"
 #include "shapeline/pipeline/internal/interface/ops.h"

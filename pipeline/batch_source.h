@@ -61,7 +61,11 @@ class Epoch {
   // For loops that do not use the iterator.
   Item Next() {
     Item item = next_ ? next_() : std::nullopt;
-    if (!item || !item->ok()) *this = Epoch(nullptr);
+    if (item && item->ok()) return item;
+    next_ = nullptr;
+    // Letting go of a range waits for its threads, which Close must not make
+    // the consumer do.
+    if (!item || !absl::IsCancelled(item->status())) wait_ = nullptr;
     return item;
   }
 
@@ -69,7 +73,7 @@ class Epoch {
   // says whether it would. It consumes nothing. A range that was made without a
   // Wait always says yes.
   bool WaitFor(std::chrono::nanoseconds timeout) {
-    return !wait_ || wait_(timeout);
+    return !next_ || !wait_ || wait_(timeout);
   }
 
   // For a range of one batch, or a look at one: `loader.NextEpoch().First()`.

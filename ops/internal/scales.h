@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "shapeline/base/errors.h"
-#include "shapeline/ops/internal/count_of.h"
+#include "shapeline/base/text.h"
 #include "shapeline/pipeline/op.h"
 
 namespace shapeline::internal {

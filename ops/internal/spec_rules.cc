@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "shapeline/base/errors.h"
-#include "shapeline/ops/internal/count_of.h"
+#include "shapeline/base/text.h"
 #include "shapeline/ops/internal/numbers.h"
 
 namespace shapeline::internal {

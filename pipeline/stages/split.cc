@@ -45,7 +45,8 @@ absl::StatusOr<Records> OpenSide(OpenContext& context,
   if (!absolute.empty()) {
     context.Warn(Cat("it splits by absolute paths such as ", Quote(absolute),
                      ", so other records will be held out if the corpus moves; "
-                     "give the source a key function, or set `group`"));
+                     "give the source a key function such as KeysRelativeTo, "
+                     "or set `group`"));
   }
   const double edge =
       std::min(std::max(options.fraction, std::nextafter(lowest, 1)), highest);

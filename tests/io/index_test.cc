@@ -126,6 +126,61 @@ TEST_F(Index, IsTrustedWithoutLookingAndSurvivesAMove) {
   }
 }
 
+TEST_F(Index, DependsOnTheFilesThatWereReadAndOnNoOthers) {
+  const auto count = [this](const std::string& path) {
+    ++reads;
+    return path;
+  };
+  const std::string first = folder / "corpus/3.wav";
+  const Dataset data = FromVector(Strings{first, folder / "corpus/5.wav"})
+                           .Map("value", count, {.version = "1"})
+                           .Map("value", DecodeAudio({.rate = 16000}));
+  EXPECT_EQ(ReadsToOpen(data, cached), 2);
+  folder.WriteWav("corpus/8.wav", Tone(900, 40));
+  EXPECT_EQ(ReadsToOpen(data, cached), 0);
+  folder.WriteWav("corpus/3.wav", Tone(900, 40));
+  EXPECT_EQ(ReadsToOpen(data, cached), 2);
+  EXPECT_EQ(ReadRows(data, cached)[0].fields[0].extents, Shape{40});
+  fs::remove(first);
+  EXPECT_THAT(data.Open(cached), FailsWith("3.wav", "cannot open"));
+}
+
+TEST_F(Index, NoticesAFileThatAFunctionHadFoundMissing) {
+  const Dataset data =
+      FromVector(Strings{folder / "corpus/3.wav", folder / "later"})
+          .Filter("value",
+                  [](const std::string& path) { return fs::exists(path); },
+                  {.version = "1"});
+  EXPECT_THAT(ReadKeys(data, cached), ElementsAre("0"));
+  folder.Write("later", "");
+  EXPECT_THAT(ReadKeys(data, cached), ElementsAre("0", "1"));
+}
+
+TEST_F(Index, DoesNotHideAFileFromALowerLimit) {
+  const auto limited = [&](int64_t samples) {
+    return ListFiles(folder / "corpus")
+        .Map("path",
+             DecodeAudio({.rate = 16000, .limits = {.samples = samples}}))
+        .Open(cached);
+  };
+  EXPECT_THAT(limited(8), IsOk());
+  EXPECT_THAT(limited(7), FailsWith("8.wav", "limits.samples"));
+}
+
+TEST_F(Index, MayBeTruncatedOrOverwrittenOnceOpen) {
+  const Records expected = ReadRows(Corpus(), cached);
+  ASSERT_THAT(Unwrap(Corpus().Open()).SaveIndex(folder / "index"), IsOk());
+  Loader trusting = Unwrap(Corpus().Open({.trusted_index = folder / "index"}));
+  Loader caching = Unwrap(Corpus().Open(cached));
+  const std::string cache = fs::directory_iterator(folder / "cache")->path();
+  for (const std::string& bytes : {std::string(4096, 'x'), std::string()}) {
+    folder.Write("index", bytes);
+    folder.Write(cache, bytes);
+    EXPECT_EQ(RowsOf(NextBatches(trusting)), expected);
+    EXPECT_EQ(RowsOf(NextBatches(caching)), expected);
+  }
+}
+
 TEST_F(Index, IsRefusedIfTrustedButUnfit) {
   const LoaderOptions trusting = {.trusted_index = folder / "index"};
   EXPECT_THAT(Corpus().Open(trusting),

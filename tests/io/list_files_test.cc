@@ -1,5 +1,7 @@
 #include "shapeline/io/list_files.h"
 
+#include <sys/stat.h>
+
 #include <filesystem>
 
 #include "tests/data_test_util.h"
@@ -76,6 +78,42 @@ TEST(ListFiles, TakesAFilesNameLiterallyAndALetterAsOne) {
   EXPECT_THAT(ReadKeys(ListFiles(folder / "a[1].wav")), ElementsAre("a[1]"));
   EXPECT_THAT(ReadKeys(ListFiles(folder / "?.wav")), ElementsAre("é"));
   EXPECT_THAT(ReadKeys(ListFiles(folder / "[éè].wav")), ElementsAre("é"));
+}
+
+TEST(ListFiles, NamesABrokenLinkThatMayHaveBeenAFolder) {
+  for (const char* name : {"part2", "v1.0", "train.clean"}) {
+    const TempFolder folder;
+    folder.Write("part1/a.wav", "");
+    std::filesystem::create_symlink(folder / "unmounted", folder / name);
+    for (const Dataset& data :
+         {ListFiles(folder / "**/*.wav"), ListFiles(folder / "*/a.wav"),
+          ListFiles(folder.path(), {.endings = {"wav"}})}) {
+      EXPECT_THAT(data.Open({.skip_bad = 9}),
+                  FailsWith("the link", folder / name, "unmounted"));
+    }
+    EXPECT_THAT(ReadKeys(ListFiles(folder / "*1/*.wav")),
+                ElementsAre("part1/a"));
+  }
+}
+
+TEST(ListFiles, NamesAnEntryWhoseStatFails) {
+  const TempFolder folder;
+  folder.Write("a.wav", "");
+  // The name is too long to look up, whoever runs the test.
+  std::filesystem::create_symlink(std::string(300, 'x'), folder / "b.txt");
+  EXPECT_THAT(ListFiles(folder / "**/*.wav").Open(),
+              FailsWith("b.txt", "too long"));
+}
+
+TEST(ListFiles, CountsPipesAndBrokenLinksToOtherFiles) {
+  const TempFolder folder;
+  folder.Write("a.wav", "");
+  ASSERT_EQ(mkfifo((folder / "b.wav").c_str(), 0600), 0);
+  std::filesystem::create_symlink("gone", folder / "notes.txt");
+  const Report report = ReportAfterEpoch(ListFiles(folder / "**/*.wav"));
+  EXPECT_EQ(report.rows, 1);
+  EXPECT_EQ(report.Total("pipes, sockets and devices left out"), 1);
+  EXPECT_EQ(report.Total("broken links left out"), 1);
 }
 
 TEST(ListFiles, SurvivesLinksToParentsAndToThemselves) {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "shapeline/base/text.h"
 #include "shapeline/io/internal/array/npz_archive.h"
 #include "shapeline/io/internal/file_errors.h"
-#include "shapeline/ops/internal/count_of.h"
 
 namespace shapeline::internal {
 namespace {

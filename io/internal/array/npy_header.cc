@@ -6,8 +6,8 @@
 #include <set>
 
 #include "absl/strings/escaping.h"
+#include "shapeline/base/text.h"
 #include "shapeline/io/internal/file_errors.h"
-#include "shapeline/ops/internal/count_of.h"
 
 namespace shapeline::internal {
 namespace {

@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "absl/strings/match.h"
+#include "shapeline/base/text.h"
 #include "shapeline/io/internal/file_errors.h"
 #include "shapeline/io/internal/text/cell_splitter.h"
 #include "shapeline/io/internal/text/manifest_rows.h"
-#include "shapeline/ops/internal/count_of.h"
 
 namespace shapeline::internal {
 namespace {

@@ -63,13 +63,17 @@ void LoadRow(Scratch& loading, BatchData& batch, int64_t row) {
   batch.errors.emplace(row, std::move(named));
 }
 
-void LoadOneField(Scratch& loading, BatchData& batch, int field) {
+absl::Status LoadOneField(Scratch& loading, BatchData& batch, int field) {
   FieldData& data = batch.fields[field];
   data.values = Tensor(batch.spec->fields[field].dtype, data.shape);
   for (int64_t row = 0; row < batch.plan.rows; ++row) {
-    const auto load = [&] { return LoadField(loading, batch, field, row); };
-    if (batch.weights[row] > 0 && !Guard(load).ok()) batch.weights[row] = 0;
+    if (batch.weights[row] == 0) continue;
+    absl::Status loaded =
+        Guard([&] { return LoadField(loading, batch, field, row); });
+    if (IsFatal(loaded)) return loaded;
+    if (!loaded.ok()) batch.weights[row] = 0;
   }
+  return absl::OkStatus();
 }
 
 bool AddFiller(BatchData& batch, bool with_values) {

@@ -14,8 +14,8 @@ void Allocate(BatchData& batch);
 void LoadRow(Scratch& loading, BatchData& batch, int64_t row);
 
 // Allocates and loads just this field of the rows of weight 1. A row that fails
-// gets weight 0.
-void LoadOneField(Scratch& loading, BatchData& batch, int field);
+// gets weight 0, unless its error is fatal.
+absl::Status LoadOneField(Scratch& loading, BatchData& batch, int field);
 
 // Copies a valid row over those that failed or have no visit, with weight 0.
 // Returns false if there is no valid row.

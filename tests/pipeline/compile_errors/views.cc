@@ -23,6 +23,8 @@ float Use(const Batch& batch, const Binding<float, kAny, 80>& mel,
   MakeBatch()[mel];
 #elif defined(MUTABLE_FUNCTION)
   data.Map("x", [sum = 0.0F](float x) mutable { return sum += x; });
+#elif defined(SHAPE_AND_VALUE)
+  data.Filter({"x", "y"}, [](const Shape& x, float y) { return x[0] > y; });
 #endif
   return Sum(batch[mel]) + Sum(View<float, 0, 80>(nullptr, {0, 80}));
 }
