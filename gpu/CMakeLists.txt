@@ -8,7 +8,8 @@ set(SHAPELINE_CUDA_ARCHITECTURES 75 80 90 CACHE STRING
     "GPU architectures to compile for. The last also serves all later ones")
 
 # The tests link these same objects against a double of the GPU.
-file(GLOB sources CONFIGURE_DEPENDS cuda_device.cc uploader.cc internal/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS cuda_device.cc uploader.cc
+  internal/backend/*.cc internal/runtime/*.cc)
 add_library(shapeline_gpu_host OBJECT ${sources})
 shapeline_configure(shapeline_gpu_host)
 set_target_properties(shapeline_gpu_host PROPERTIES

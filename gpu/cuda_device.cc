@@ -1,7 +1,7 @@
 #include "shapeline/gpu/cuda_device.h"
 
-#include "shapeline/gpu/internal/cuda_backend.h"
-#include "shapeline/gpu/internal/start_up.h"
+#include "shapeline/gpu/internal/backend/cuda_backend.h"
+#include "shapeline/gpu/internal/runtime/start_up.h"
 
 namespace shapeline::nn {
 

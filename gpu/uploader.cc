@@ -4,8 +4,8 @@
 #include <deque>
 #include <vector>
 
-#include "shapeline/gpu/internal/start_up.h"
-#include "shapeline/gpu/internal/upload_slot.h"
+#include "shapeline/gpu/internal/runtime/start_up.h"
+#include "shapeline/gpu/internal/runtime/upload_slot.h"
 
 namespace shapeline {
 namespace internal {

@@ -13,7 +13,7 @@ target_link_libraries(shapeline_train
 
 # Under its own name, Eigen's inline functions would be merged with a user's,
 # which may have been built for another processor. Threads are ours to start.
-file(GLOB kernels CONFIGURE_DEPENDS internal/cpu/kernels/*.cc)
+file(GLOB kernels CONFIGURE_DEPENDS internal/backend/cpu/kernels/*.cc)
 set(kernel_options -ffp-contract=fast -fno-trapping-math -fopenmp-simd)
 if(SHAPELINE_AVX2)
   list(APPEND kernel_options -mavx2 -mfma)

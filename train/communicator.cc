@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "shapeline/train/internal/ranks.h"
+#include "shapeline/train/internal/backend/ranks.h"
 
 namespace shapeline::nn {
 

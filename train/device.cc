@@ -1,7 +1,7 @@
 #include "shapeline/train/device.h"
 
-#include "shapeline/train/internal/backend.h"
-#include "shapeline/train/internal/cpu/cpu_backend.h"
+#include "shapeline/train/internal/backend/backend.h"
+#include "shapeline/train/internal/backend/cpu/cpu_backend.h"
 #include "shapeline/train/internal/errors.h"
 
 namespace shapeline::nn {

@@ -5,7 +5,7 @@
 
 #include "shapeline/pipeline/internal/interface/trainer.h"
 #include "shapeline/train/internal/errors.h"
-#include "shapeline/train/internal/graph.h"
+#include "shapeline/train/internal/graph/graph.h"
 
 namespace shapeline::nn {
 namespace {

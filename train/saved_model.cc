@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "shapeline/train/internal/errors.h"
-#include "shapeline/train/internal/model_file.h"
+#include "shapeline/train/internal/persist/model_file.h"
 
 namespace shapeline::nn {
 

@@ -3,12 +3,12 @@
 #include <cmath>
 #include <utility>
 
-#include "shapeline/train/internal/checkpoint.h"
 #include "shapeline/train/internal/errors.h"
-#include "shapeline/train/internal/fit.h"
-#include "shapeline/train/internal/learner.h"
-#include "shapeline/train/internal/model_file.h"
-#include "shapeline/train/internal/optimizer.h"
+#include "shapeline/train/internal/graph/optimizer.h"
+#include "shapeline/train/internal/persist/checkpoint.h"
+#include "shapeline/train/internal/persist/model_file.h"
+#include "shapeline/train/internal/run/fit.h"
+#include "shapeline/train/internal/step/learner.h"
 
 namespace shapeline::nn {
 

@@ -1,6 +1,6 @@
 # The rest of train/ is slow to build with sanitizers, and parses nothing.
 set(shared_sources
-  "${PROJECT_SOURCE_DIR}/train/internal/safetensors.cc"
+  "${PROJECT_SOURCE_DIR}/train/internal/persist/safetensors.cc"
   "${PROJECT_SOURCE_DIR}/testing/files.cc"
   "${PROJECT_SOURCE_DIR}/tests/io/sample_files.cc")
 

@@ -3,7 +3,7 @@
 #include "shapeline/pipeline/loader_state.h"
 #include "shapeline/pipeline/vocabulary.h"
 #include "shapeline/testing/files.h"
-#include "shapeline/train/internal/safetensors.h"
+#include "shapeline/train/internal/persist/safetensors.h"
 #include "tests/fuzz/target.h"
 
 namespace shapeline::fuzz {

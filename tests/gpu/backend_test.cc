@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "shapeline/gpu/cuda_device.h"
-#include "shapeline/gpu/internal/recent_cache.h"
+#include "shapeline/gpu/internal/runtime/recent_cache.h"
 #include "shapeline/pipeline/sources.h"
 #include "shapeline/testing/files.h"
 #include "shapeline/testing/status_matchers.h"

@@ -1,7 +1,7 @@
 // The command on machines that the double pretends to be.
 #include <filesystem>
 
-#include "shapeline/gpu/internal/libraries.h"
+#include "shapeline/gpu/internal/runtime/libraries.h"
 #include "shapeline/testing/status_matchers.h"
 #include "tests/cli/command_fixture.h"
 #include "tests/recipes/corpora.h"

@@ -4,7 +4,7 @@
 #include <regex>
 
 #include "shapeline/gpu/cuda_device.h"
-#include "shapeline/gpu/internal/resources.h"
+#include "shapeline/gpu/internal/runtime/resources.h"
 #include "shapeline/testing/status_matchers.h"
 #include "tests/gpu/double/machine.h"
 #include "tests/train/fixtures.h"

@@ -3,10 +3,10 @@
 
 #include <iostream>
 
-#include "shapeline/gpu/internal/cuda_backend.h"
-#include "shapeline/gpu/internal/start_up.h"
+#include "shapeline/gpu/internal/backend/cuda_backend.h"
+#include "shapeline/gpu/internal/runtime/start_up.h"
 #include "shapeline/testing/status_matchers.h"
-#include "shapeline/train/internal/ranks.h"
+#include "shapeline/train/internal/backend/ranks.h"
 
 #ifdef SHAPELINE_NCCL
 namespace shapeline::nn::internal {

@@ -6,7 +6,7 @@
 #include <functional>
 #include <tuple>
 
-#include "shapeline/gpu/internal/queue.h"
+#include "shapeline/gpu/internal/runtime/queue.h"
 #include "shapeline/testing/status_matchers.h"
 #include "tests/train/fixtures.h"
 

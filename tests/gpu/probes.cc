@@ -10,8 +10,8 @@
 #include <thread>
 #include <vector>
 
-#include "shapeline/gpu/internal/rnn_plan.h"
-#include "shapeline/gpu/internal/start_up.h"
+#include "shapeline/gpu/internal/backend/rnn_plan.h"
+#include "shapeline/gpu/internal/runtime/start_up.h"
 
 // A function of cuDNN that the back end does not use.
 #define OTHER(name, ...)                                                      \

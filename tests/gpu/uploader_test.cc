@@ -4,8 +4,8 @@
 
 #include <optional>
 
-#include "shapeline/gpu/internal/checked.h"
-#include "shapeline/gpu/internal/resources.h"
+#include "shapeline/gpu/internal/runtime/checked.h"
+#include "shapeline/gpu/internal/runtime/resources.h"
 #include "shapeline/pipeline/sources.h"
 #include "shapeline/testing/status_matchers.h"
 #include "tests/train/fixtures.h"

@@ -1,6 +1,6 @@
 // Every rank runs every test, and holds the shared result to what it gets
 // alone.
-#include "shapeline/train/internal/ranks.h"
+#include "shapeline/train/internal/backend/ranks.h"
 
 #include <gmock/gmock.h>
 

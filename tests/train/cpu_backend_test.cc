@@ -7,7 +7,7 @@
 
 #include "fixtures.h"
 #include "shapeline/testing/status_matchers.h"
-#include "shapeline/train/internal/cpu/workers.h"
+#include "shapeline/train/internal/backend/cpu/workers.h"
 
 namespace shapeline::nn::fixtures {
 namespace {

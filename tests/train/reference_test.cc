@@ -11,7 +11,7 @@
 #include "fixtures.h"
 #include "shapeline/pipeline/sources.h"
 #include "shapeline/testing/status_matchers.h"
-#include "shapeline/train/internal/safetensors.h"
+#include "shapeline/train/internal/persist/safetensors.h"
 
 namespace shapeline::nn::fixtures {
 namespace {

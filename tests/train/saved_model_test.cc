@@ -13,7 +13,7 @@
 #include "shapeline/pipeline/sources.h"
 #include "shapeline/testing/files.h"
 #include "shapeline/testing/status_matchers.h"
-#include "shapeline/train/internal/safetensors.h"
+#include "shapeline/train/internal/persist/safetensors.h"
 
 namespace shapeline::nn::fixtures {
 namespace {

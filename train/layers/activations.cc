@@ -1,7 +1,7 @@
 #include <cmath>
 #include <utility>
 
-#include "shapeline/train/internal/layer.h"
+#include "shapeline/train/internal/graph/layer.h"
 #include "shapeline/train/layers.h"
 
 namespace shapeline::nn {

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "shapeline/train/internal/layer.h"
+#include "shapeline/train/internal/graph/layer.h"
 #include "shapeline/train/layers.h"
 
 namespace shapeline::nn {

@@ -1,4 +1,4 @@
-#include "shapeline/train/internal/layer.h"
+#include "shapeline/train/internal/graph/layer.h"
 #include "shapeline/train/layers.h"
 
 namespace shapeline::nn {

@@ -1,5 +1,5 @@
 // The layers that move a window over a sequence or an image.
-#include "shapeline/train/internal/layer.h"
+#include "shapeline/train/internal/graph/layer.h"
 #include "shapeline/train/layers.h"
 
 namespace shapeline::nn {

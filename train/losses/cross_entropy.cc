@@ -1,4 +1,4 @@
-#include "shapeline/train/internal/loss.h"
+#include "shapeline/train/internal/graph/loss.h"
 #include "shapeline/train/losses.h"
 
 namespace shapeline::nn {

@@ -2,7 +2,7 @@
 #include <numeric>
 #include <utility>
 
-#include "shapeline/train/internal/loss.h"
+#include "shapeline/train/internal/graph/loss.h"
 #include "shapeline/train/losses.h"
 
 namespace shapeline::nn {

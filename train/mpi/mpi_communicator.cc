@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <vector>
 
-#include "shapeline/train/internal/ranks.h"
+#include "shapeline/train/internal/backend/ranks.h"
 
 namespace shapeline::nn {
 namespace internal {

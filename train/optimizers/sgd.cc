@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "shapeline/train/internal/errors.h"
-#include "shapeline/train/internal/optimizer.h"
+#include "shapeline/train/internal/graph/optimizer.h"
 #include "shapeline/train/optimizers.h"
 
 namespace shapeline::nn {

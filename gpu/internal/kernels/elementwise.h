@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "shapeline/gpu/internal/kernels/places.h"
-#include "shapeline/train/internal/formulas.h"
+#include "shapeline/train/internal/backend/formulas.h"
 
 namespace shapeline::nn::internal::cuda {
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "shapeline/train/internal/device_ptr.h"
+#include "shapeline/train/internal/backend/device_ptr.h"
 
 #ifdef __CUDACC__
 #define SL_KERNEL __host__ __device__

@@ -1,0 +1,149 @@
+// Sums gradients over ranks that each have a GPU.
+#include "shapeline/gpu/internal/backend/cuda_backend.h"
+#include "shapeline/train/internal/backend/ranks.h"
+
+#ifdef SHAPELINE_NCCL
+#include <nccl.h>
+
+#include <array>
+#include <vector>
+
+#include "shapeline/base/hash.h"
+
+// clang-format off
+#define SL_NCCL_CALLS(X)   \
+  X(ncclGetUniqueId)       \
+  X(ncclCommInitRank)      \
+  X(ncclCommAbort)         \
+  X(ncclCommGetAsyncError) \
+  X(ncclAllReduce)         \
+  X(ncclGetErrorString)
+// clang-format on
+
+namespace shapeline::nn::internal::cuda {
+namespace {
+
+// Every step that could fail on one rank alone is followed by a roll call, so
+// that no rank's GPU is left waiting for another's.
+class NcclSum final : public DeviceSum {
+ public:
+  NcclSum(Queue& queue, Ranks& ranks) : queue_(queue), ranks_(ranks) {}
+  ~NcclSum() override { Abort(); }
+
+  absl::Status Connect() {
+    std::vector<double> cards(ranks_.count());
+    ncclUniqueId id = {};
+    SL_RETURN_IF_ERROR(ranks_.Agree(Prepare(cards[ranks_.rank()], id)));
+    SL_RETURN_IF_ERROR(ranks_.Sum(absl::MakeSpan(cards), "cards"));
+    for (size_t rank = 0; rank < cards.size(); ++rank) {
+      const size_t first =
+          std::ranges::find(cards, cards[rank]) - cards.begin();
+      if (first == rank) continue;
+      return Invalid("ranks ", first, " and ", rank,
+                     " are on the same GPU, but NCCL needs one for each; start "
+                     "fewer ranks, or use the CPU");
+    }
+    std::string bytes(id.internal, sizeof(id.internal));
+    SL_RETURN_IF_ERROR(ranks_.Broadcast(bytes));
+    bytes.copy(id.internal, sizeof(id.internal));
+    return Agree(
+        Check(ncclCommInitRank(&world_, ranks_.count(), id, ranks_.rank()),
+              "ncclCommInitRank"));
+  }
+
+  absl::Status Start(Floats values, int64_t count) override {
+    SL_RETURN_IF_ERROR(Agree(queue_.TakeStatus()));
+    queue_.Do([&] {
+      return Check(ncclAllReduce(values.address(), values.address(), count,
+                                 ncclFloat, ncclSum, world_, queue_.stream()),
+                   "ncclAllReduce");
+    });
+    return Agree(queue_.TakeStatus());
+  }
+
+  absl::Status Finish() override {
+    for (std::array busy = {1.0}; busy[0] > 0;) {
+      queue_.Do([&] {
+        ncclResult_t failure = ncclSuccess;
+        SL_RETURN_IF_ERROR(Check(ncclCommGetAsyncError(world_, &failure),
+                                 "ncclCommGetAsyncError"));
+        SL_RETURN_IF_ERROR(Check(failure, "ncclAllReduce"));
+        const cudaError_t state = cudaStreamQuery(queue_.stream());
+        busy[0] = state == cudaErrorNotReady ? 1 : 0;
+        return busy[0] > 0 ? absl::OkStatus() : Checked(state, "a kernel");
+      });
+      SL_RETURN_IF_ERROR(Agree(queue_.TakeStatus()));
+      SL_RETURN_IF_ERROR(ranks_.Sum(absl::MakeSpan(busy), "busy"));
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  // Gives a number that only this card has, and on rank 0 the world's id.
+  absl::Status Prepare(double& card, ncclUniqueId& id) {
+    const absl::StatusOr<void*> library =
+        OpenLibrary(Cat("libnccl.so.", NCCL_MAJOR));
+    if (!library.ok()) {
+      return WithContext(
+          "several GPUs need NCCL; install it, or add its folder to "
+          "LD_LIBRARY_PATH",
+          library.status());
+    }
+#define SL_FIND_CALL(name) SL_RETURN_IF_ERROR(FindCall(*library, #name, name));
+    SL_NCCL_CALLS(SL_FIND_CALL)
+#undef SL_FIND_CALL
+    SL_RETURN_IF_ERROR(queue_.Select());
+    cudaDeviceProp properties = {};
+    SL_RETURN_IF_ERROR(
+        SL_CUDA(cudaGetDeviceProperties, &properties, queue_.options().index));
+    const std::string_view uuid(properties.uuid.bytes,
+                                sizeof(properties.uuid.bytes));
+    card = static_cast<double>(shapeline::internal::HashOf(uuid) >> 11);
+    return ranks_.rank() == 0 ? Check(ncclGetUniqueId(&id), "ncclGetUniqueId")
+                              : absl::OkStatus();
+  }
+
+  absl::Status Check(ncclResult_t result, const char* call) const {
+    if (result == ncclSuccess) return absl::OkStatus();
+    return absl::InternalError(Cat(call,
+                                   " failed: ", ncclGetErrorString(result),
+                                   "; NCCL_DEBUG=WARN says more"));
+  }
+
+  absl::Status Agree(const absl::Status& own) {
+    absl::Status all = ranks_.Agree(own);
+    if (!all.ok()) Abort();
+    return all;
+  }
+
+  // Unlike ncclCommDestroy, it never waits for the other ranks.
+  void Abort() {
+    if (world_ != nullptr) ncclCommAbort(std::exchange(world_, nullptr));
+  }
+
+  // NOLINTNEXTLINE(readability-identifier-naming): NCCL's names.
+  SL_NCCL_CALLS(SL_DECLARE_CALL)
+  Queue& queue_;
+  Ranks& ranks_;
+  ncclComm_t world_ = nullptr;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<DeviceSum>> CudaBackend::Join(Ranks& ranks) {
+  auto sum = std::make_unique<NcclSum>(*queue_, ranks);
+  SL_RETURN_IF_ERROR(sum->Connect());
+  return sum;
+}
+
+}  // namespace shapeline::nn::internal::cuda
+
+#else
+
+// Built without NCCL's header, sums pass through the host.
+absl::StatusOr<std::unique_ptr<shapeline::nn::internal::DeviceSum>>
+shapeline::nn::internal::cuda::CudaBackend::Join(Ranks& /*ranks*/) {
+  return nullptr;
+}
+
+#endif

@@ -1,0 +1,120 @@
+// A stack of recurrent layers. Each team of rows, in each direction, is a task
+// that runs through all its steps without waiting for another.
+#include <vector>
+
+#include "shapeline/train/internal/backend/cpu/cpu_backend.h"
+#include "shapeline/train/internal/backend/cpu/rnn_direction.h"
+
+namespace shapeline::nn::internal::cpu {
+namespace {
+
+// Where a stack keeps its numbers.
+struct RnnStack {
+  RnnStack(const Recurrence& rnn, const Extents& x, Workspace space)
+      : out(x.WithWidth(rnn.directions * rnn.output_width())) {
+    Carver reserve(space.reserve);
+    Carver scratch(space.scratch);
+    for (int64_t layer = 1; layer < rnn.layers; ++layer) {
+      between.push_back(
+          {.values = Floats(reserve.Take(1, out.elements()).data),
+           .gradient = layer > 2
+                           ? between[layer - 3].gradient
+                           : Floats(scratch.Take(1, out.elements()).data)});
+    }
+    for (int64_t layer = 0; layer < rnn.layers; ++layer) {
+      Carver shared = scratch;  // Layers take turns.
+      std::vector<RnnDirection>& directions = layers.emplace_back();
+      for (int64_t index = 0; index < rnn.directions; ++index) {
+        directions.emplace_back(rnn, x, index == 1, reserve, shared);
+      }
+      size = {.scratch = shared.used(), .reserve = reserve.used()};
+    }
+  }
+
+  Extents out;
+  // The outputs of all layers but the last, padded as that is.
+  std::vector<Variable> between;
+  std::vector<std::vector<RnnDirection>> layers;
+  Space size;
+};
+
+Matrix StateOfLayer(const Recurrence& rnn, int64_t rows, const float* all,
+                    int64_t layer) {
+  if (all == nullptr) return {};
+  const int64_t width = rnn.state_width();
+  return RowMajor(const_cast<float*>(all), rows, rnn.layers * width)
+      .Columns(layer * width, width);
+}
+
+}  // namespace
+
+Space CpuBackend::RnnSpace(const Recurrence& rnn, const Extents& x) {
+  return RnnStack(rnn, x, {}).size;
+}
+
+void CpuBackend::RnnForward(const Recurrence& rnn, const Operand& x,
+                            absl::Span<const RnnWeights> weights,
+                            RnnState state, const Operand& y, Workspace space) {
+  RnnStack stack(rnn, x.extents, space);
+  const Packing packing(x.extents, rnn.directions);
+  const int64_t teams = std::ssize(packing.teams());
+  const int64_t rows = x.extents.rows;
+  const int64_t width = rnn.output_width();
+  Matrix in = packing.Of(x.values, x.extents.width);
+  for (int64_t layer = 0; layer < rnn.layers; ++layer) {
+    std::vector<RnnDirection>& directions = stack.layers[layer];
+    for (int64_t index = 0; index < rnn.directions; ++index) {
+      directions[index].Bind(weights[layer * rnn.directions + index]);
+      directions[index].StartForward(workers_, in);
+    }
+    const bool last = layer + 1 == rnn.layers;
+    const Floats values = last ? y.values : stack.between[layer].values;
+    const Matrix out = packing.Of(values, stack.out.width);
+    workers_.ForEach(rnn.directions * teams, [&](int64_t task) {
+      directions[task / teams].RunForward(
+          packing.teams()[task % teams],
+          StateOfLayer(rnn, rows, state.initial.address(), layer),
+          out.Columns(task / teams * width, width),
+          StateOfLayer(rnn, rows, state.final.address(), layer));
+    });
+    if (!last) Dropout(rnn.dropout.After(layer), stack.out, values);
+    in = out;
+  }
+  ZeroPadding(y.extents, y.values);
+}
+
+void CpuBackend::RnnBackward(const Recurrence& rnn, const Operand& x,
+                             absl::Span<const RnnWeights> weights,
+                             RnnState /*state*/, const Operand& y,
+                             Workspace space) {
+  RnnStack stack(rnn, x.extents, space);
+  const Packing packing(x.extents, rnn.directions);
+  const int64_t teams = std::ssize(packing.teams());
+  const int64_t width = rnn.output_width();
+  Matrix dout = packing.Of(y.gradient, stack.out.width);
+  for (int64_t layer = rnn.layers - 1; layer >= 0; --layer) {
+    std::vector<RnnDirection>& directions = stack.layers[layer];
+    for (int64_t index = 0; index < rnn.directions; ++index) {
+      directions[index].Bind(weights[layer * rnn.directions + index]);
+      directions[index].StartBackward(workers_);
+    }
+    workers_.ForEach(rnn.directions * teams, [&](int64_t task) {
+      directions[task / teams].RunBackward(
+          packing.teams()[task % teams],
+          dout.Columns(task / teams * width, width));
+    });
+    const Variable in =
+        layer == 0 ? Variable{x.values, x.gradient} : stack.between[layer - 1];
+    const int64_t in_width = layer == 0 ? x.extents.width : stack.out.width;
+    dout = packing.Of(in.gradient, in_width);
+    for (int64_t index = 0; index < rnn.directions; ++index) {
+      directions[index].FinishBackward(workers_,
+                                       packing.Of(in.values, in_width), dout,
+                                       layer == 0 || index > 0);
+    }
+    if (layer > 0)
+      Dropout(rnn.dropout.After(layer - 1), stack.out, in.gradient);
+  }
+}
+
+}  // namespace shapeline::nn::internal::cpu

@@ -1,0 +1,181 @@
+#include "shapeline/train/internal/persist/model_file.h"
+
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+#include <string_view>
+#include <utility>
+
+#include "absl/strings/escaping.h"
+#include "shapeline/base/hash.h"
+#include "shapeline/pipeline/internal/interface/trainer.h"
+#include "shapeline/train/internal/errors.h"
+
+namespace shapeline::nn::internal {
+namespace {
+
+constexpr const char* kFormatKey = "shapeline_format";
+constexpr const char* kFormatVersion = "1";
+
+// Names and tokens are any bytes, and JSON takes only UTF-8.
+std::string Escape(const std::string& text) { return absl::CEscape(text); }
+
+std::string Unescape(const std::string& text) {
+  std::string bytes;
+  if (!absl::CUnescape(text, &bytes)) throw std::runtime_error("a bad escape");
+  return bytes;
+}
+
+// Variables and draws have other numbers in each process, so they are stored
+// as 1, 2 and so on in the order of their first use.
+int64_t Renumber(uint64_t number, std::map<uint64_t, int64_t>& numbers) {
+  return numbers.emplace(number, std::ssize(numbers) + 1).first->second;
+}
+
+nlohmann::json SpecToJson(const Spec& spec) {
+  std::map<uint64_t, int64_t> variables;
+  std::map<uint64_t, int64_t> draws;
+  nlohmann::json json = {{"row_order", static_cast<int>(spec.row_order)}};
+  for (const FieldSpec& field : spec.fields) {
+    nlohmann::json& stored = json["fields"].emplace_back();
+    stored["name"] = Escape(field.name);
+    stored["dtype"] = Cat(field.dtype);
+    for (const Axis& axis : field.axes) {
+      nlohmann::json& item = stored["axes"].emplace_back();
+      item["max"] = axis.max();
+      if (!axis.has_lengths()) continue;
+      item["min"] = axis.min();
+      item["name"] = Escape(axis.name());
+      item["padded"] = axis.fixed();
+      item["variable"] =
+          Renumber(shapeline::internal::AxisIdentity(axis), variables);
+    }
+    if (field.range) stored["range"] = {field.range->begin, field.range->end};
+    if (field.vocabulary) {
+      stored["vocabulary"] = Escape(field.vocabulary->Serialize());
+    }
+    stored["rate"] = field.rate;
+    stored["random"] = field.random;
+    stored["draw"] = field.draw == 0 ? 0 : Renumber(field.draw, draws);
+  }
+  return json;
+}
+
+Axis AxisFromJson(const nlohmann::json& item,
+                  std::map<int64_t, Axis>& variables) {
+  const auto max = item.at("max").get<int64_t>();
+  if (!item.contains("variable")) return max;
+  const std::string name = Unescape(item.at("name"));
+  return variables
+      .emplace(item.at("variable"),
+               item.at("padded") ? Axis::Padded(name, max)
+                                 : Axis::Variable(name, item.at("min"), max))
+      .first->second;
+}
+
+absl::StatusOr<DType> DTypeNamed(const std::string& name) {
+  for (int index = 0; index <= static_cast<int>(DType::kString); ++index) {
+    const auto dtype = static_cast<DType>(index);
+    if (Cat(dtype) == name) return dtype;
+  }
+  return BadData("it has the unknown type ", Quote(name));
+}
+
+// Throws if the JSON is not what it should be.
+absl::StatusOr<Spec> SpecFromJson(const nlohmann::json& json) {
+  std::map<int64_t, Axis> variables;
+  Spec spec = {.batched = true, .row_order = json.at("row_order")};
+  for (const nlohmann::json& stored : json.at("fields")) {
+    FieldSpec& field = spec.fields.emplace_back();
+    field.name = Unescape(stored.at("name"));
+    SL_ASSIGN_OR_RETURN(field.dtype, DTypeNamed(stored.at("dtype")));
+    for (const nlohmann::json& item : stored.at("axes")) {
+      field.axes.push_back(AxisFromJson(item, variables));
+    }
+    if (stored.contains("range")) {
+      field.range = {stored.at("range").at(0), stored.at("range").at(1)};
+    }
+    if (stored.contains("vocabulary")) {
+      SL_ASSIGN_OR_RETURN(field.vocabulary,
+                          Vocabulary::Parse(Unescape(stored.at("vocabulary"))));
+    }
+    field.rate = stored.at("rate");
+    field.random = stored.at("random");
+    field.draw = stored.at("draw");
+  }
+  return spec;
+}
+
+std::string Checksum(const Safetensors& file) {
+  using shapeline::internal::HashOf;
+  uint64_t hash = 0;
+  for (const auto& [name, tensor] : file.tensors) {
+    const TensorRef values = tensor.ref();
+    hash = HashOf(hash,
+                  std::string_view(reinterpret_cast<const char*>(values.data),
+                                   values.bytes()));
+  }
+  for (const auto& [key, value] : file.metadata) {
+    if (key != "checksum") hash = HashOf(hash, key, value);
+  }
+  return Cat(hash);
+}
+
+absl::Status CheckSound(Safetensors& file) {
+  auto& metadata = file.metadata;
+  if (metadata[kFormatKey] != kFormatVersion) {
+    return BadData("expected a file of version ", kFormatVersion,
+                   ", but its version is ", Quote(metadata[kFormatKey]));
+  }
+  if (metadata["checksum"] != Checksum(file)) {
+    return BadData("it is damaged: its checksum is wrong");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Interpret(ModelFile& file) {
+  auto& metadata = file.contents.metadata;
+  if (!metadata.contains(kFormatKey)) {
+    return BadData("it has no spec; Trainer::LoadWeights takes weights alone");
+  }
+  SL_RETURN_IF_ERROR(CheckSound(file.contents));
+  SL_ASSIGN_OR_RETURN(file.spec,
+                      SpecFromJson(nlohmann::json::parse(metadata["spec"])));
+  const std::string prefix = "user/";
+  for (const auto& [key, value] : metadata) {
+    if (!key.starts_with(prefix)) continue;
+    file.user_metadata[Unescape(key.substr(prefix.size()))] = Unescape(value);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status WriteModelFile(const std::string& path, ModelFile file) {
+  auto& metadata = file.contents.metadata;
+  metadata[kFormatKey] = kFormatVersion;
+  metadata["spec"] = SpecToJson(file.spec).dump();
+  for (const auto& [key, value] : file.user_metadata) {
+    metadata["user/" + Escape(key)] = Escape(value);
+  }
+  metadata["checksum"] = Checksum(file.contents);
+  return WriteSafetensors(path, file.contents);
+}
+
+absl::StatusOr<ModelFile> ReadModelFile(const std::string& path) {
+  ModelFile file;
+  SL_ASSIGN_OR_RETURN(file.contents, ReadSafetensors(path));
+  SL_RETURN_IF_ERROR(
+      WithContext(Quote(path), Guard([&] { return Interpret(file); })));
+  return file;
+}
+
+absl::StatusOr<std::map<std::string, Tensor>> ReadWeightsFile(
+    const std::string& path) {
+  SL_ASSIGN_OR_RETURN(Safetensors file, ReadSafetensors(path));
+  if (file.metadata.contains(kFormatKey)) {
+    SL_RETURN_IF_ERROR(WithContext(Quote(path), CheckSound(file)));
+  }
+  return std::move(file.tensors);
+}
+
+}  // namespace shapeline::nn::internal

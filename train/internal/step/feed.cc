@@ -1,0 +1,198 @@
+#include "shapeline/train/internal/step/feed.h"
+
+#include <algorithm>
+#include <type_traits>
+
+namespace shapeline::nn::internal {
+namespace {
+
+absl::Status CheckFits(const FieldSpec& input, bool any_width,
+                       const FieldSpec& field) {
+  bool fits = field.rank() == input.rank();
+  if (input.dtype == DType::kF32) {
+    fits = fits && field.dtype == DType::kF32 &&
+           (any_width || !HasWidth(input) ||
+            (HasWidth(field) && WidthOf(field) == WidthOf(input)));
+  } else {
+    // The range of a user's own batch takes in the zeros that pad it.
+    fits = fits && IsInteger(field.dtype) && field.range && input.range &&
+           field.range->begin >= std::min<int64_t>(input.range->begin, 0) &&
+           field.range->end <= input.range->end;
+  }
+  if (!fits) {
+    return Invalid("the model takes ", Signature(input), ", but the batch has ",
+                   field);
+  }
+  if (input.vocabulary && field.vocabulary &&
+      *input.vocabulary != *field.vocabulary) {
+    return Invalid("the ids of ", Quote(input.name),
+                   " stand for other tokens than the model's; Encode both "
+                   "datasets with one vocabulary");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Extents> InputExtents(const Graph& graph, int node,
+                                     const BatchLayout& batch) {
+  const FieldSpec& input = graph.nodes[node].spec;
+  if (!batch.spec().batched) {
+    return Invalid("the records are not batched; add Batch or BucketByLength");
+  }
+  const bool any_width = graph.TakesAnyWidth(node);
+  SL_ASSIGN_OR_RETURN(const int index, batch.spec().IndexOf(input.name));
+  SL_RETURN_IF_ERROR(CheckFits(input, any_width, batch.spec().fields[index]));
+  SL_ASSIGN_OR_RETURN(const Shape shape, batch.shape(input.name));
+
+  Extents extents =
+      Extents::Vectors(batch.weights(), any_width ? 1 : WidthOf(input));
+  extents.step_axes = any_width ? input.rank() - 1 : StepAxes(input);
+  for (int axis = 1; axis <= extents.step_axes; ++axis) {
+    (axis == 1 ? extents.steps : extents.columns) = shape[axis];
+    auto& lengths = axis == 1 ? extents.lengths : extents.column_lengths;
+    std::ranges::transform(lengths, batch.lengths(input.name, axis),
+                           lengths.begin(), std::multiplies());
+  }
+  return extents;
+}
+
+// The padded extents of the tensor that a part lies in.
+Extents WholeOf(const Shape& shape, const Extents& part) {
+  return {.steps = part.step_axes > 0 ? shape[1] : 1,
+          .columns = part.step_axes > 1 ? shape[2] : 1,
+          .width = part.width};
+}
+
+// Calls `copy(in_whole, in_part, count)` for runs that cover the part.
+template <typename Copy>
+void ForEachRun(const Extents& whole, int64_t first_row, const Extents& part,
+                const Copy& copy) {
+  const int64_t lines = whole.columns == part.columns ? 1 : part.steps;
+  for (int64_t row = 0; row < part.rows; ++row) {
+    for (int64_t line = 0; line < lines; ++line) {
+      copy(whole.Offset(first_row + row, line), part.Offset(row, line),
+           part.Offset(1) / lines);
+    }
+  }
+}
+
+bool IsPaddedAlike(const Extents& a, const Extents& b) {
+  return a.steps == b.steps && a.columns == b.columns;
+}
+
+}  // namespace
+
+absl::StatusOr<Feed> Feed::Of(const Graph& graph, absl::Span<const int> order,
+                              const BatchLayout& batch) {
+  Feed feed = {.weights = {batch.weights().begin(), batch.weights().end()},
+               .inputs = std::vector<Extents>(graph.nodes.size())};
+  for (const int node : order) {
+    if (graph.nodes[node].layer) continue;
+    absl::StatusOr<Extents> found = InputExtents(graph, node, batch);
+    if (!found.ok())
+      return WithContext(graph.nodes[node].label, found.status());
+    feed.inputs[node] = *std::move(found);
+  }
+  return feed;
+}
+
+void Feed::Drop(int64_t row) {
+  weights[row] = 0;
+  for (Extents& input : inputs) {
+    if (input.rows > 0) input.lengths[row] = 0;
+  }
+}
+
+Feed Feed::Slice(const Graph& graph, int64_t first, int64_t count) const {
+  const auto slice = [&]<typename T>(const std::vector<T>& all) {
+    return std::vector<T>(all.begin() + first, all.begin() + first + count);
+  };
+  Feed part = {.first_row = first_row + first, .weights = slice(weights)};
+  for (size_t node = 0; node < inputs.size(); ++node) {
+    const Extents& whole = inputs[node];
+    Extents& extents = part.inputs.emplace_back();
+    if (whole.rows == 0) continue;
+    extents = {whole.step_axes,
+               count,
+               whole.steps,
+               whole.columns,
+               whole.width,
+               slice(whole.lengths),
+               slice(whole.column_lengths)};
+    // A Reshape may rely on the extent of an axis that training had fixed.
+    const auto is_free = [&](int axis) {
+      return axis <= whole.step_axes &&
+             !graph.nodes[node].spec.axes[axis].fixed();
+    };
+    if (is_free(1)) extents.steps = std::ranges::max(extents.lengths);
+    if (!is_free(2)) continue;
+    for (int64_t row = 0; row < count; ++row) {
+      if (part.weights[row] == 0) extents.column_lengths[row] = 0;
+    }
+    extents.columns = std::ranges::max(extents.column_lengths);
+  }
+  return part;
+}
+
+int64_t Feed::real_rows() const { return std::ranges::count(weights, 1.0F); }
+
+std::vector<int32_t> ReadIds(const TensorRef& field, int64_t first_row,
+                             const Extents& part) {
+  std::vector<int32_t> ids(part.elements());
+  VisitDType(field.dtype, [&]<typename T>(std::type_identity<T>) {
+    if constexpr (std::is_integral_v<T>) {
+      ForEachRun(WholeOf(field.shape, part), first_row, part,
+                 [&](int64_t in_whole, int64_t in_part, int64_t count) {
+                   std::copy_n(
+                       reinterpret_cast<const T*>(field.data) + in_whole, count,
+                       ids.begin() + in_part);
+                 });
+    }
+  });
+  return ids;
+}
+
+void UploadFloats(Backend& backend, const TensorRef& field, int64_t first_row,
+                  const Operand& part) {
+  const Extents whole = WholeOf(field.shape, part.extents);
+  const auto upload = [&](int64_t in_whole, int64_t in_part, int64_t count) {
+    backend.Upload(absl::MakeSpan(field.data + in_whole * kFloatBytes,
+                                  count * kFloatBytes),
+                   (part.values + in_part).As<std::byte>());
+  };
+  if (IsPaddedAlike(whole, part.extents)) {
+    upload(whole.Offset(first_row), 0, part.extents.elements());
+  } else {
+    ForEachRun(whole, first_row, part.extents, upload);
+  }
+  backend.ZeroPadding(part.extents, part.values);
+}
+
+void CopyFloats(Backend& backend, ConstFloats field, const Shape& shape,
+                int64_t first_row, const Operand& part) {
+  const Extents padded = WholeOf(shape, part.extents);
+  Extents from = part.extents;
+  from.steps = padded.steps;
+  from.columns = padded.columns;
+  backend.Copy({from, part.extents, from.width}, field + from.Offset(first_row),
+               part.values);
+}
+
+absl::Status DownloadFloats(Backend& backend, const Operand& part,
+                            int64_t first_row, const MutableTensorRef& whole) {
+  const Extents extents = WholeOf(whole.shape, part.extents);
+  auto* const to = reinterpret_cast<float*>(whole.data);
+  if (IsPaddedAlike(extents, part.extents)) {
+    return backend.Download(part.values,
+                            absl::MakeSpan(to + extents.Offset(first_row),
+                                           part.extents.elements()));
+  }
+  std::vector<float> values(part.extents.elements());
+  SL_RETURN_IF_ERROR(backend.Download(part.values, absl::MakeSpan(values)));
+  ForEachRun(extents, first_row, part.extents,
+             [&](int64_t in_whole, int64_t in_part, int64_t count) {
+               std::copy_n(values.begin() + in_part, count, to + in_whole);
+             });
+  return absl::OkStatus();
+}
+
+}  // namespace shapeline::nn::internal

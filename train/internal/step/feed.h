@@ -1,0 +1,50 @@
+// How the fields of a batch become a model's inputs.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "shapeline/pipeline/batch.h"
+#include "shapeline/train/internal/graph/graph.h"
+
+namespace shapeline::nn::internal {
+
+// Some adjacent rows of a batch, without their values.
+struct Feed {
+  // All its rows, for the inputs among the nodes `order`. Their fields must fit
+  // the model.
+  static absl::StatusOr<Feed> Of(const Graph& graph,
+                                 absl::Span<const int> order,
+                                 const BatchLayout& batch);
+
+  // Makes a row filler.
+  void Drop(int64_t row);
+  // Some of the rows, padded only to the longest of them.
+  Feed Slice(const Graph& graph, int64_t first, int64_t count) const;
+
+  int64_t rows() const { return std::ssize(weights); }
+  int64_t real_rows() const;
+
+  int64_t first_row = 0;
+  std::vector<float> weights = {};
+  // By node. Those of layers, and of inputs that are not needed, have no rows.
+  std::vector<Extents> inputs = {};
+};
+
+// These two take a field of the whole batch, and give the part of it with the
+// extents `part` that starts at `first_row`. Floats get zeros in their padding.
+std::vector<int32_t> ReadIds(const TensorRef& field, int64_t first_row,
+                             const Extents& part);
+void UploadFloats(Backend& backend, const TensorRef& field, int64_t first_row,
+                  const Operand& part);
+
+// The same, from a copy on the device of a whole field of this shape.
+void CopyFloats(Backend& backend, ConstFloats field, const Shape& shape,
+                int64_t first_row, const Operand& part);
+
+// The reverse, into a tensor that starts as zeros.
+absl::Status DownloadFloats(Backend& backend, const Operand& part,
+                            int64_t first_row, const MutableTensorRef& whole);
+
+}  // namespace shapeline::nn::internal

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "shapeline/pipeline/batch.h"
+#include "shapeline/train/internal/step/arena.h"
+#include "shapeline/train/internal/step/carried_state.h"
+#include "shapeline/train/internal/step/feed.h"
+#include "shapeline/train/internal/step/weight_table.h"
+
+namespace shapeline::nn::internal {
+
+// What is wanted of a graph. The graph and the back end must outlive it.
+struct Goal {
+  static Goal Values(const Graph& graph, Backend& backend,
+                     std::vector<int> nodes);
+  // The losses and their metrics, and in training the weights' gradients.
+  static Goal Losses(const Graph& graph, Backend& backend, bool training);
+
+  bool wants_losses() const { return values.empty(); }
+
+  const Graph& graph;
+  Backend& backend;
+  std::vector<int> order;  // All the nodes that it takes.
+  std::vector<int> values = {};
+  bool training = false;
+};
+
+// Whole fields of a batch that are on the device already, by node.
+using StagedInputs = std::map<int, ConstFloats>;
+
+// What a pass runs on. Each span has an item for each objective.
+struct PassContext {
+  const Batch& batch;
+  const WeightTable& table;
+  Variable weights;
+  const CarriedState& state;
+  Floats memory;
+  uint64_t seed = 0;  // Of the step.
+  absl::Span<const LossResults> results = {};
+  absl::Span<double> host_metrics = {};
+  // Of the batch among the rows of all ranks, so that dropout ignores ranks.
+  int64_t first_row = 0;
+  StagedInputs staged = {};
+};
+
+// The way of some rows through a graph. It is planned from their extents alone,
+// so the memory that a plan reports is the memory that a step takes.
+class Pass {
+ public:
+  // The goal must outlive the pass.
+  static absl::StatusOr<Pass> Plan(const Goal& goal, Feed feed);
+
+  const Feed& feed() const { return feed_; }
+
+  // The floats of device memory that Run needs.
+  int64_t size() const { return size_; }
+
+  // Why the back end cannot run it. Empty if it can.
+  const std::string& refusal() const { return refusal_; }
+
+  // Adds to the losses' results, and in training to the weights' gradients. It
+  // requires that the rows meet the graph's Matches and pass Loss::CheckLabels.
+  absl::Status Run(const PassContext& context);
+
+  // Of a value that the goal wants, the numbers are those of the last Run.
+  const Operand& operand(int node) const { return slots_[node].operand; }
+
+ private:
+  // A node's share of the pass.
+  struct Slot {
+    Operand operand = {};
+    std::vector<Variable> weights = {};
+    std::vector<int32_t> ids = {};
+    bool has_gradient = false;
+    bool gradient_begun = false;
+    // Blocks of the arena.
+    int values = 0;
+    int gradient = 0;
+    int reserve = 0;
+    int initial_state = 0;
+    int forward_scratch = 0;
+    int backward_scratch = 0;
+  };
+
+  Pass(const Goal& goal, Feed feed);
+
+  absl::Status PlanExtents();
+  void PlanMemory();
+
+  absl::Status Upload(const PassContext& context, int node);
+  void Forward(const PassContext& context, int node);
+  absl::Status RunLoss(const PassContext& context, size_t index);
+  void Backward(const PassContext& context, int node);
+  void BeginGradient(int node);
+
+  std::vector<const Operand*> InputsOf(int node) const;
+  LayerCall CallOf(int node) const;
+  LayerCall CallOf(const PassContext& context, int node, int scratch) const;
+
+  const Goal* goal_;
+  Feed feed_;
+  std::vector<Slot> slots_;  // One for each node of the graph.
+  Arena arena_;
+  int loss_scratch_ = 0;
+  int64_t size_ = 0;
+  std::string refusal_;
+};
+
+}  // namespace shapeline::nn::internal

@@ -1,0 +1,181 @@
+#include "shapeline/train/internal/step/step_plan.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "shapeline/base/hash.h"
+
+namespace shapeline::nn::internal {
+namespace {
+
+// "5 steps", or "5 x 7 pixels".
+std::string LengthText(const Extents& extents, int64_t row) {
+  return extents.step_axes == 2 ? Cat(extents.lengths[row], " x ",
+                                      extents.column_lengths[row], " pixels")
+                                : Cat(extents.lengths[row], " steps");
+}
+
+class StepPlanner {
+ public:
+  StepPlanner(const Goal& goal, const Batch& batch, const Budget& budget)
+      : goal_(goal), graph_(goal.graph), batch_(batch), budget_(budget) {}
+
+  absl::StatusOr<StepPlan> Plan() {
+    SL_ASSIGN_OR_RETURN(feed_, Feed::Of(graph_, goal_.order, batch_));
+    SL_ASSIGN_OR_RETURN(Pass whole, Pass::Plan(goal_, feed_));
+    CheckMatches(whole);
+    if (goal_.wants_losses()) SL_RETURN_IF_ERROR(CheckLabels(whole));
+    if (!Fits(whole)) SL_RETURN_IF_ERROR(CheckRowsFitAlone());
+    if (!faults_.empty()) {
+      SL_ASSIGN_OR_RETURN(whole, Pass::Plan(goal_, feed_));
+    }
+
+    StepPlan plan = {.whole = std::move(whole), .faults = std::move(faults_)};
+    if (Fits(plan.whole)) {
+      plan.parts = {plan.whole};
+    } else {
+      SL_ASSIGN_OR_RETURN(plan.parts, Split());
+    }
+    for (const Pass& part : plan.parts) {
+      plan.size = std::max(plan.size, part.size());
+    }
+    return plan;
+  }
+
+ private:
+  bool IsReal(int64_t row) const { return feed_.weights[row] > 0; }
+
+  bool Fits(const Pass& pass) const {
+    return pass.refusal().empty() && budget_.Allows(pass.size());
+  }
+
+  // `fault` reads on from the record's name.
+  void Refuse(std::string_view label, int64_t row, const std::string& fault) {
+    if (keys_.empty()) keys_ = batch_.keys();
+    const std::string files = Join(batch_.sources(row), ", ");
+    std::string message =
+        Cat(label, ": record ", Quote(keys_[row]),
+            files.empty() ? "" : Cat(" (", files, ")"), ' ', fault);
+    // Without a loader's fingerprint, a key may be just a row's number.
+    const uint64_t data = batch_.state().data_fingerprint;
+    const uint64_t record = shapeline::internal::HashOf(
+        data, data != 0 ? keys_[row] : message, files);
+    faults_.push_back({record, std::move(message)});
+    feed_.Drop(row);
+  }
+
+  void CheckMatches(const Pass& pass) {
+    for (const Match& match :
+         graph_.Matches(goal_.order, goal_.wants_losses())) {
+      const Extents& a = pass.operand(match.a).extents;
+      const Extents& b = pass.operand(match.b).extents;
+      for (int64_t row = 0; row < feed_.rows(); ++row) {
+        if (!IsReal(row) || (a.lengths[row] == b.lengths[row] &&
+                             a.column_lengths[row] == b.column_lengths[row])) {
+          continue;
+        }
+        Refuse(match.label, row,
+               Cat("has ", LengthText(a, row), " of ",
+                   Quote(graph_.nodes[match.a].spec.name), " but ",
+                   LengthText(b, row), " of ",
+                   Quote(graph_.nodes[match.b].spec.name)));
+      }
+    }
+  }
+
+  absl::Status CheckLabels(const Pass& pass) {
+    for (const Objective& objective : graph_.objectives) {
+      if (objective.loss->placewise()) continue;
+      const FieldSpec& spec = graph_.nodes[objective.target].spec;
+      const Extents& frames = pass.operand(objective.output).extents;
+      const Extents& labels = pass.operand(objective.target).extents;
+      SL_ASSIGN_OR_RETURN(const TensorRef field, batch_.tensor(spec.name));
+      const std::vector<int32_t> ids = ReadIds(field, 0, labels);
+      for (int64_t row = 0; row < feed_.rows(); ++row) {
+        if (!IsReal(row)) continue;
+        const absl::Status fits = objective.loss->CheckLabels(
+            spec,
+            absl::MakeSpan(ids).subspan(labels.Offset(row),
+                                        labels.lengths[row]),
+            frames.lengths[row]);
+        if (!fits.ok())
+          Refuse(objective.label, row, Cat("has ", fits.message()));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Pass> PlanRows(int64_t first, int64_t count) const {
+    return Pass::Plan(goal_, feed_.Slice(graph_, first, count));
+  }
+
+  absl::Status CheckRowsFitAlone() {
+    for (int64_t row = 0; row < feed_.rows(); ++row) {
+      if (!IsReal(row)) continue;
+      SL_ASSIGN_OR_RETURN(const Pass alone, PlanRows(row, 1));
+      if (Fits(alone)) continue;
+      if (!alone.refusal().empty()) {
+        Refuse(
+            "Trainer", row,
+            Cat("cannot run on ", goal_.backend.name(), ": ", alone.refusal()));
+        continue;
+      }
+      Refuse("Trainer", row,
+             Cat("needs ", budget_.BytesWith(alone.size()),
+                 " bytes even alone, but memory_limit (--memory-limit) is ",
+                 budget_.limit_bytes));
+    }
+    return absl::OkStatus();
+  }
+
+  // Each part starts at a real row, and takes as many more as fit.
+  absl::StatusOr<std::vector<Pass>> Split() const {
+    std::vector<Pass> parts;
+    for (int64_t first = 0; first < feed_.rows();) {
+      if (!IsReal(first)) {
+        ++first;
+        continue;
+      }
+      SL_ASSIGN_OR_RETURN(Pass best, PlanRows(first, 1));
+      int64_t too_many = feed_.rows() - first + 1;
+      while (best.feed().rows() + 1 < too_many) {
+        const int64_t count = (best.feed().rows() + too_many) / 2;
+        SL_ASSIGN_OR_RETURN(Pass tried, PlanRows(first, count));
+        if (Fits(tried)) {
+          best = std::move(tried);
+        } else {
+          too_many = count;
+        }
+      }
+      first += best.feed().rows();
+      parts.push_back(std::move(best));
+    }
+    return parts;
+  }
+
+  const Goal& goal_;
+  const Graph& graph_;
+  const Batch& batch_;
+  const Budget& budget_;
+  Feed feed_;
+  std::vector<std::string> keys_;  // Made for the first fault.
+  std::vector<Fault> faults_;
+};
+
+}  // namespace
+
+absl::StatusOr<StepPlan> PlanStep(const Goal& goal, const Batch& batch,
+                                  const Budget& budget) {
+  return StepPlanner(goal, batch, budget).Plan();
+}
+
+std::vector<std::string> LabelFields(const Graph& graph) {
+  std::vector<std::string> fields;
+  for (const Objective& objective : graph.objectives) {
+    if (objective.loss->placewise()) continue;
+    fields.push_back(graph.nodes[objective.target].spec.name);
+  }
+  return fields;
+}
+
+}  // namespace shapeline::nn::internal
