@@ -15,8 +15,8 @@ namespace shapeline::nn {
 struct CudaOptions {
   // Among the GPUs that CUDA shows to this process.
   int index = 0;
-  // Round the factors of products to 10 bits of mantissa, which is faster from
-  // Ampere on. Without it, results are the CPU's but for rounding.
+  // Round the inputs of matrix multiplications to 10 bits of mantissa, which is
+  // faster from Ampere on. Without it, results are the CPU's but for rounding.
   bool tf32 = false;
 };
 

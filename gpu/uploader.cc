@@ -12,8 +12,8 @@ namespace internal {
 
 struct UploadRing {
   struct Slot {
-    nn::internal::cuda::DeviceMemory memory;  // Outlives the way into it.
-    std::unique_ptr<nn::internal::cuda::UploadSlot> way;
+    nn::internal::cuda::DeviceMemory memory;  // Outlives the upload into it.
+    std::unique_ptr<nn::internal::cuda::UploadSlot> upload;
     absl::Status released;
   };
 
@@ -30,14 +30,14 @@ struct UploadedBatch {
   }
   // NOLINTNEXTLINE(bugprone-exception-escape): only if the host has no memory.
   ~UploadedBatch() {
-    slot.released = slot.way->Release();
+    slot.released = slot.upload->Release();
     ring->idle.push_back(std::move(slot));
   }
 
   // The weights come first, and then each field's values and lengths.
   absl::StatusOr<DeviceTensor> Part(size_t index) {
-    if (!received) SL_RETURN_IF_ERROR(slot.way->Receive());
-    received = true;
+    if (!awaited) SL_RETURN_IF_ERROR(slot.upload->AwaitUpload());
+    awaited = true;
     return parts[index];
   }
 
@@ -45,7 +45,7 @@ struct UploadedBatch {
   UploadRing::Slot slot;
   Batch host;
   std::vector<DeviceTensor> parts;
-  bool received = false;
+  bool awaited = false;
 };
 
 namespace {
@@ -109,7 +109,7 @@ absl::StatusOr<Uploader> Uploader::Create(const UploaderOptions& options) {
   ring->options = options;
   for (int i = 0; i < options.slots; ++i) {
     SL_ASSIGN_OR_RETURN(
-        ring->idle.emplace_back().way,
+        ring->idle.emplace_back().upload,
         nn::internal::cuda::UploadSlot::Create(options.index, options.stream));
   }
   return Uploader(std::move(ring));
@@ -130,14 +130,14 @@ absl::StatusOr<DeviceBatch> Uploader::Upload(const Batch& batch) {
   SL_RETURN_IF_ERROR(SL_CUDA(cudaSetDevice, ring_->options.index));
   SL_RETURN_IF_ERROR(slot.memory.Reserve(bytes));
 
-  std::vector<nn::internal::Parcel> parcels;
+  std::vector<nn::internal::UploadRequest> requests;
   nn::internal::DevicePtr<std::byte> to = slot.memory.data();
   for (const TensorRef& part : parts) {
-    parcels.push_back({absl::MakeSpan(part.data, part.bytes()), to});
+    requests.push_back({absl::MakeSpan(part.data, part.bytes()), to});
     uploaded->parts.push_back({part.dtype, to.address(), part.shape});
     to = to + internal::AlignedBytes(part);
   }
-  slot.way->Send(std::make_shared<Batch>(batch), std::move(parcels));
+  slot.upload->StartUpload(std::make_shared<Batch>(batch), std::move(requests));
   return DeviceBatch(std::move(uploaded));
 }
 

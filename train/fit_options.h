@@ -34,7 +34,7 @@ struct FitOptions {
   int64_t epochs = 0;
   double minutes = 0;
 
-  // The share of the run over which the rate rises from zero.
+  // The fraction of the run over which the rate rises from zero.
   double warm_up = 0;
   // After that, lower the rate to zero along half a cosine.
   bool cosine_decay = false;

@@ -3,7 +3,7 @@
 // [rows, width], [rows, steps, width] or [rows, height, width, channels].
 //
 // A layer's `name` prefixes its weights, as in "encoder.weight". By default it
-// is the layer's kind and its place among those of that kind, on a walk from
+// is the layer's kind and its index among those of that kind, on a walk from
 // the inputs to the losses: "conv1d0", "gru0", "dense0", "dense1".
 #pragma once
 
@@ -105,7 +105,7 @@ struct GruOptions {
   int64_t layers = 1;
   // Also run from each row's true end to its start, for twice the width.
   bool bidirectional = false;
-  // The share of values that training drops between layers.
+  // The fraction of values that training drops between layers.
   double dropout = 0;
   // Start each row from the state in which it ended the last batch, unless
   // Batch::resets says otherwise. It needs Dataset::Lanes. Gradients stop at
@@ -163,7 +163,7 @@ struct DropoutOptions {
   double rate = 0.5;
 };
 
-// In training, zeroes that share of the values and scales up the rest. Which
+// In training, zeroes that fraction of the values and scales up the rest. Which
 // ones follows from the trainer's seed, the step, the layer and the position.
 LayerPtr Dropout(const DropoutOptions& options = {});
 

@@ -41,10 +41,10 @@ absl::StatusOr<T> Agreed(Learner& learner, absl::StatusOr<T> result) {
 absl::StatusOr<Trainer> Trainer::Create(const Model& model,
                                         const Device& device,
                                         const TrainerOptions& options) {
-  absl::Status sound = model.status();
-  if (sound.ok()) sound = model.graph_->CheckTrainable();
-  sound.Update(CheckTrainerOptions(options));
-  SL_RETURN_IF_ERROR(options.communicator.Agree(sound));
+  absl::Status valid = model.status();
+  if (valid.ok()) valid = model.graph_->CheckTrainable();
+  valid.Update(CheckTrainerOptions(options));
+  SL_RETURN_IF_ERROR(options.communicator.Agree(valid));
   auto learner =
       std::make_unique<Learner>(*model.graph_, device.backend_, options);
   SL_RETURN_IF_ERROR(options.communicator.Agree(learner->Initialize()));

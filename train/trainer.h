@@ -32,7 +32,7 @@ struct TrainerOptions {
   // Scale the gradients down to this norm, taken over all of them; 0 for never.
   double clip = 0;
   // The most bytes of device memory to hold; 0 for no limit. A batch that needs
-  // more is run in parts, to the same result but for rounding.
+  // more is run as micro-batches, to the same result but for rounding.
   int64_t memory_limit = 0;
   // How many records that the model cannot take, such as labels too long for
   // their CTC frames, to treat as filler before failing. See Trainer::skipped.
@@ -98,7 +98,7 @@ class Trainer {
   // each record fits alone under the memory limit. Random lengths count at
   // their worst. The error lists all records that fail. It loads no field but
   // CTC labels, and leaves the loader where it is. Fit calls it; call it for a
-  // test set, to hear of faults before training.
+  // test set, to find bad records before training.
   absl::Status Check(const Loader& loader, const CheckOptions& options = {});
 
   // The error of each record that TrainerOptions::skip_bad has let pass.
@@ -125,7 +125,7 @@ class Trainer {
       const Batch& batch, absl::Span<const Value> values);
 
   // The most device memory that training on an epoch takes: weights, gradients,
-  // optimizer state, carried state, the largest step or part of one, and on a
+  // optimizer state, carried state, the largest micro-batch, and on a
   // GPU the batches that are uploaded ahead. It loads what Check loads.
   absl::StatusOr<int64_t> PeakBytes(const Loader& loader, int64_t epoch = 0);
 

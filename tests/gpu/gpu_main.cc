@@ -15,7 +15,8 @@ namespace shapeline::nn::internal {
 TEST(CudnnNcclTest, TheRealLibrarySumsOverOneRank) {
   cuda::CudaBackend backend(cuda::Start({}).queue);
   Ranks alone;
-  const std::unique_ptr<DeviceSum> sum = testing::Unwrap(backend.Join(alone));
+  const std::unique_ptr<DeviceAllReduce> sum =
+      testing::Unwrap(backend.Join(alone));
   const Buffer memory = testing::Unwrap(backend.Allocate(1));
   float value = 3;
   backend.Upload({reinterpret_cast<const std::byte*>(&value), sizeof(value)},

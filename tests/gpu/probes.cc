@@ -298,7 +298,7 @@ int RunProbes() {
       {"saved dropout state", DropoutState},
       {"a memory pool", PoolCap},
       {"device properties, for planning without a GPU", DeviceProperties},
-      // Last, since these may spoil the GPU's context.
+      // Last, since these may corrupt the GPU's context.
       {"the weights' gradient, with NaN in the padding",
        [](Queue& queue) {
          return Kind(RnnStep(queue, 3, NAN).weight_gradient);

@@ -155,20 +155,20 @@ TEST_F(CheckpointTest, RefusesAnotherModelOrOtherData) {
 TEST_F(CheckpointTest, RefusesDamageAndOtherVersions) {
   const std::string name = "run/checkpoint.safetensors";
   Unwrap(FitAnew(Options()));
-  const std::string sound = folder_.Read(name);
+  const std::string valid = folder_.Read(name);
 
-  std::string flipped = sound;
+  std::string flipped = valid;
   flipped.back() ^= 1;
   folder_.Write(name, flipped);
   EXPECT_THAT(FitAnew(Options()), FailsWith(name, "damaged"));
 
-  std::string newer = sound;
+  std::string newer = valid;
   const std::string version = R"("shapeline_format":")";
   newer.at(newer.find(version) + version.size()) = '9';
   folder_.Write(name, newer);
   EXPECT_THAT(FitAnew(Options()), FailsWith("version is \"9\""));
 
-  folder_.Write(name, sound.substr(0, sound.size() / 2));
+  folder_.Write(name, valid.substr(0, valid.size() / 2));
   EXPECT_THAT(FitAnew(Options()), FailsWith("cut short"));
 }
 

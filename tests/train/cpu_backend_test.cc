@@ -40,7 +40,7 @@ class StoredMatrix {
   Matrix matrix_;
 };
 
-TEST(CpuBackendTest, ProductsOfEveryFormMatchPlainLoops) {
+TEST(CpuBackendTest, MatmulsOfEveryFormMatchPlainLoops) {
   Unwrap(CpuDevice());  // It checks the processor.
   internal::cpu::Workers workers(2);
   for (const Shape& size : std::vector<Shape>{{1, 1, 1},
@@ -57,8 +57,8 @@ TEST(CpuBackendTest, ProductsOfEveryFormMatchPlainLoops) {
       const StoredMatrix c(size[0], size[2], 2);
       const std::vector<float> bias = ValuesOf(Noise({size[2]}));
       const bool add = form % 2 == 0;
-      workers.Multiply(a.matrix(), b.matrix(), c.matrix(),
-                       {add, add ? nullptr : bias.data()});
+      workers.Matmul(a.matrix(), b.matrix(), c.matrix(),
+                     {add, add ? nullptr : bias.data()});
       for (int64_t i = 0; i < size[0]; ++i) {
         for (int64_t j = 0; j < size[2]; ++j) {
           double sum = add ? At(before.matrix(), i, j) : bias[j];

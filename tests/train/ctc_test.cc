@@ -62,7 +62,7 @@ TEST(CtcTest, ALabelTooLongForItsFramesIsRefusedBeforeStepOne) {
 
 TEST(CtcTest, ASkippedRecordIsFillerAndCountsOnce) {
   Loader loader = Unwrap(Lines({4, 5, 2}, {"ab", "b", "aa"}).Batch(3).Open());
-  Loader sound = Unwrap(Lines({4, 5}, {"ab", "b"}).Batch(2).Open());
+  Loader valid = Unwrap(Lines({4, 5}, {"ab", "b"}).Batch(2).Open());
   const Model model = Reader(loader.spec());
   EXPECT_THAT(MakeTrainer(model).Step(FirstBatch(loader)),
               FailsWith("needs 3"));
@@ -70,7 +70,7 @@ TEST(CtcTest, ASkippedRecordIsFillerAndCountsOnce) {
   Trainer skipping = MakeTrainer(model, {.skip_bad = 1});
   Trainer plain = MakeTrainer(model);
   Unwrap(skipping.Fit(loader, {.epochs = 3}));
-  Unwrap(plain.Fit(sound, {.epochs = 3}));
+  Unwrap(plain.Fit(valid, {.epochs = 3}));
   EXPECT_THAT(WeightsOf(skipping)["conv1d0.weight"],
               Pointwise(FloatNear(1e-6F), WeightsOf(plain)["conv1d0.weight"]));
   EXPECT_EQ(Unwrap(skipping.Evaluate(loader)).rows, 2);

@@ -120,7 +120,7 @@ TEST_F(FitTest, RefusesBadOptions) {
   EXPECT_THAT(trainer_.Fit(loader_, {}), FailsWith("give a limit"));
   EXPECT_THAT(trainer_.Fit(loader_, {.steps = -1}), FailsWith("0 or more"));
   EXPECT_THAT(trainer_.Fit(loader_, {.steps = 1, .warm_up = 100}),
-              FailsWith(".warm_up is a share"));
+              FailsWith(".warm_up is a fraction"));
   EXPECT_THAT(trainer_.Fit(loader_, {.steps = 1, .save_every = 1}),
               FailsWith("needs .out"));
 }

@@ -49,7 +49,7 @@ void ExpectSameUnderLimits(const Model& model, const Dataset& data) {
   }
 }
 
-TEST(MemoryTest, ABatchInPartsTrainsAsAWholeOne) {
+TEST(MemoryTest, MicroBatchesTrainAsAWholeBatch) {
   ExpectSameUnderLimits(Chain({Conv1D({.filters = 8, .kernel = 3}), Dropout(),
                                Gru({.units = 8,
                                     .layers = 2,

@@ -190,7 +190,7 @@ std::vector<Twin> SequenceTwins() {
   };
 }
 
-std::vector<Twin> PlacewiseTwins() {
+std::vector<Twin> PointwiseTwins() {
   return {
       {"Embedding",
        [](Model& m) {
@@ -274,7 +274,7 @@ INSTANTIATE_TEST_SUITE_P(Sequences, ReferenceTest,
                          ::testing::ValuesIn(SequenceTwins()),
                          ::testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(Places, ReferenceTest,
-                         ::testing::ValuesIn(PlacewiseTwins()),
+                         ::testing::ValuesIn(PointwiseTwins()),
                          ::testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(Losses, ReferenceTest,
                          ::testing::ValuesIn(LossTwins()),

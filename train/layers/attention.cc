@@ -33,8 +33,8 @@ class AttentionLayer final : public Layer {
     return WithWidth(inputs[0], WidthOf(inputs[2]));
   }
 
-  Space Needs(const LayerCall& call) const override {
-    return call.backend.AttentionSpace(Descriptor(call));
+  WorkspaceSize WorkspaceFor(const LayerCall& call) const override {
+    return call.backend.AttentionWorkspace(Descriptor(call));
   }
 
   void Forward(const LayerCall& call) const override {
@@ -46,7 +46,7 @@ class AttentionLayer final : public Layer {
   }
 
  private:
-  Attending Descriptor(const LayerCall& call) const {
+  AttentionArgs Descriptor(const LayerCall& call) const {
     return {options_.heads, options_.causal, *call.inputs[0], *call.inputs[1],
             *call.inputs[2]};
   }

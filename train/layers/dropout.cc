@@ -15,7 +15,7 @@ class DropoutLayer final : public Layer {
 
   absl::StatusOr<FieldSpec> OutputSpec(
       absl::Span<const FieldSpec> inputs) const override {
-    SL_RETURN_IF_ERROR(ExpectShare("rate", rate_));
+    SL_RETURN_IF_ERROR(ExpectFraction("rate", rate_));
     SL_RETURN_IF_ERROR(ExpectFloats(inputs[0]));
     return FloatsLike(inputs[0]);
   }

@@ -11,8 +11,8 @@ class EmbeddingLayer final : public Layer {
       : Layer(options.name), units_(options.units), size_(options.size) {}
 
   std::string Describe() const override {
-    return Cat("Embedding(units=", units_, Unless<int64_t>(0, "size", size_),
-               ")");
+    return Cat("Embedding(units=", units_,
+               UnlessDefault<int64_t>(0, "size", size_), ")");
   }
 
   absl::StatusOr<FieldSpec> OutputSpec(
@@ -42,9 +42,9 @@ class EmbeddingLayer final : public Layer {
              .start = WeightSpec::Start::kNormal}};
   }
 
-  Space Needs(const LayerCall& call) const override {
-    return call.training ? call.backend.EmbeddingSpace(call.input().extents)
-                         : Space();
+  WorkspaceSize WorkspaceFor(const LayerCall& call) const override {
+    return call.training ? call.backend.EmbeddingWorkspace(call.input().extents)
+                         : WorkspaceSize();
   }
 
   void Forward(const LayerCall& call) const override {

@@ -1,4 +1,4 @@
-// The layers that join values place by place.
+// The layers that join values position by position.
 #include "shapeline/train/internal/graph/layer.h"
 #include "shapeline/train/layers.h"
 

@@ -7,7 +7,7 @@ namespace {
 
 class RecurrentLayer final : public Layer {
  public:
-  RecurrentLayer(Recurrence::Cell cell, const LstmOptions& options)
+  RecurrentLayer(RnnConfig::Cell cell, const LstmOptions& options)
       : Layer(options.name),
         rnn_{.cell = cell,
              .units = options.units,
@@ -19,12 +19,13 @@ class RecurrentLayer final : public Layer {
         stateful_(options.stateful) {}
 
   std::string Describe() const override {
-    return Cat(rnn_.cell == Recurrence::Cell::kGru ? "Gru" : "Lstm",
-               "(units=", rnn_.units, Unless<int64_t>(1, "layers", rnn_.layers),
-               rnn_.directions == 2 ? ", bidirectional" : "",
-               Unless(0.0, "dropout", dropout_), stateful_ ? ", stateful" : "",
-               Unless<int64_t>(0, "projection", rnn_.projection),
-               Unless<int64_t>(1, "groups", rnn_.groups), ")");
+    return Cat(
+        rnn_.cell == RnnConfig::Cell::kGru ? "Gru" : "Lstm",
+        "(units=", rnn_.units, UnlessDefault<int64_t>(1, "layers", rnn_.layers),
+        rnn_.directions == 2 ? ", bidirectional" : "",
+        UnlessDefault(0.0, "dropout", dropout_), stateful_ ? ", stateful" : "",
+        UnlessDefault<int64_t>(0, "projection", rnn_.projection),
+        UnlessDefault<int64_t>(1, "groups", rnn_.groups), ")");
   }
 
   absl::StatusOr<FieldSpec> OutputSpec(
@@ -40,19 +41,21 @@ class RecurrentLayer final : public Layer {
   std::vector<WeightSpec> Weights(
       absl::Span<const FieldSpec> inputs) const override {
     const int64_t gates = rnn_.gates();
-    const int64_t fed_back = rnn_.output_width();
+    const int64_t recurrent_width = rnn_.output_width();
     const int64_t fan_in = rnn_.units / rnn_.groups;
     std::vector<WeightSpec> weights;
     for (int64_t layer = 0; layer < rnn_.layers; ++layer) {
       const int64_t width =
-          layer == 0 ? WidthOf(inputs[0]) : rnn_.directions * fed_back;
+          layer == 0 ? WidthOf(inputs[0]) : rnn_.directions * recurrent_width;
       for (int64_t direction = 0; direction < rnn_.directions; ++direction) {
         const std::string end =
             Cat("_l", layer, direction == 1 ? "_reverse" : "");
         weights.insert(
             weights.end(),
             {{"weight_ih" + end, {gates, width / rnn_.groups}, fan_in},
-             {"weight_hh" + end, {gates, fed_back / rnn_.groups}, fan_in},
+             {"weight_hh" + end,
+              {gates, recurrent_width / rnn_.groups},
+              fan_in},
              {"bias_ih" + end, {gates}, fan_in},
              {"bias_hh" + end, {gates}, fan_in}});
         if (rnn_.projection == 0) continue;
@@ -67,8 +70,8 @@ class RecurrentLayer final : public Layer {
     return stateful_ ? rnn_.layers * rnn_.state_width() : 0;
   }
 
-  Space Needs(const LayerCall& call) const override {
-    return call.backend.RnnSpace(Descriptor(call), call.input().extents);
+  WorkspaceSize WorkspaceFor(const LayerCall& call) const override {
+    return call.backend.RnnWorkspace(Descriptor(call), call.input().extents);
   }
 
   void Forward(const LayerCall& call) const override {
@@ -86,7 +89,7 @@ class RecurrentLayer final : public Layer {
     SL_RETURN_IF_ERROR(ExpectSizes({{"units", rnn_.units},
                                     {"layers", rnn_.layers},
                                     {"groups", rnn_.groups}}));
-    SL_RETURN_IF_ERROR(ExpectShare("dropout", dropout_));
+    SL_RETURN_IF_ERROR(ExpectFraction("dropout", dropout_));
     if (dropout_ > 0 && rnn_.layers == 1) {
       return Invalid(
           ".dropout acts between layers, and there is only one; give more "
@@ -107,8 +110,8 @@ class RecurrentLayer final : public Layer {
     return absl::OkStatus();
   }
 
-  Recurrence Descriptor(const LayerCall& call) const {
-    Recurrence rnn = rnn_;
+  RnnConfig Descriptor(const LayerCall& call) const {
+    RnnConfig rnn = rnn_;
     rnn.dropout = call.Mask(dropout_);
     rnn.training = call.training;
     return rnn;
@@ -124,7 +127,7 @@ class RecurrentLayer final : public Layer {
     return sets;
   }
 
-  Recurrence rnn_;
+  RnnConfig rnn_;
   double dropout_;
   bool stateful_;
 };
@@ -134,7 +137,7 @@ class RecurrentLayer final : public Layer {
 
 LayerPtr Gru(const GruOptions& options) {
   return std::make_shared<internal::RecurrentLayer>(
-      internal::Recurrence::Cell::kGru,
+      internal::RnnConfig::Cell::kGru,
       LstmOptions{.units = options.units,
                   .layers = options.layers,
                   .bidirectional = options.bidirectional,
@@ -145,7 +148,7 @@ LayerPtr Gru(const GruOptions& options) {
 
 LayerPtr Lstm(const LstmOptions& options) {
   return std::make_shared<internal::RecurrentLayer>(
-      internal::Recurrence::Cell::kLstm, options);
+      internal::RnnConfig::Cell::kLstm, options);
 }
 
 }  // namespace shapeline::nn

@@ -11,7 +11,8 @@ class ReshapeLayer final : public Layer {
       : keep_(options.keep), shape_(options.shape) {}
 
   std::string Describe() const override {
-    return Cat("Reshape(keep=", keep_, Unless(Shape(), "shape", shape_), ")");
+    return Cat("Reshape(keep=", keep_, UnlessDefault(Shape(), "shape", shape_),
+               ")");
   }
 
   absl::StatusOr<FieldSpec> OutputSpec(
@@ -22,7 +23,7 @@ class ReshapeLayer final : public Layer {
       return Invalid(".keep must be from 0 to ", input.rank() - 1, " for ",
                      input, ", but is ", keep_);
     }
-    if (keep_ + std::max(shape_.rank(), 1) > kMostStepAxes + 1) {
+    if (keep_ + std::max(shape_.rank(), 1) > kMaxStepAxes + 1) {
       return Invalid("a value has at most three axes after its rows");
     }
     FieldSpec output = FloatsLike(input);

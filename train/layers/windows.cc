@@ -39,8 +39,8 @@ class WindowLayer : public Layer {
   const Conv2DOptions& options() const { return options_; }
 
   Window WindowOver(int step_axes) const {
-    return {SlideOf(&Size2D::height),
-            step_axes == 2 ? SlideOf(&Size2D::width) : Slide()};
+    return {WindowAxisOf(&Size2D::height),
+            step_axes == 2 ? WindowAxisOf(&Size2D::width) : WindowAxis()};
   }
   Window WindowOf(const LayerCall& call) const {
     return WindowOver(call.output.extents.step_axes);
@@ -51,7 +51,7 @@ class WindowLayer : public Layer {
     const Window window = WindowOver(StepAxes(input));
     FieldSpec output = WithWidth(input, width);
     for (int axis = 1; axis <= StepAxes(input); ++axis) {
-      const Slide& slide = axis == 1 ? window.steps : window.columns;
+      const WindowAxis& slide = axis == 1 ? window.steps : window.columns;
       output.axes[axis] = input.axes[axis].Derive(
           StepAxes(input) == 1 ? "steps" : input.axes[axis].name(),
           RuleOf(slide));
@@ -65,9 +65,9 @@ class WindowLayer : public Layer {
   }
 
  private:
-  Slide SlideOf(int64_t Size2D::* axis) const {
-    Slide slide = {options_.kernel.*axis, options_.stride.*axis,
-                   options_.dilation.*axis};
+  WindowAxis WindowAxisOf(int64_t Size2D::* axis) const {
+    WindowAxis slide = {options_.kernel.*axis, options_.stride.*axis,
+                        options_.dilation.*axis};
     // Unlike TensorFlow's, these never depend on the length, which for a padded
     // row would be another row's.
     if (options_.padding != Padding::kValid) {
@@ -77,7 +77,7 @@ class WindowLayer : public Layer {
     return slide;
   }
 
-  AxisRule RuleOf(const Slide& slide) const {
+  AxisRule RuleOf(const WindowAxis& slide) const {
     const int64_t lost =
         options_.padding == Padding::kValid ? slide.reach() : 0;
     return {.add = slide.stride - 1 - lost, .divide = slide.stride};
@@ -96,8 +96,9 @@ class ConvolutionLayer final : public WindowLayer {
     return Cat(
         "Conv", step_axes_, "D(filters=", options().filters,
         ", kernel=", SizeText(options().kernel),
-        Unless<std::string>("1", "stride", SizeText(options().stride)),
-        Unless<std::string>("1", "dilation", SizeText(options().dilation)),
+        UnlessDefault<std::string>("1", "stride", SizeText(options().stride)),
+        UnlessDefault<std::string>("1", "dilation",
+                                   SizeText(options().dilation)),
         ", ", kPaddings[static_cast<size_t>(options().padding)], ")");
   }
 
@@ -124,9 +125,9 @@ class ConvolutionLayer final : public WindowLayer {
             {"bias", {options().filters}, filter.elements()}};
   }
 
-  Space Needs(const LayerCall& call) const override {
-    return call.backend.ConvolutionSpace(WindowOf(call), call.input().extents,
-                                         call.output.extents);
+  WorkspaceSize WorkspaceFor(const LayerCall& call) const override {
+    return call.backend.ConvolutionWorkspace(
+        WindowOf(call), call.input().extents, call.output.extents);
   }
 
   void Forward(const LayerCall& call) const override {
@@ -157,7 +158,8 @@ class MaxPoolLayer final : public WindowLayer {
   std::string Describe() const override {
     const std::string window = SizeText(options().kernel);
     return Cat("MaxPool(window=", window,
-               Unless(window, "stride", SizeText(options().stride)), ")");
+               UnlessDefault(window, "stride", SizeText(options().stride)),
+               ")");
   }
 
   absl::StatusOr<FieldSpec> OutputSpec(
@@ -169,8 +171,8 @@ class MaxPoolLayer final : public WindowLayer {
     return SlideOver(inputs[0], WidthOf(inputs[0]), "give a smaller .window");
   }
 
-  Space Needs(const LayerCall& call) const override {
-    return call.backend.MaxPoolSpace(call.input().extents);
+  WorkspaceSize WorkspaceFor(const LayerCall& call) const override {
+    return call.backend.MaxPoolWorkspace(call.input().extents);
   }
 
   void Forward(const LayerCall& call) const override {

@@ -34,7 +34,7 @@ class CrossEntropyLoss final : public Loss {
 
   LossCounts Count(const Extents& logits, const Extents& /*target*/,
                    int64_t /*real_rows*/) const override {
-    return {logits.real_places(), logits.real_places()};
+    return {logits.real_positions(), logits.real_positions()};
   }
 
   absl::Status Run(const LossCall& call) const override {

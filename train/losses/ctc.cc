@@ -71,7 +71,7 @@ class CtcObjective final : public Loss {
     return absl::OkStatus();
   }
 
-  bool placewise() const override { return false; }
+  bool pointwise() const override { return false; }
 
   absl::Status CheckLabels(const FieldSpec& target,
                            absl::Span<const int32_t> labels,
@@ -92,12 +92,12 @@ class CtcObjective final : public Loss {
 
   LossCounts Count(const Extents& /*logits*/, const Extents& target,
                    int64_t real_rows) const override {
-    return {real_rows, target.real_places()};
+    return {real_rows, target.real_positions()};
   }
 
-  Space Needs(Backend& backend, const Extents& logits,
-              const Extents& target) const override {
-    return backend.CtcSpace(logits, target);
+  WorkspaceSize WorkspaceFor(Backend& backend, const Extents& logits,
+                             const Extents& target) const override {
+    return backend.CtcWorkspace(logits, target);
   }
 
   absl::Status Run(const LossCall& call) const override {

@@ -21,7 +21,7 @@ class DistanceLoss final : public Loss {
 
   LossCounts Count(const Extents& output, const Extents& /*target*/,
                    int64_t /*real_rows*/) const override {
-    const int64_t numbers = output.real_places() * output.width;
+    const int64_t numbers = output.real_positions() * output.width;
     return {numbers, numbers};
   }
 

@@ -34,15 +34,16 @@ class MpiTransport final : public Transport {
   int rank() const override { return rank_; }
   int count() const override { return count_; }
 
-  void Min(absl::Span<int64_t> values) override {
+  void AllReduceMin(absl::Span<int64_t> values) override {
     Reduce(values, MPI_INT64_T, MPI_MIN);
   }
 
-  void Sum(absl::Span<double> values) override {
+  void AllReduceSum(absl::Span<double> values) override {
     Reduce(values, MPI_DOUBLE, MPI_SUM);
   }
 
-  absl::Status Sum(Backend& backend, Floats values, int64_t size) override {
+  absl::Status AllReduceSum(Backend& backend, Floats values,
+                            int64_t size) override {
     staged_.resize(size);
     // The others are waiting, so even a failed download takes part.
     absl::Status status = backend.Download(values, absl::MakeSpan(staged_));
@@ -63,9 +64,9 @@ class MpiTransport final : public Transport {
  private:
   template <typename T>
   void Reduce(absl::Span<T> values, MPI_Datatype type, MPI_Op operation) {
-    constexpr size_t kMostAtOnce = size_t{1} << 28;  // MPI counts in int.
+    constexpr size_t kMaxAtOnce = size_t{1} << 28;  // MPI counts in int.
     while (!values.empty() && !MpiHasEnded()) {
-      const size_t size = std::min(values.size(), kMostAtOnce);
+      const size_t size = std::min(values.size(), kMaxAtOnce);
       MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(size), type,
                     operation, world_);
       values.remove_prefix(size);

@@ -12,7 +12,7 @@ namespace {
 
 using CtcDescriptor = SL_DESCRIPTOR(CTCLoss);
 
-constexpr int kMostLabels = 255;
+constexpr int kMaxLabels = 255;
 constexpr cudnnCTCLossAlgo_t kCtcAlgorithm = CUDNN_CTC_LOSS_ALGO_DETERMINISTIC;
 
 // The rows that cuDNN takes, in its layout.
@@ -21,7 +21,7 @@ struct CtcCall {
       : rest(logits) {
     for (int64_t row = 0; row < logits.rows; ++row) {
       const int64_t count = label_extents.lengths[row];
-      if (count < 1 || count > kMostLabels || count > logits.lengths[row])
+      if (count < 1 || count > kMaxLabels || count > logits.lengths[row])
         continue;
       chosen.insert(chosen.end(),
                     {static_cast<int32_t>(row), static_cast<int32_t>(count)});
@@ -40,13 +40,13 @@ struct CtcCall {
       status.Update(Describe(shape, longest, rows(), logits.width));
       status.Update(SL_API(cudnnSetCTCLossDescriptor_v9, descriptor.get(),
                            CUDNN_DATA_FLOAT, CUDNN_LOSS_NORMALIZATION_SOFTMAX,
-                           CUDNN_CTC_ZERO_OOB_GRADIENTS, kMostLabels));
+                           CUDNN_CTC_ZERO_OOB_GRADIENTS, kMaxLabels));
     }
-    Pieces pieces(scratch);
-    their_logits = pieces.Take(numbers);
-    their_gradient = pieces.Take(numbers);
-    costs = pieces.Take(rows());
-    fixed_size = pieces.used();
+    BumpAllocator allocator(scratch);
+    cudnn_logits = allocator.Take(numbers);
+    cudnn_gradient = allocator.Take(numbers);
+    costs = allocator.Take(rows());
+    fixed_size = allocator.used();
   }
 
   int64_t rows() const { return std::ssize(frames); }
@@ -82,8 +82,8 @@ struct CtcCall {
   absl::Status status;
   TensorDescriptor shape;
   CtcDescriptor descriptor;
-  Floats their_logits;
-  Floats their_gradient;
+  Floats cudnn_logits;
+  Floats cudnn_gradient;
   Floats costs;
   int64_t fixed_size = 0;  // cuDNN's workspace follows.
 };
@@ -93,7 +93,8 @@ int64_t CpuResultSize(const Extents& logits) { return logits.elements() + 1; }
 
 }  // namespace
 
-Space CudaBackend::CtcSpace(const Extents& logits, const Extents& labels) {
+WorkspaceSize CudaBackend::CtcWorkspace(const Extents& logits,
+                                        const Extents& labels) {
   const CtcCall call(logits, labels, {});
   // If cuDNN refuses, all rows go to the CPU.
   return {.scratch =
@@ -111,25 +112,25 @@ void CudaBackend::Ctc(const Operand& logits, const Operand& labels,
   Operand rest = logits;
   if (call.numbers > 0 && planned.ok() && needed.ok() && *needed <= *planned) {
     rest.extents = call.rest;
-    const CtcLayout layout = {queue_->PlacesOf(logits.extents), call.rows(),
+    const CtcLayout layout = {queue_->PositionsOf(logits.extents), call.rows(),
                               queue_->Table(call.chosen), blank};
     queue_->Launch(call.numbers,
-                   GatherFrames{layout, logits.values, call.their_logits});
-    Zero(call.their_gradient, call.numbers);
+                   GatherFrames{layout, logits.values, call.cudnn_logits});
+    Zero(call.cudnn_gradient, call.numbers);
     queue_->Do([&] {
       return SL_API(
           cudnnCTCLoss, queue_->cudnn(), call.shape.get(),
-          call.their_logits.address(), call.labels.data(), call.counts.data(),
+          call.cudnn_logits.address(), call.labels.data(), call.counts.data(),
           call.frames.data(), call.costs.address(), call.shape.get(),
-          call.their_gradient.address(), kCtcAlgorithm, call.descriptor.get(),
+          call.cudnn_gradient.address(), kCtcAlgorithm, call.descriptor.get(),
           (space.scratch + call.fixed_size).address(), *needed);
     });
     queue_->Sum(call.numbers,
-                CtcTerm{layout, call.their_logits, call.their_gradient,
+                CtcTerm{layout, call.cudnn_logits, call.cudnn_gradient,
                         call.costs, logits.gradient, results.scale},
                 results.sums);
   }
-  if (rest.extents.real_places() > 0)
+  if (rest.extents.real_positions() > 0)
     CtcOnCpu(rest, labels, blank, results, space.scratch);
 }
 
@@ -143,7 +144,8 @@ void CudaBackend::CtcOnCpu(const Operand& logits, const Operand& labels,
     }
     std::vector<float> values(size);
     std::vector<float> result(CpuResultSize(extents));
-    std::vector<float> work(cpu_->CtcSpace(extents, labels.extents).scratch);
+    std::vector<float> work(
+        cpu_->CtcWorkspace(extents, labels.extents).scratch);
     SL_RETURN_IF_ERROR(Download(logits.values, absl::MakeSpan(values)));
     const Floats gradient(result.data());
     cpu_->Ctc({{Floats(values.data()), logits.gradient ? gradient : Floats()},

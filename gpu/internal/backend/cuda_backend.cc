@@ -6,30 +6,31 @@
 namespace shapeline::nn::internal::cuda {
 namespace {
 
-class StreamCourier final : public Courier {
+class StreamUploader final : public AsyncUploader {
  public:
-  explicit StreamCourier(Queue& queue) : queue_(queue) {}
+  explicit StreamUploader(Queue& queue) : queue_(queue) {}
 
-  void Send(const Batch& batch, std::vector<Parcel> parcels) override {
-    sent_ = [&] {
+  void StartUpload(const Batch& batch,
+                   std::vector<UploadRequest> requests) override {
+    started_ = [&] {
       if (!slot_) {
         SL_ASSIGN_OR_RETURN(
             slot_, UploadSlot::Create(queue_.options().index, queue_.stream()));
       }
       SL_RETURN_IF_ERROR(slot_->Release());
-      slot_->Send(std::make_shared<Batch>(batch), std::move(parcels));
+      slot_->StartUpload(std::make_shared<Batch>(batch), std::move(requests));
       return absl::OkStatus();
     }();
   }
 
-  void Receive() override {
-    queue_.Do([&] { return sent_.ok() ? slot_->Receive() : sent_; });
+  void AwaitUpload() override {
+    queue_.Do([&] { return started_.ok() ? slot_->AwaitUpload() : started_; });
   }
 
  private:
   Queue& queue_;
   std::unique_ptr<UploadSlot> slot_;
-  absl::Status sent_;
+  absl::Status started_;
 };
 
 }  // namespace
@@ -38,8 +39,8 @@ std::string CudaBackend::name() const {
   return Cat("cuda:", queue_->options().index);
 }
 
-std::unique_ptr<Courier> CudaBackend::MakeCourier() {
-  return std::make_unique<StreamCourier>(*queue_);
+std::unique_ptr<AsyncUploader> CudaBackend::MakeUploader() {
+  return std::make_unique<StreamUploader>(*queue_);
 }
 
 absl::StatusOr<Floats> CudaBackend::Acquire(int64_t bytes) {
@@ -56,7 +57,7 @@ absl::StatusOr<Floats> CudaBackend::Acquire(int64_t bytes) {
           held_bytes(), " already. ",
           mebibytes > 0
               ? Cat("With memory_limit (--memory-limit) at ", mebibytes,
-                    "MiB, large batches run in parts and fit")
+                    "MiB, large batches run as micro-batches and fit")
               : "End other programs on this GPU, or use another"));
 }
 
@@ -77,16 +78,18 @@ absl::Status CudaBackend::Download(ConstFloats from, absl::Span<float> to) {
 void CudaBackend::Zero(Floats x, int64_t count) { queue_->Zero(x, count); }
 
 void CudaBackend::ZeroPadding(const Extents& extents, Floats x) {
-  const Places places = queue_->PlacesOf(extents);
-  if (places.lengths) queue_->Launch(extents.elements(), Mask{places, x});
+  const Positions positions = queue_->PositionsOf(extents);
+  if (positions.lengths) queue_->Launch(extents.elements(), Mask{positions, x});
 }
 
-void CudaBackend::Copy(const Transfer& transfer, ConstFloats from, Floats to) {
+void CudaBackend::Copy(const ChannelCopy& transfer, ConstFloats from,
+                       Floats to) {
   queue_->Launch(
       transfer.to.elements(),
-      CopyPlaces{GridOf(transfer.from), from, queue_->PlacesOf(transfer.to), to,
-                 transfer.channels, transfer.first_to, transfer.add,
-                 At{0, 0, 0, transfer.first_from}});
+      CopyPositions{GridOf(transfer.from), from,
+                    queue_->PositionsOf(transfer.to), to, transfer.channels,
+                    transfer.first_to, transfer.add,
+                    Coordinates{0, 0, 0, transfer.first_from}});
 }
 
 }  // namespace shapeline::nn::internal::cuda

@@ -18,42 +18,43 @@ struct RnnPlan;
 class CudaBackend final : public Backend {
  public:
   // Of each kind. Data of ever new shapes costs time, but no more memory.
-  static constexpr size_t kMostPlans = 4096;
+  static constexpr size_t kMaxPlans = 4096;
 
   explicit CudaBackend(std::unique_ptr<Queue> queue)
       : queue_(std::move(queue)) {}
 
   std::string name() const override;
   // cuDNN's limit for an RNN.
-  int64_t most_steps() const override { return 65535; }
-  bool is_remote() const override { return true; }
-  std::unique_ptr<Courier> MakeCourier() override;
-  absl::StatusOr<std::unique_ptr<DeviceSum>> Join(Ranks& ranks) override;
+  int64_t max_steps() const override { return 65535; }
+  bool has_device_memory() const override { return true; }
+  std::unique_ptr<AsyncUploader> MakeUploader() override;
+  absl::StatusOr<std::unique_ptr<DeviceAllReduce>> MakeAllReduce(
+      Ranks& ranks) override;
 
   void Upload(absl::Span<const std::byte> from,
               DevicePtr<std::byte> to) override;
   absl::Status Download(ConstFloats from, absl::Span<float> to) override;
   void Zero(Floats x, int64_t count) override;
   void ZeroPadding(const Extents& extents, Floats x) override;
-  void Copy(const Transfer& transfer, ConstFloats from, Floats to) override;
+  void Copy(const ChannelCopy& transfer, ConstFloats from, Floats to) override;
   void EmbeddingForward(const Operand& ids, Variable table,
                         const Operand& y) override;
-  Space EmbeddingSpace(const Extents& ids) override;
+  WorkspaceSize EmbeddingWorkspace(const Extents& ids) override;
   void EmbeddingBackward(const Operand& ids, Variable table, const Operand& y,
                          Workspace space) override;
   void LinearForward(const Operand& x, const WeightAndBias& weights,
                      const Operand& y) override;
   void LinearBackward(const Operand& x, const WeightAndBias& weights,
                       const Operand& y) override;
-  Space ConvolutionSpace(const Window& window, const Extents& x,
-                         const Extents& y) override;
+  WorkspaceSize ConvolutionWorkspace(const Window& window, const Extents& x,
+                                     const Extents& y) override;
   void ConvolutionForward(const Window& window, const Operand& x,
                           const WeightAndBias& weights, const Operand& y,
                           Workspace space) override;
   void ConvolutionBackward(const Window& window, const Operand& x,
                            const WeightAndBias& weights, const Operand& y,
                            Workspace space) override;
-  Space MaxPoolSpace(const Extents& x) override;
+  WorkspaceSize MaxPoolWorkspace(const Extents& x) override;
   void MaxPoolForward(const Window& window, const Operand& x,
                       const Operand& y) override;
   void MaxPoolBackward(const Window& window, const Operand& x,
@@ -62,17 +63,17 @@ class CudaBackend final : public Backend {
                            const Operand& y) override;
   void PixelShuffleBackward(int64_t scale, const Operand& x,
                             const Operand& y) override;
-  Space RnnSpace(const Recurrence& rnn, const Extents& x) override;
-  void RnnForward(const Recurrence& rnn, const Operand& x,
+  WorkspaceSize RnnWorkspace(const RnnConfig& rnn, const Extents& x) override;
+  void RnnForward(const RnnConfig& rnn, const Operand& x,
                   absl::Span<const RnnWeights> weights, RnnState state,
                   const Operand& y, Workspace space) override;
-  void RnnBackward(const Recurrence& rnn, const Operand& x,
+  void RnnBackward(const RnnConfig& rnn, const Operand& x,
                    absl::Span<const RnnWeights> weights, RnnState state,
                    const Operand& y, Workspace space) override;
-  Space AttentionSpace(const Attending& attending) override;
-  void AttentionForward(const Attending& attending, const Operand& y,
+  WorkspaceSize AttentionWorkspace(const AttentionArgs& attention) override;
+  void AttentionForward(const AttentionArgs& attention, const Operand& y,
                         Workspace space) override;
-  void AttentionBackward(const Attending& attending, const Operand& y,
+  void AttentionBackward(const AttentionArgs& attention, const Operand& y,
                          Workspace space) override;
   void LayerNormForward(float epsilon, const Operand& x,
                         const WeightAndBias& weights,
@@ -96,7 +97,8 @@ class CudaBackend final : public Backend {
                     bool target_is_ids, LossResults results) override;
   void Distance(const Operand& output, const Operand& target, bool squared,
                 LossResults results) override;
-  Space CtcSpace(const Extents& logits, const Extents& labels) override;
+  WorkspaceSize CtcWorkspace(const Extents& logits,
+                             const Extents& labels) override;
   void Ctc(const Operand& logits, const Operand& labels, int32_t blank,
            LossResults results, Workspace space) override;
   void Norm(int64_t count, ConstFloats x, Floats result) override;
@@ -115,12 +117,12 @@ class CudaBackend final : public Backend {
                 LossResults results, Floats scratch);
 
   const std::unique_ptr<Queue> queue_;
-  RecentCache<ConvolutionPlan> convolutions_{kMostPlans};
-  RecentCache<RnnPlan> rnns_{kMostPlans};
+  RecentCache<ConvolutionPlan> convolutions_{kMaxPlans};
+  RecentCache<RnnPlan> rnns_{kMaxPlans};
   std::shared_ptr<Backend> cpu_;  // Made for the first CTC row that needs it.
 };
 
-inline Space Refusal(const absl::Status& status) {
+inline WorkspaceSize Refusal(const absl::Status& status) {
   return {.refusal = std::string(status.message())};
 }
 

@@ -1,4 +1,4 @@
-// The placewise losses, and the updates that lower them.
+// The pointwise losses, and the updates that lower them.
 #include "shapeline/gpu/internal/backend/cuda_backend.h"
 
 namespace shapeline::nn::internal::cuda {
@@ -6,8 +6,8 @@ namespace shapeline::nn::internal::cuda {
 void CudaBackend::CrossEntropy(const Operand& logits, const Operand& target,
                                bool target_is_ids, LossResults results) {
   queue_->Sum(
-      PlaceCount(logits.extents),
-      CrossEntropyTerm{queue_->PlacesOf(logits.extents), logits.values,
+      PositionCount(logits.extents),
+      CrossEntropyTerm{queue_->PositionsOf(logits.extents), logits.values,
                        logits.gradient, GridOf(target.extents),
                        target_is_ids ? target.values.As<int32_t>() : Ints(),
                        target_is_ids ? In() : target.values, results.scale},
@@ -17,7 +17,7 @@ void CudaBackend::CrossEntropy(const Operand& logits, const Operand& target,
 void CudaBackend::Distance(const Operand& output, const Operand& target,
                            bool squared, LossResults results) {
   queue_->Sum(output.extents.elements(),
-              DistanceTerm{queue_->PlacesOf(output.extents), output.values,
+              DistanceTerm{queue_->PositionsOf(output.extents), output.values,
                            output.gradient, GridOf(target.extents),
                            target.values, squared, results.scale},
               results.sums);
@@ -28,7 +28,7 @@ void CudaBackend::Norm(int64_t count, ConstFloats x, Floats result) {
 }
 
 void CudaBackend::GradientScale(const Clipping& clipping, Floats result) {
-  queue_->Launch(1, JudgeGradient{clipping, result});
+  queue_->Launch(1, ComputeGradientScale{clipping, result});
 }
 
 void CudaBackend::Adam(const AdamStep& step, int64_t count, Variable weights,

@@ -1,6 +1,7 @@
 // A stack of recurrent layers. Without dropout it is one call of cuDNN, which
 // overlaps the layers. With it each layer is a call, and our own mask lies
-// between them: cuDNN's would differ from the CPU's, and with parts and ranks.
+// between them: cuDNN's would differ from the CPU's, and with micro-batches and
+// ranks.
 #include <algorithm>
 #include <vector>
 
@@ -65,13 +66,13 @@ struct Run {
 class Stack {
  public:
   static absl::StatusOr<Stack> Of(Queue& queue, RecentCache<RnnPlan>& plans,
-                                  const Recurrence& rnn, const Extents& x,
+                                  const RnnConfig& rnn, const Extents& x,
                                   Workspace space) {
     SL_RETURN_IF_ERROR(queue.Select());
     Stack stack(queue, rnn, x);
-    Pieces reserve(space.reserve);
-    Pieces scratch(space.scratch);
-    const Recurrence& each = stack.each_;
+    BumpAllocator reserve(space.reserve);
+    BumpAllocator scratch(space.scratch);
+    const RnnConfig& each = stack.each_;
     stack.between_ = scratch.Take(
         each.layers < rnn.layers && rnn.training ? stack.out_.elements() : 0);
     for (int64_t layer = 0; layer < rnn.layers; layer += each.layers) {
@@ -90,7 +91,7 @@ class Stack {
     return stack;
   }
 
-  const Space& size() const { return size_; }
+  const WorkspaceSize& size() const { return size_; }
 
   absl::Status Forward(Backend& backend, const Operand& x,
                        absl::Span<const RnnWeights> weights, RnnState state,
@@ -100,7 +101,7 @@ class Stack {
       plan.Move(*queue_, WeightsOf(run, weights), run.weights,
                 /*backward=*/false);
       const bool carries = static_cast<bool>(state.initial);
-      if (carries) MoveState(run, state.initial, {});
+      if (carries) CopyState(run, state.initial, {});
       const auto address = [&](Floats part) {
         return carries ? part.address() : nullptr;
       };
@@ -112,7 +113,7 @@ class Stack {
           address(h.final), c.shape(), address(c.initial), address(c.final),
           plan.weight_bytes, run.weights.address(), run.work_bytes,
           run.work.address(), run.reserve_bytes, run.reserve.address()));
-      if (carries) MoveState(run, state.initial, state.final);
+      if (carries) CopyState(run, state.initial, state.final);
       if (!run.output) continue;
       const bool last = &run == &runs_.back();
       const Floats masked = last ? y.values : (&run)[1].input;
@@ -151,7 +152,7 @@ class Stack {
       plan.Move(*queue_, WeightsOf(*run, weights), run->dweights,
                 /*backward=*/true);
 
-      // Copies take only real places, whatever cuDNN left in the padding.
+      // Copies take only real positions, whatever cuDNN left in the padding.
       if (run->first_layer > 0) {
         dy = between_;
         backend.Copy({out_, out_, out_.width}, run->dinput, dy);
@@ -168,7 +169,7 @@ class Stack {
   }
 
  private:
-  Stack(Queue& queue, const Recurrence& rnn, const Extents& x)
+  Stack(Queue& queue, const RnnConfig& rnn, const Extents& x)
       : queue_(&queue),
         rnn_(rnn),
         each_(rnn),
@@ -210,7 +211,7 @@ class Stack {
   }
 
   // Runs take turns with the scratch.
-  void LayOut(Run& run, Pieces& reserve, Pieces scratch) {
+  void LayOut(Run& run, BumpAllocator& reserve, BumpAllocator scratch) {
     const int64_t weights = FloatsFor(run.plan->weight_bytes);
     const bool masks = run.first_layer + each_.layers < rnn_.layers ||
                        std::ranges::count(out_.lengths, 0) > 0;
@@ -229,11 +230,11 @@ class Stack {
   }
 
   // To cuDNN's initial state if `final` is null, and else from its final one.
-  void MoveState(const Run& run, ConstFloats initial, Floats final) const {
+  void CopyState(const Run& run, ConstFloats initial, Floats final) const {
     const int64_t pitch = rnn_.state_width();
     for (const StatePart& part : run.states) {
       queue_->Launch(each_.layers * out_.rows * part.width,
-                     MoveStates{queue_->PlacesOf(out_), part.width,
+                     CopyStates{queue_->PositionsOf(out_), part.width,
                                 run.first_layer * pitch + part.first, pitch,
                                 rnn_.layers * pitch, initial,
                                 final ? part.final : part.initial, final});
@@ -241,38 +242,39 @@ class Stack {
   }
 
   Queue* queue_;
-  Recurrence rnn_;
-  Recurrence each_;  // Of one run.
+  RnnConfig rnn_;
+  RnnConfig each_;  // Of one run.
   Extents out_;
   std::vector<Run> runs_;
   Floats between_;  // The gradient that passes from run to run.
-  Space size_;
+  WorkspaceSize size_;
 };
 
 }  // namespace
 
-Space CudaBackend::RnnSpace(const Recurrence& rnn, const Extents& x) {
-  if (x.real_places() == 0) return {};
-  if (x.steps > most_steps()) {
+WorkspaceSize CudaBackend::RnnWorkspace(const RnnConfig& rnn,
+                                        const Extents& x) {
+  if (x.real_positions() == 0) return {};
+  if (x.steps > max_steps()) {
     return {.refusal =
-                Cat("cuDNN takes at most ", most_steps(), " steps, and not ",
+                Cat("cuDNN takes at most ", max_steps(), " steps, and not ",
                     x.steps, "; cut it with Frame or Lanes, or use the CPU")};
   }
   const absl::StatusOr<Stack> stack = Stack::Of(*queue_, rnns_, rnn, x, {});
   return stack.ok() ? stack->size() : Refusal(stack.status());
 }
 
-void CudaBackend::RnnForward(const Recurrence& rnn, const Operand& x,
+void CudaBackend::RnnForward(const RnnConfig& rnn, const Operand& x,
                              absl::Span<const RnnWeights> weights,
                              RnnState state, const Operand& y,
                              Workspace space) {
-  if (x.extents.real_places() == 0) {
+  if (x.extents.real_positions() == 0) {
     Zero(y.values, y.extents.elements());
     const int64_t size =
         state.final ? x.extents.rows * rnn.layers * rnn.state_width() : 0;
     const Grid all = {.rows = 1, .width = size};
     queue_->Launch(size,
-                   CopyPlaces{all, state.initial, {all}, state.final, size});
+                   CopyPositions{all, state.initial, {all}, state.final, size});
     return;
   }
   queue_->Do([&]() -> absl::Status {
@@ -282,11 +284,11 @@ void CudaBackend::RnnForward(const Recurrence& rnn, const Operand& x,
   });
 }
 
-void CudaBackend::RnnBackward(const Recurrence& rnn, const Operand& x,
+void CudaBackend::RnnBackward(const RnnConfig& rnn, const Operand& x,
                               absl::Span<const RnnWeights> weights,
                               RnnState state, const Operand& y,
                               Workspace space) {
-  if (x.extents.real_places() == 0) return;
+  if (x.extents.real_positions() == 0) return;
   queue_->Do([&]() -> absl::Status {
     SL_ASSIGN_OR_RETURN(const Stack stack,
                         Stack::Of(*queue_, rnns_, rnn, x.extents, space));

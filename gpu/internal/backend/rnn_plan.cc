@@ -33,8 +33,8 @@ absl::StatusOr<GateStarts> StartsOf(const Queue& queue, const RnnPlan& plan,
 }
 
 // cuDNN numbers the input's gates first, in our order, and then the recurrent.
-absl::Status Place(const Queue& queue, const Recurrence& rnn, size_t set,
-                   int64_t input_width, RnnPlan& plan) {
+absl::Status AddPlacements(const Queue& queue, const RnnConfig& rnn, size_t set,
+                           int64_t input_width, RnnPlan& plan) {
   const int64_t gates = rnn.gates() / rnn.units;
   for (const bool recurrent : {false, true}) {
     RnnPlan::Placement matrix = {
@@ -69,7 +69,7 @@ absl::Status Place(const Queue& queue, const Recurrence& rnn, size_t set,
 
 }  // namespace
 
-absl::StatusOr<RnnPlan> RnnPlan::Make(const Queue& queue, const Recurrence& rnn,
+absl::StatusOr<RnnPlan> RnnPlan::Make(const Queue& queue, const RnnConfig& rnn,
                                       int64_t input_width) {
   RnnPlan plan;
   SL_RETURN_IF_ERROR(SL_API(cudnnSetDropoutDescriptor, plan.no_dropout.get(),
@@ -77,7 +77,7 @@ absl::StatusOr<RnnPlan> RnnPlan::Make(const Queue& queue, const Recurrence& rnn,
   // Only the standard algorithm takes true lengths and a projection.
   SL_RETURN_IF_ERROR(SL_API(
       cudnnSetRNNDescriptor_v8, plan.descriptor.get(), CUDNN_RNN_ALGO_STANDARD,
-      rnn.cell == Recurrence::Cell::kGru ? CUDNN_GRU : CUDNN_LSTM,
+      rnn.cell == RnnConfig::Cell::kGru ? CUDNN_GRU : CUDNN_LSTM,
       CUDNN_RNN_DOUBLE_BIAS,
       rnn.directions == 2 ? CUDNN_BIDIRECTIONAL : CUDNN_UNIDIRECTIONAL,
       CUDNN_LINEAR_INPUT, CUDNN_DATA_FLOAT, CUDNN_DATA_FLOAT, queue.math(),
@@ -86,11 +86,11 @@ absl::StatusOr<RnnPlan> RnnPlan::Make(const Queue& queue, const Recurrence& rnn,
   SL_RETURN_IF_ERROR(SL_API(cudnnGetRNNWeightSpaceSize, queue.cudnn(),
                             plan.descriptor.get(), &plan.weight_bytes));
   for (int64_t set = 0; set < rnn.layers * rnn.directions; ++set) {
-    SL_RETURN_IF_ERROR(Place(queue, rnn, set,
-                             set < rnn.directions
-                                 ? input_width
-                                 : rnn.directions * rnn.output_width(),
-                             plan));
+    SL_RETURN_IF_ERROR(AddPlacements(queue, rnn, set,
+                                     set < rnn.directions
+                                         ? input_width
+                                         : rnn.directions * rnn.output_width(),
+                                     plan));
   }
   return plan;
 }
@@ -99,7 +99,7 @@ void RnnPlan::Move(Queue& queue, absl::Span<const RnnWeights> weights,
                    Floats space, bool backward) const {
   for (const Placement& placement : placements) {
     const Variable& weight = weights[placement.set].*placement.weight;
-    MoveGates kernel = placement.kernel;
+    CopyGateWeights kernel = placement.kernel;
     kernel.ours = backward ? weight.gradient : weight.values;
     kernel.space = space;
     kernel.backward = backward;

@@ -15,7 +15,7 @@ using RnnDescriptor = SL_DESCRIPTOR(RNN);
 // Some layers that cuDNN runs in one call, and where it wants their weights.
 struct RnnPlan {
   // It ignores the recurrence's dropout.
-  static absl::StatusOr<RnnPlan> Make(const Queue& queue, const Recurrence& rnn,
+  static absl::StatusOr<RnnPlan> Make(const Queue& queue, const RnnConfig& rnn,
                                       int64_t input_width);
 
   // Fills a weight space with the values; or backward, adds a space of
@@ -27,7 +27,7 @@ struct RnnPlan {
     size_t set = 0;
     Variable RnnWeights::* weight = nullptr;
     int64_t gates = 0;
-    MoveGates kernel = {};  // But for its memory.
+    CopyGateWeights kernel = {};  // But for its memory.
   };
 
   DropoutDescriptor no_dropout;

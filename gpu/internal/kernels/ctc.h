@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "shapeline/gpu/internal/kernels/places.h"
+#include "shapeline/gpu/internal/kernels/indexing.h"
 
 namespace shapeline::nn::internal::cuda {
 
@@ -14,14 +14,14 @@ SL_KERNEL inline int32_t WithBlankFirst(int32_t id, int32_t blank) {
 }
 
 struct CtcLayout {
-  Places ours;
+  Positions ours;
   int64_t rows;
   // For each of cuDNN's rows, ours and its count of labels.
   Ints chosen;
   int32_t blank;
 
   SL_KERNEL int64_t RowOf(int64_t i) const { return i / ours.width % rows; }
-  SL_KERNEL At Ours(int64_t i) const {
+  SL_KERNEL Coordinates Ours(int64_t i) const {
     return {chosen[2 * RowOf(i)], i / ours.width / rows, 0,
             WithBlankFirst(static_cast<int32_t>(i % ours.width), blank)};
   }
@@ -50,8 +50,8 @@ struct CtcTerm {
   float scale;
 
   SL_KERNEL void operator()(int64_t i, float* sums) const {
-    const At at = layout.Ours(i);
-    if (!layout.ours.Holds(at)) return;
+    const Coordinates at = layout.Ours(i);
+    if (!layout.ours.IsReal(at)) return;
     const int64_t row = layout.RowOf(i);
     const auto labels = static_cast<float>(layout.chosen[2 * row + 1]);
     if (at.step == 0 && at.channel == 0) sums[0] += costs[row] / labels;

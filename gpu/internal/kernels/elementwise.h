@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "shapeline/gpu/internal/kernels/places.h"
+#include "shapeline/gpu/internal/kernels/indexing.h"
 #include "shapeline/train/internal/backend/formulas.h"
 
 namespace shapeline::nn::internal::cuda {
@@ -15,7 +15,7 @@ SL_KERNEL inline float NormalBelow(float x) {
 // For all kinds but softmax.
 struct Activate {
   Activation activation;
-  Places places;
+  Positions positions;
   In x;
   Out y;
 
@@ -32,7 +32,9 @@ struct Activate {
     }
   }
   SL_KERNEL void operator()(int64_t i) const {
-    y[i] = !places.lengths || places.Holds(places.Number(i)) ? Of(x[i]) : 0;
+    y[i] = !positions.lengths || positions.IsReal(positions.Number(i))
+               ? Of(x[i])
+               : 0;
   }
 };
 
@@ -62,15 +64,15 @@ struct ActivateBackward {
 
 struct Drop {
   DropoutMask mask;
-  Places places;
+  Positions positions;
   bool image;
   Out x;
 
   SL_KERNEL void operator()(int64_t i) const {
-    const At at = places.Number(i);
-    if (!places.Holds(at)) return;
+    const Coordinates at = positions.Number(i);
+    if (!positions.IsReal(at)) return;
     const int64_t index =
-        (image ? at.column : at.step) * places.width + at.channel;
+        (image ? at.column : at.step) * positions.width + at.channel;
     x[i] *= mask.Factor(mask.KeyOf(at.row, image ? at.step : 0),
                         static_cast<uint32_t>(index));
   }
@@ -82,20 +84,20 @@ struct MultiplyEach {
   In a;
   Grid b_grid;
   In b;
-  Places out;
+  Positions out;
   Out to;
   bool add;
 
   SL_KERNEL void operator()(int64_t i) const {
-    const At at = out.Number(i);
-    const float product = out.Holds(at) ? a[a_grid(at)] * b[b_grid(at)] : 0;
+    const Coordinates at = out.Number(i);
+    const float product = out.IsReal(at) ? a[a_grid(at)] * b[b_grid(at)] : 0;
     to[i] = add ? to[i] + product : product;
   }
 };
 
 // Over the numbers of the means.
 struct AverageSteps {
-  Places in;
+  Positions in;
   In x;
   Out y;
 
@@ -110,21 +112,21 @@ struct AverageSteps {
 };
 
 // Over the numbers of `dx`.
-struct SpreadOverSteps {
-  Places in;
+struct AverageStepsBackward {
+  Positions in;
   In dy;
   Out dx;
 
   SL_KERNEL void operator()(int64_t i) const {
-    const At at = in.Number(i);
-    if (!in.Holds(at)) return;
+    const Coordinates at = in.Number(i);
+    if (!in.IsReal(at)) return;
     dx[i] += dy[at.row * in.width + at.channel] /
              static_cast<float>(in.Length(at.row));
   }
 };
 
 // Over one index.
-struct JudgeGradient {
+struct ComputeGradientScale {
   Clipping clipping;
   Out result;
 

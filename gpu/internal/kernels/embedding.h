@@ -1,30 +1,30 @@
 #pragma once
 
-#include "shapeline/gpu/internal/kernels/places.h"
+#include "shapeline/gpu/internal/kernels/indexing.h"
 
 namespace shapeline::nn::internal::cuda {
 
 // Over the numbers of `y`.
 struct LookUp {
-  Places out;
+  Positions out;
   Ints ids;
   In table;
   Out y;
 
   SL_KERNEL void operator()(int64_t i) const {
-    const At at = out.Number(i);
+    const Coordinates at = out.Number(i);
     y[i] =
-        out.Holds(at) ? table[ids[i / out.width] * out.width + at.channel] : 0;
+        out.IsReal(at) ? table[ids[i / out.width] * out.width + at.channel] : 0;
   }
 };
 
-// Over the channels of the real places in `order`, which sorts them by id. A
-// common id would be one long loop, so its places are summed in two passes:
+// Over the channels of the real positions in `order`, which sorts them by id. A
+// common id would be one long loop, so its positions are summed in two passes:
 // first each run of at most kRun into its head, and then the heads.
 struct GatherById {
   static constexpr int64_t kRun = 32;
 
-  int64_t places;
+  int64_t positions;
   int64_t width;
   Ints order;
   Ints ids;
@@ -41,10 +41,10 @@ struct GatherById {
     float& head = dy[order[first] * width + channel];
     if (!dtable && (leads || first % kRun == 0)) {
       head += Sum(id, channel, first + 1,
-                  next_head < places ? next_head : places, 1);
+                  next_head < positions ? next_head : positions, 1);
     } else if (dtable && leads) {
       dtable[id * width + channel] +=
-          head + Sum(id, channel, next_head, places, kRun);
+          head + Sum(id, channel, next_head, positions, kRun);
     }
   }
 

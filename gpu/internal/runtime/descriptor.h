@@ -38,12 +38,12 @@ class Descriptor {
 using TensorDescriptor = SL_DESCRIPTOR(Tensor);
 
 // cuDNN counts in int, and some of its kernels index in it too.
-inline constexpr int64_t kMostCudnnNumbers = (int64_t{1} << 31) - 1;
+inline constexpr int64_t kMaxCudnnNumbers = (int64_t{1} << 31) - 1;
 
 // Says so if a tensor has more.
 inline absl::Status CheckNumbers(int64_t numbers) {
-  if (numbers <= kMostCudnnNumbers) return absl::OkStatus();
-  return absl::OutOfRangeError(Cat("cuDNN takes at most ", kMostCudnnNumbers,
+  if (numbers <= kMaxCudnnNumbers) return absl::OkStatus();
+  return absl::OutOfRangeError(Cat("cuDNN takes at most ", kMaxCudnnNumbers,
                                    " numbers at once, and not ", numbers));
 }
 

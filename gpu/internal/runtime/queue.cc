@@ -6,9 +6,9 @@
 namespace shapeline::nn::internal::cuda {
 namespace {
 
-constexpr int64_t kLeastTableBytes = int64_t{64} << 10;
+constexpr int64_t kMinTableBytes = int64_t{64} << 10;
 // More than one call of a back end takes.
-constexpr int64_t kLeastTables = 16;
+constexpr int64_t kMinTables = 16;
 // The rows that one index sums, where there is room for the results.
 constexpr int64_t kFanIn = 64;
 
@@ -90,7 +90,7 @@ Ints Queue::Table(const std::vector<int32_t>& numbers) {
     tables_.clear();
     Do([&] {
       return table_memory_[0].Reserve(
-          std::max(kLeastTableBytes, kLeastTables * bytes));
+          std::max(kMinTableBytes, kMinTables * bytes));
     });
   }
   if (!status_.ok()) return {};
@@ -100,8 +100,9 @@ Ints Queue::Table(const std::vector<int32_t>& numbers) {
   return tables_[numbers] = table;
 }
 
-Places Queue::PlacesOf(const Extents& extents) {
-  if (extents.real_places() == PlaceCount(extents)) return {GridOf(extents)};
+Positions Queue::PositionsOf(const Extents& extents) {
+  if (extents.real_positions() == PositionCount(extents))
+    return {GridOf(extents)};
   std::vector<int32_t> lengths;
   lengths.reserve(2 * extents.rows);
   for (int64_t row = 0; row < extents.rows; ++row) {

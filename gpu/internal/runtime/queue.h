@@ -67,7 +67,7 @@ class Queue {
   // These last for the rest of a back end's call. A table has at most two
   // numbers for each row.
   Ints Table(const std::vector<int32_t>& numbers);
-  Places PlacesOf(const Extents& extents);
+  Positions PositionsOf(const Extents& extents);
 
   // Adds the sum of the rows of [rows, width] to `sums`.
   void AddRows(int64_t rows, int64_t width, ConstFloats from, Floats sums) {
@@ -115,7 +115,7 @@ inline Grid GridOf(const Extents& extents) {
 }
 
 // Padding included.
-inline int64_t PlaceCount(const Extents& extents) {
+inline int64_t PositionCount(const Extents& extents) {
   return extents.rows * extents.steps * extents.columns;
 }
 
@@ -125,9 +125,9 @@ inline int64_t FloatsFor(size_t bytes) {
 }
 
 // Hands out aligned pieces of a workspace. On a null one it only counts.
-class Pieces {
+class BumpAllocator {
  public:
-  explicit Pieces(Floats memory) : memory_(memory) {}
+  explicit BumpAllocator(Floats memory) : memory_(memory) {}
 
   // Null for no floats.
   Floats Take(int64_t count) {

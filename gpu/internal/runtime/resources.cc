@@ -7,7 +7,7 @@ namespace shapeline::nn::internal::cuda {
 namespace {
 
 // With room to spare, since batches of rising size would regrow it each time.
-int64_t Roomy(int64_t bytes) {
+int64_t WithHeadroom(int64_t bytes) {
   return CeilDivide(bytes + bytes / 4, kAlignmentBytes) * kAlignmentBytes;
 }
 
@@ -32,19 +32,21 @@ absl::Status PinnedMemory::Reserve(int64_t bytes) {
   *this = {};
   void* memory = nullptr;
   SL_RETURN_IF_ERROR(WithContext(
-      Cat("cannot pin ", Roomy(bytes), " bytes of host memory"),
-      SL_CUDA(cudaHostAlloc, &memory, Roomy(bytes), cudaHostAllocDefault)));
+      Cat("cannot pin ", WithHeadroom(bytes), " bytes of host memory"),
+      SL_CUDA(cudaHostAlloc, &memory, WithHeadroom(bytes),
+              cudaHostAllocDefault)));
   data_.reset(static_cast<std::byte*>(memory));
-  size_ = Roomy(bytes);
+  size_ = WithHeadroom(bytes);
   return absl::OkStatus();
 }
 
 absl::Status DeviceMemory::Reserve(int64_t bytes) {
   if (bytes <= size_) return absl::OkStatus();
   *this = {};
-  SL_ASSIGN_OR_RETURN(void* const memory, AllocateOnDevice(Roomy(bytes)));
+  SL_ASSIGN_OR_RETURN(void* const memory,
+                      AllocateOnDevice(WithHeadroom(bytes)));
   data_.reset(static_cast<std::byte*>(memory));
-  size_ = Roomy(bytes);
+  size_ = WithHeadroom(bytes);
   return absl::OkStatus();
 }
 

@@ -3,8 +3,7 @@
 //
 // - Work runs as late as it may, and kernels take their indices backwards.
 // - Device memory starts as NaN, ends at a guard page, and cannot be touched
-// but
-//   by that work.
+//   except by that work.
 // - Sizes are not monotonic, and whatever cuDNN leaves unspecified is NaN.
 // - Whatever cuDNN forbids, or is not known to allow, is an error.
 #pragma once
@@ -23,7 +22,7 @@
 // NOLINTBEGIN(readability-identifier-naming): CUDA's names.
 struct CUstream_st {
   int gpu = 0;
-  // Each says whether it is done. Only a sum over ranks may not be.
+  // Each says whether it is done. Only an all-reduce may not be.
   std::deque<std::function<bool()>> work = {};
   int64_t queued = 0;
   int64_t uploaded_bytes = 0;

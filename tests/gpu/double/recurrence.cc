@@ -53,8 +53,8 @@ Cell::Step Cell::Forward(const Vector& weights, const Vector& x,
   for (size_t i = 0; i < gates[0].size(); ++i) {
     if (lstm) {
       state.c[i] = gates[1][i] * state.c[i] + gates[0][i] * gates[2][i];
-      step.squashed.push_back(std::tanh(state.c[i]));
-      step.unprojected.push_back(gates[3][i] * step.squashed[i]);
+      step.cell_tanh.push_back(std::tanh(state.c[i]));
+      step.unprojected.push_back(gates[3][i] * step.cell_tanh[i]);
     } else {
       state.h[i] = (1 - gates[1][i]) * gates[2][i] + gates[1][i] * state.h[i];
     }
@@ -91,11 +91,11 @@ Vector Cell::Backward(const Vector& weights, const Step& step, State& dstate,
     if (lstm) {
       const double dc =
           dstate.c[i] +
-          dout[i] * gates[3][i] * (1 - step.squashed[i] * step.squashed[i]);
+          dout[i] * gates[3][i] * (1 - step.cell_tanh[i] * step.cell_tanh[i]);
       set(0, dc * gates[2][i]);
       set(1, dc * step.before.c[i]);
       set(2, dc * gates[0][i]);
-      set(3, dout[i] * step.squashed[i]);
+      set(3, dout[i] * step.cell_tanh[i]);
       dstate.c[i] = dc * gates[1][i];
     } else {
       set(2, dout[i] * (1 - gates[1][i]));

@@ -29,7 +29,7 @@ struct Cell {
     State before;
     std::vector<Vector> gates = {};
     Vector recurrent_candidate = {};  // A GRU's.
-    Vector squashed = {};             // An LSTM's, as is the next.
+    Vector cell_tanh = {};            // An LSTM's, as is the next.
     Vector unprojected = {};
   };
 

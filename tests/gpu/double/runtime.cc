@@ -16,7 +16,7 @@ using shapeline::gpu_double::Require;
 
 // NOLINTBEGIN(readability-identifier-naming): CUDA's names.
 
-// A place in a stream's work. Null until it is recorded.
+// A point in a stream's work. Null until it is recorded.
 struct CUevent_st {
   std::shared_ptr<CUstream_st> stream;
   int64_t count = 0;

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "shapeline/train/internal/backend/courier.h"
+#include "shapeline/train/internal/backend/async_uploader.h"
 #include "shapeline/train/internal/errors.h"
 
 namespace shapeline::nn::internal {
 
-std::unique_ptr<Courier> Backend::MakeCourier() { return nullptr; }
+std::unique_ptr<AsyncUploader> Backend::MakeUploader() { return nullptr; }
 
 absl::StatusOr<Buffer> Backend::Allocate(int64_t count) {
   if (count == 0) return Buffer();

@@ -42,14 +42,14 @@ class Buffer {
   int64_t size_ = 0;
 };
 
-class Courier;
+class AsyncUploader;
 class Ranks;
 
 // Sums device memory over ranks without passing through the host. The ranks
 // call it together.
-class DeviceSum {
+class DeviceAllReduce {
  public:
-  virtual ~DeviceSum() = default;
+  virtual ~DeviceAllReduce() = default;
 
   // Takes its turn among the back end's calls.
   virtual absl::Status Start(Floats values, int64_t count) = 0;
@@ -62,26 +62,28 @@ class DeviceSum {
 // Calls take effect in order but may run later, so only Download waits, and it
 // reports the first failure of any call before it. Forward calls overwrite
 // their output `y`, padding included. Backward calls add to the gradients that
-// are not null, and may spoil that of `y`. Operands that must have equal true
-// lengths may still be padded differently. Any extent and any length may be 0.
-// Equal calls give equal bits.
+// are not null, and may overwrite that of `y`. Operands that must have equal
+// true lengths may still be padded differently. Any extent and any length may
+// be 0. Equal calls give equal bits.
 class Backend {
  public:
   virtual ~Backend() = default;
 
   virtual std::string name() const = 0;
 
-  // The longest row that is sure to meet no Space::refusal.
-  virtual int64_t most_steps() const {
+  // The longest row that is sure to have no WorkspaceSize::refusal.
+  virtual int64_t max_steps() const {
     return std::numeric_limits<int64_t>::max();
   }
 
-  // Whether its memory is not the host's. Only then does it make couriers.
-  virtual bool is_remote() const { return false; }
-  virtual std::unique_ptr<Courier> MakeCourier();
+  // Whether its memory is not the host's. Only then does it make uploaders.
+  virtual bool has_device_memory() const { return false; }
+  virtual std::unique_ptr<AsyncUploader> MakeUploader();
 
-  // The ranks call it together. Null if sums must pass through the host.
-  virtual absl::StatusOr<std::unique_ptr<DeviceSum>> Join(Ranks& /*ranks*/) {
+  // The ranks call it together. Null if an all-reduce must pass through the
+  // host.
+  virtual absl::StatusOr<std::unique_ptr<DeviceAllReduce>> MakeAllReduce(
+      Ranks& /*ranks*/) {
     return nullptr;
   }
 
@@ -98,12 +100,15 @@ class Backend {
   virtual void Zero(Floats x, int64_t count) = 0;
   virtual void ZeroPadding(const Extents& extents, Floats x) = 0;
   // Unless it adds, it also zeroes the padding of `to`.
-  virtual void Copy(const Transfer& transfer, ConstFloats from, Floats to) = 0;
+  virtual void Copy(const ChannelCopy& transfer, ConstFloats from,
+                    Floats to) = 0;
 
   // `ids` holds int32_t, each a row of the table.
   virtual void EmbeddingForward(const Operand& ids, Variable table,
                                 const Operand& y) = 0;
-  virtual Space EmbeddingSpace(const Extents& /*ids*/) { return {}; }
+  virtual WorkspaceSize EmbeddingWorkspace(const Extents& /*ids*/) {
+    return {};
+  }
   virtual void EmbeddingBackward(const Operand& ids, Variable table,
                                  const Operand& y, Workspace space) = 0;
 
@@ -114,8 +119,9 @@ class Backend {
                               const Operand& y) = 0;
 
   // A cross-correlation, and a bias.
-  virtual Space ConvolutionSpace(const Window& window, const Extents& x,
-                                 const Extents& y) = 0;
+  virtual WorkspaceSize ConvolutionWorkspace(const Window& window,
+                                             const Extents& x,
+                                             const Extents& y) = 0;
   virtual void ConvolutionForward(const Window& window, const Operand& x,
                                   const WeightAndBias& weights,
                                   const Operand& y, Workspace space) = 0;
@@ -124,7 +130,7 @@ class Backend {
                                    const Operand& y, Workspace space) = 0;
 
   // Windows lie within the true lengths. Of equal values the first is taken.
-  virtual Space MaxPoolSpace(const Extents& /*x*/) { return {}; }
+  virtual WorkspaceSize MaxPoolWorkspace(const Extents& /*x*/) { return {}; }
   virtual void MaxPoolForward(const Window& window, const Operand& x,
                               const Operand& y) = 0;
   virtual void MaxPoolBackward(const Window& window, const Operand& x,
@@ -136,19 +142,20 @@ class Backend {
                                     const Operand& y) = 0;
 
   // `weights` go by layer and then by direction.
-  virtual Space RnnSpace(const Recurrence& rnn, const Extents& x) = 0;
-  virtual void RnnForward(const Recurrence& rnn, const Operand& x,
+  virtual WorkspaceSize RnnWorkspace(const RnnConfig& rnn,
+                                     const Extents& x) = 0;
+  virtual void RnnForward(const RnnConfig& rnn, const Operand& x,
                           absl::Span<const RnnWeights> weights, RnnState state,
                           const Operand& y, Workspace space) = 0;
-  virtual void RnnBackward(const Recurrence& rnn, const Operand& x,
+  virtual void RnnBackward(const RnnConfig& rnn, const Operand& x,
                            absl::Span<const RnnWeights> weights, RnnState state,
                            const Operand& y, Workspace space) = 0;
 
-  virtual Space AttentionSpace(const Attending& attending) = 0;
-  virtual void AttentionForward(const Attending& attending, const Operand& y,
-                                Workspace space) = 0;
-  virtual void AttentionBackward(const Attending& attending, const Operand& y,
-                                 Workspace space) = 0;
+  virtual WorkspaceSize AttentionWorkspace(const AttentionArgs& attention) = 0;
+  virtual void AttentionForward(const AttentionArgs& attention,
+                                const Operand& y, Workspace space) = 0;
+  virtual void AttentionBackward(const AttentionArgs& attention,
+                                 const Operand& y, Workspace space) = 0;
 
   virtual void LayerNormForward(float epsilon, const Operand& x,
                                 const WeightAndBias& weights,
@@ -162,7 +169,7 @@ class Backend {
   virtual void ActivationBackward(Activation activation, const Operand& x,
                                   const Operand& y) = 0;
 
-  // Zeroes and scales the real places of `x` where they lie.
+  // Zeroes and scales the real positions of `x` where they lie.
   virtual void Dropout(const DropoutMask& mask, const Extents& extents,
                        Floats x) = 0;
 
@@ -174,7 +181,7 @@ class Backend {
   virtual void MeanOverTimeForward(const Operand& x, const Operand& y) = 0;
   virtual void MeanOverTimeBackward(const Operand& x, const Operand& y) = 0;
 
-  // The metric counts the places whose largest logit is the right one. The
+  // The metric counts the positions whose largest logit is the right one. The
   // target holds int32_t, or else probabilities.
   virtual void CrossEntropy(const Operand& logits, const Operand& target,
                             bool target_is_ids, LossResults results) = 0;
@@ -186,7 +193,8 @@ class Backend {
 
   // A row's loss is divided by its count of labels, or by 1 if it has none. The
   // labels fit their frames, and none is the blank.
-  virtual Space CtcSpace(const Extents& logits, const Extents& labels) = 0;
+  virtual WorkspaceSize CtcWorkspace(const Extents& logits,
+                                     const Extents& labels) = 0;
   virtual void Ctc(const Operand& logits, const Operand& labels, int32_t blank,
                    LossResults results, Workspace space) = 0;
 

@@ -13,7 +13,7 @@ Extents Extents::Vectors(absl::Span<const float> row_weights, int64_t width) {
   return extents;
 }
 
-int64_t Extents::real_places() const {
+int64_t Extents::real_positions() const {
   return std::inner_product(lengths.begin(), lengths.end(),
                             column_lengths.begin(), int64_t{0});
 }

@@ -13,7 +13,7 @@
 namespace shapeline::nn::internal {
 
 // One value in one batch: a dense [rows, steps, columns, width] whose padding,
-// and whose gradient's padding, is always zero. A place is one vector of
+// and whose gradient's padding, is always zero. A position is one vector of
 // `width` numbers. A filler row has length 0, which keeps it out of everything.
 struct Extents {
   // 0 for vectors, 1 for sequences, 2 for images. An absent axis has extent 1.
@@ -26,11 +26,11 @@ struct Extents {
   std::vector<int64_t> lengths = {};
   std::vector<int64_t> column_lengths = {};
 
-  // One place for each row whose weight is not 0.
+  // One position for each row whose weight is not 0.
   static Extents Vectors(absl::Span<const float> row_weights, int64_t width);
 
   int64_t elements() const { return rows * steps * columns * width; }
-  int64_t real_places() const;
+  int64_t real_positions() const;
   int64_t Offset(int64_t row, int64_t step = 0, int64_t column = 0) const {
     return ((row * steps + step) * columns + column) * width;
   }
@@ -56,10 +56,10 @@ struct WeightAndBias {
 };
 
 // Working memory, in floats.
-struct Space {
+struct WorkspaceSize {
   // Lasts for one call.
   int64_t scratch = 0;
-  // Lasts from a forward call to its backward call, which may spoil it.
+  // Lasts from a forward call to its backward call, which may overwrite it.
   int64_t reserve = 0;
   // Why the back end cannot take these extents, if it cannot. It may still
   // take fewer rows.
@@ -71,8 +71,8 @@ struct Workspace {
   Floats reserve = {};
 };
 
-// Some channels of every real place, between values of equal true lengths.
-struct Transfer {
+// Some channels of every real position, between values of equal true lengths.
+struct ChannelCopy {
   const Extents& from;
   const Extents& to;
   int64_t channels = 0;
@@ -82,7 +82,7 @@ struct Transfer {
 };
 
 // How a filter or a pool moves along one axis.
-struct Slide {
+struct WindowAxis {
   int64_t kernel = 1;
   int64_t stride = 1;
   int64_t dilation = 1;
@@ -94,12 +94,12 @@ struct Slide {
 
 // A filter is [out width, in width, steps.kernel, columns.kernel].
 struct Window {
-  Slide steps = {};
-  Slide columns = {};
+  WindowAxis steps = {};
+  WindowAxis columns = {};
 };
 
 // A stack of recurrent layers.
-struct Recurrence {
+struct RnnConfig {
   // Gates come in the orders reset, update, candidate; and input, forget,
   // candidate, output.
   enum class Cell : uint8_t { kGru, kLstm };
@@ -122,7 +122,7 @@ struct Recurrence {
   }
 };
 
-// One direction of one layer of a Recurrence.
+// One direction of one layer of an RNN.
 struct RnnWeights {
   Variable input = {};           // [gates, input width / groups]
   Variable recurrent = {};       // [gates, output width / groups]
@@ -138,7 +138,7 @@ struct RnnState {
   Floats final = {};
 };
 
-struct Attending {
+struct AttentionArgs {
   int64_t heads = 1;
   bool causal = false;
   const Operand& query;

@@ -6,7 +6,7 @@
 namespace shapeline::nn::internal {
 
 // An address in a back end's memory. Only that back end may follow it, so it
-// neither converts to nor from a pointer unasked.
+// neither converts to nor from a pointer implicitly.
 template <typename T>
 class DevicePtr {
  public:

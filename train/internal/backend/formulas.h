@@ -17,8 +17,8 @@ struct Activation {
 };
 
 // Which numbers dropout zeroes. That follows from the seed and from a number's
-// row in the whole batch, place and channel, so not from padding, splitting or
-// the back end.
+// row in the whole batch, position and channel, so not from padding, splitting
+// or the back end.
 struct DropoutMask {
   float rate = 0;
   uint64_t seed = 0;

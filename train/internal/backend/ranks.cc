@@ -20,47 +20,48 @@ Ranks::Ranks(std::unique_ptr<Transport> transport)
     : transport_(std::move(transport)) {}
 
 Ranks::~Ranks() {
-  CallRoll(absl::OkStatus(), HashOf("leave"), kOutOfStep).IgnoreError();
+  Handshake(absl::OkStatus(), HashOf("leave"), kOutOfStep).IgnoreError();
 }
 
 absl::Status Ranks::Agree(const absl::Status& own) {
-  return CallRoll(own, HashOf("agree"), kOutOfStep);
+  return Handshake(own, HashOf("agree"), kOutOfStep);
 }
 
 absl::Status Ranks::ExpectSame(uint64_t hash, std::string_view what) {
-  SL_RETURN_IF_ERROR(CallRoll(absl::OkStatus(), HashOf(what), kOutOfStep));
-  return CallRoll(absl::OkStatus(), hash, what);
+  SL_RETURN_IF_ERROR(Handshake(absl::OkStatus(), HashOf(what), kOutOfStep));
+  return Handshake(absl::OkStatus(), hash, what);
 }
 
-absl::Status Ranks::Sum(absl::Span<double> values, std::string_view what) {
+absl::Status Ranks::AllReduce(absl::Span<double> values,
+                              std::string_view what) {
   SL_RETURN_IF_ERROR(
-      CallRoll(absl::OkStatus(), HashOf(what, values.size()), kOutOfStep));
-  if (count() > 1) transport_->Sum(values);
+      Handshake(absl::OkStatus(), HashOf(what, values.size()), kOutOfStep));
+  if (count() > 1) transport_->AllReduceSum(values);
   return absl::OkStatus();
 }
 
-absl::Status Ranks::Sum(Backend& backend, Floats values, int64_t size) {
+absl::Status Ranks::AllReduce(Backend& backend, Floats values, int64_t size) {
   SL_RETURN_IF_ERROR(
-      CallRoll(absl::OkStatus(), HashOf("device", size), kOutOfStep));
-  return count() > 1 ? transport_->Sum(backend, values, size)
+      Handshake(absl::OkStatus(), HashOf("device", size), kOutOfStep));
+  return count() > 1 ? transport_->AllReduceSum(backend, values, size)
                      : absl::OkStatus();
 }
 
 absl::Status Ranks::Broadcast(std::string& bytes) {
   SL_RETURN_IF_ERROR(
-      CallRoll(absl::OkStatus(), HashOf("broadcast"), kOutOfStep));
+      Handshake(absl::OkStatus(), HashOf("broadcast"), kOutOfStep));
   if (count() > 1) transport_->Broadcast(bytes, 0);
   return absl::OkStatus();
 }
 
-absl::Status Ranks::CallRoll(const absl::Status& own, uint64_t subject,
-                             std::string_view difference) {
+absl::Status Ranks::Handshake(const absl::Status& own, uint64_t subject,
+                              std::string_view difference) {
   if (count() == 1) return own;
   if (!failure_.ok()) return failure_;
   // The least of a number and of its complement give its least and greatest.
   const auto topic = static_cast<int64_t>(subject);
   std::array<int64_t, 3> answers = {own.ok() ? count() : rank(), topic, ~topic};
-  transport_->Min(absl::MakeSpan(answers));
+  transport_->AllReduceMin(absl::MakeSpan(answers));
   const auto [failed, least, complement] = answers;
   if (failed < count()) {
     std::string text = Cat(static_cast<char>(own.code()), own.message());

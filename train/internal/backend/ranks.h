@@ -21,14 +21,15 @@ class Transport {
   virtual int rank() const = 0;
   virtual int count() const = 0;
 
-  virtual void Min(absl::Span<int64_t> values) = 0;
-  virtual void Sum(absl::Span<double> values) = 0;
-  virtual absl::Status Sum(Backend& backend, Floats values, int64_t size) = 0;
+  virtual void AllReduceMin(absl::Span<int64_t> values) = 0;
+  virtual void AllReduceSum(absl::Span<double> values) = 0;
+  virtual absl::Status AllReduceSum(Backend& backend, Floats values,
+                                    int64_t size) = 0;
   virtual void Broadcast(std::string& text, int from) = 0;
 };
 
 // A transport on which no rank is left waiting. Every exchange opens with a
-// roll call of one fixed size, which a rank that has failed answers too.
+// handshake of one fixed size, which a rank that has failed joins too.
 class Ranks {
  public:
   // Null for one process alone, where every call is free.
@@ -48,17 +49,18 @@ class Ranks {
   // Fails with "the ranks differ in `what`" unless all have the same hash.
   absl::Status ExpectSame(uint64_t hash, std::string_view what);
 
-  // `what` tells the exchanges apart.
-  absl::Status Sum(absl::Span<double> values, std::string_view what);
-  absl::Status Sum(Backend& backend, Floats values, int64_t size);
+  // Each value becomes its sum over all ranks. `what` tells the exchanges
+  // apart.
+  absl::Status AllReduce(absl::Span<double> values, std::string_view what);
+  absl::Status AllReduce(Backend& backend, Floats values, int64_t size);
 
   // Gives all ranks the first one's bytes.
   absl::Status Broadcast(std::string& bytes);
 
  private:
   // Sets `failure_` if a rank has an error, or another `subject`.
-  absl::Status CallRoll(const absl::Status& own, uint64_t subject,
-                        std::string_view difference);
+  absl::Status Handshake(const absl::Status& own, uint64_t subject,
+                         std::string_view difference);
 
   std::unique_ptr<Transport> transport_;
   absl::Status failure_;

@@ -57,10 +57,10 @@ absl::Status Connect(const Graph& graph, absl::Span<const Value> inputs,
                      Node& node) {
   const Layer& layer = *node.layer;
   const Arity arity = layer.arity();
-  if (std::ssize(inputs) < arity.fewest || std::ssize(inputs) > arity.most) {
+  if (std::ssize(inputs) < arity.min || std::ssize(inputs) > arity.max) {
     return Invalid(
-        "expected ", arity.fewest, arity.most > arity.fewest ? " or more" : "",
-        arity.most == 1 ? " input" : " inputs", ", but found ", inputs.size());
+        "expected ", arity.min, arity.max > arity.min ? " or more" : "",
+        arity.max == 1 ? " input" : " inputs", ", but found ", inputs.size());
   }
   if (layer.name().find('/') != std::string::npos) {
     return Invalid(".name must not hold a slash");
@@ -72,8 +72,8 @@ absl::Status Connect(const Graph& graph, absl::Span<const Value> inputs,
     specs.push_back(graph.nodes[index].spec);
   }
   SL_ASSIGN_OR_RETURN(node.spec, layer.OutputSpec(specs));
-  for (size_t i = arity.first_lined_up + 1; i < specs.size(); ++i) {
-    SL_RETURN_IF_ERROR(ExpectLinedUp(specs[arity.first_lined_up], specs[i]));
+  for (size_t i = arity.first_aligned + 1; i < specs.size(); ++i) {
+    SL_RETURN_IF_ERROR(ExpectAligned(specs[arity.first_aligned], specs[i]));
   }
   if (layer.StateWidth() > 0) SL_RETURN_IF_ERROR(CheckContinues(graph.spec));
   node.weights = layer.Weights(specs);
@@ -92,8 +92,8 @@ absl::Status Connect(const Graph& graph, const Value& output,
   const FieldSpec& ours = graph.nodes[objective.output].spec;
   const FieldSpec& theirs = graph.nodes[objective.target].spec;
   SL_RETURN_IF_ERROR(objective.loss->Check(ours, theirs));
-  if (objective.loss->placewise()) {
-    SL_RETURN_IF_ERROR(ExpectLinedUp(ours, theirs));
+  if (objective.loss->pointwise()) {
+    SL_RETURN_IF_ERROR(ExpectAligned(ours, theirs));
   }
   for (const int index : graph.Ancestry({objective.target})) {
     if (graph.nodes[index].weights.empty()) continue;
@@ -229,13 +229,13 @@ std::vector<Match> Graph::Matches(absl::Span<const int> order,
   std::vector<Match> matches;
   for (const int index : order) {
     const Node& node = nodes[index];
-    const size_t first = node.layer ? node.layer->arity().first_lined_up : 0;
+    const size_t first = node.layer ? node.layer->arity().first_aligned : 0;
     for (size_t i = first + 1; i < node.inputs.size(); ++i) {
       matches.push_back({node.label, node.inputs[first], node.inputs[i]});
     }
   }
   for (const Objective& objective : objectives) {
-    if (!losses || !objective.loss->placewise()) continue;
+    if (!losses || !objective.loss->pointwise()) continue;
     matches.push_back({objective.label, objective.output, objective.target});
   }
   return matches;

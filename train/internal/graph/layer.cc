@@ -14,7 +14,7 @@ absl::Status ExpectSizes(
   return absl::OkStatus();
 }
 
-absl::Status ExpectShare(std::string_view option, double value) {
+absl::Status ExpectFraction(std::string_view option, double value) {
   if (value >= 0 && static_cast<float>(value) < 1) return absl::OkStatus();
   return Invalid(".", option, " must be in [0, 1), but is ", value);
 }

@@ -31,14 +31,14 @@ struct WeightSpec {
 struct Arity {
   static constexpr int kAny = std::numeric_limits<int>::max();
 
-  int fewest = 1;
-  int most = 1;
-  // The inputs from this one on must match place by place. The graph and the
-  // planner see to that.
-  int first_lined_up = 0;
+  int min = 1;
+  int max = 1;
+  // The inputs from this one on must match position by position. The graph and
+  // the planner see to that.
+  int first_aligned = 0;
 };
 
-// A layer's place in one batch, before its output is known.
+// A layer's inputs in one batch, before its output is known.
 struct ExtentsCall {
   absl::Span<const Operand* const> inputs;
   const FieldSpec& output_spec;
@@ -104,13 +104,15 @@ class Layer {
     return call.input().WithWidth(WidthOf(call.output_spec));
   }
 
-  virtual Space Needs(const LayerCall& /*call*/) const { return {}; }
+  virtual WorkspaceSize WorkspaceFor(const LayerCall& /*call*/) const {
+    return {};
+  }
 
   // Fills the output, with zeros in its padding.
   virtual void Forward(const LayerCall& call) const = 0;
 
   // Adds to the gradients of the weights, and of the inputs that have one. It
-  // is not called if there are none of either. It may spoil the output's.
+  // is not called if there are none of either. It may overwrite the output's.
   virtual void Backward(const LayerCall& call) const = 0;
 
  private:
@@ -122,12 +124,13 @@ class Layer {
 absl::Status ExpectSizes(
     std::initializer_list<std::pair<std::string_view, int64_t>> options);
 
-// Ok for a share in [0, 1).
-absl::Status ExpectShare(std::string_view option, double value);
+// Ok for a fraction in [0, 1).
+absl::Status ExpectFraction(std::string_view option, double value);
 
 // For Layer::Describe: ", name=value", or nothing if that is the usual value.
 template <typename T>
-std::string Unless(const T& usual, std::string_view name, const T& value) {
+std::string UnlessDefault(const T& usual, std::string_view name,
+                          const T& value) {
   return value == usual ? "" : Cat(", ", name, '=', value);
 }
 

@@ -48,10 +48,10 @@ class Loss {
   virtual absl::Status Check(const FieldSpec& output,
                              const FieldSpec& target) const = 0;
 
-  // Whether output and target must match place by place, which the graph and
-  // the planner then see to. If not, the target is a sequence of ids, and each
-  // row must pass CheckLabels.
-  virtual bool placewise() const { return true; }
+  // Whether output and target must match position by position, which the graph
+  // and the planner then see to. If not, the target is a sequence of ids, and
+  // each row must pass CheckLabels.
+  virtual bool pointwise() const { return true; }
   virtual absl::Status CheckLabels(const FieldSpec& /*target*/,
                                    absl::Span<const int32_t> /*labels*/,
                                    int64_t /*frames*/) const {
@@ -61,8 +61,9 @@ class Loss {
   virtual LossCounts Count(const Extents& output, const Extents& target,
                            int64_t real_rows) const = 0;
 
-  virtual Space Needs(Backend& /*backend*/, const Extents& /*output*/,
-                      const Extents& /*target*/) const {
+  virtual WorkspaceSize WorkspaceFor(Backend& /*backend*/,
+                                     const Extents& /*output*/,
+                                     const Extents& /*target*/) const {
     return {};
   }
 

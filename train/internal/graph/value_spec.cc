@@ -40,7 +40,7 @@ std::string Signature(const FieldSpec& value) {
 
 absl::Status CheckInput(const FieldSpec& field) {
   if (field.dtype == DType::kString || field.rank() == 0 ||
-      StepAxes(field) > kMostStepAxes || WidthOf(field) == 0) {
+      StepAxes(field) > kMaxStepAxes || WidthOf(field) == 0) {
     return Invalid(
         "expected f32 or integer ids, with at most two axes between the rows "
         "and any width, but found ",
@@ -95,14 +95,14 @@ absl::Status ExpectOneShape(const FieldSpec& a, const FieldSpec& b) {
   }
   // A crop of one alone is the likelier cause.
   if (a.draw != b.draw && StepAxes(a) == StepAxes(b)) {
-    SL_RETURN_IF_ERROR(ExpectLinedUp(a, b));
+    SL_RETURN_IF_ERROR(ExpectAligned(a, b));
   }
   return Invalid("expected two values of one rank and width, but found ", a,
                  " and ", b, "; nothing is broadcast");
 }
 
-absl::Status ExpectLinedUp(const FieldSpec& a, const FieldSpec& b) {
-  // What sums up a whole record, such as its class, has no places to match.
+absl::Status ExpectAligned(const FieldSpec& a, const FieldSpec& b) {
+  // What sums up a whole record, such as its class, has no positions to match.
   if (a.draw != b.draw && (StepAxes(a) > 0 || (a.draw != 0 && b.draw != 0))) {
     const std::string cause =
         a.draw != 0 && b.draw != 0

@@ -10,7 +10,7 @@
 
 namespace shapeline::nn::internal {
 
-inline constexpr int kMostStepAxes = 2;
+inline constexpr int kMaxStepAxes = 2;
 
 bool HasWidth(const FieldSpec& value);
 int StepAxes(const FieldSpec& value);
@@ -39,8 +39,8 @@ absl::Status ExpectImages(const FieldSpec& value);
 absl::Status ExpectOneShape(const FieldSpec& a, const FieldSpec& b);
 
 // Ok unless the specs show that the two, which have as many step axes, cannot
-// match place by place.
-absl::Status ExpectLinedUp(const FieldSpec& a, const FieldSpec& b);
+// match position by position.
+absl::Status ExpectAligned(const FieldSpec& a, const FieldSpec& b);
 // Whether they show that the two are equally long in every record.
 bool AreEquallyLong(const FieldSpec& a, const FieldSpec& b);
 

@@ -105,7 +105,7 @@ absl::StatusOr<RunState> RestoreCheckpoint(const std::string& path,
   absl::StatusOr<RunState> run = Restore(path, learner, loader);
   if (run.ok()) return run;
   return WithContext(Cat("cannot resume from ", Quote(path),
-                         " (remove it, or use another folder, to start anew)"),
+                         " (remove it, or use another folder, to start over)"),
                      run.status());
 }
 

@@ -120,7 +120,7 @@ std::string Checksum(const Safetensors& file) {
   return Cat(hash);
 }
 
-absl::Status CheckSound(Safetensors& file) {
+absl::Status CheckIntegrity(Safetensors& file) {
   auto& metadata = file.metadata;
   if (metadata[kFormatKey] != kFormatVersion) {
     return BadData("expected a file of version ", kFormatVersion,
@@ -137,7 +137,7 @@ absl::Status Interpret(ModelFile& file) {
   if (!metadata.contains(kFormatKey)) {
     return BadData("it has no spec; Trainer::LoadWeights takes weights alone");
   }
-  SL_RETURN_IF_ERROR(CheckSound(file.contents));
+  SL_RETURN_IF_ERROR(CheckIntegrity(file.contents));
   SL_ASSIGN_OR_RETURN(file.spec,
                       SpecFromJson(nlohmann::json::parse(metadata["spec"])));
   const std::string prefix = "user/";
@@ -173,7 +173,7 @@ absl::StatusOr<std::map<std::string, Tensor>> ReadWeightsFile(
     const std::string& path) {
   SL_ASSIGN_OR_RETURN(Safetensors file, ReadSafetensors(path));
   if (file.metadata.contains(kFormatKey)) {
-    SL_RETURN_IF_ERROR(WithContext(Quote(path), CheckSound(file)));
+    SL_RETURN_IF_ERROR(WithContext(Quote(path), CheckIntegrity(file)));
   }
   return std::move(file.tensors);
 }

@@ -101,7 +101,7 @@ absl::StatusOr<Safetensors> ReadSafetensors(const std::string& path) {
   absl::StatusOr<Safetensors> file = Guard([&] { return Parse(bytes.view()); });
   if (file.ok()) return file;
   return BadData(Quote(path),
-                 " is not a sound safetensors file: ", file.status().message());
+                 " is not a valid safetensors file: ", file.status().message());
 }
 
 }  // namespace shapeline::nn::internal

@@ -35,7 +35,7 @@ absl::Status CheckFitOptions(const FitOptions& options, bool has_loader) {
     return Invalid("give a limit: .steps, .epochs or .minutes");
   }
   if (!(options.warm_up >= 0 && options.warm_up < 1)) {
-    return Invalid(".warm_up is a share of the run, in [0, 1), but is ",
+    return Invalid(".warm_up is a fraction of the run, in [0, 1), but is ",
                    options.warm_up);
   }
   if (options.save_every > 0 && options.out.empty()) {
@@ -60,7 +60,7 @@ double RateScale(const FitOptions& options, double fraction) {
 }
 
 // What a run that was killed while it saved has left behind.
-void RemoveDrafts(const std::string& folder) {
+void RemovePartialFiles(const std::string& folder) {
   std::error_code error;
   for (std::filesystem::directory_iterator entry(folder, error), end;
        entry != end; entry.increment(error)) {
@@ -92,7 +92,7 @@ class Run {
           "their loaders' seed, graph, data or position; they must see the "
           "same files and the same .out"));
     }
-    SL_RETURN_IF_ERROR(HearStop());
+    SL_RETURN_IF_ERROR(SyncStopFlag());
     last_tick_ = Clock::now();
     progress().fraction = Fraction();
     while (!Ended()) SL_RETURN_IF_ERROR(TrainEpoch());
@@ -105,22 +105,24 @@ class Run {
 
   bool Ended() { return progress().fraction >= 1 || progress().stopped; }
 
-  // One rank's wish to stop is all ranks'.
-  absl::Status HearStop() {
-    std::array wishes = {options_.stop != nullptr && *options_.stop ? 1.0
-                                                                    : 0.0};
-    SL_RETURN_IF_ERROR(learner_.ranks().Sum(absl::MakeSpan(wishes), "stop"));
-    progress().stopped = wishes[0] > 0 && Fraction() < 1;
+  // All ranks stop if one is asked to.
+  absl::Status SyncStopFlag() {
+    std::array requests = {options_.stop != nullptr && *options_.stop ? 1.0
+                                                                      : 0.0};
+    SL_RETURN_IF_ERROR(
+        learner_.ranks().AllReduce(absl::MakeSpan(requests), "stop"));
+    progress().stopped = requests[0] > 0 && Fraction() < 1;
     return absl::OkStatus();
   }
 
   // By rank 0's clock, so that all follow one schedule.
-  absl::Status CountTime() {
+  absl::Status SyncElapsedTime() {
     const Clock::time_point tick = Clock::now();
     const std::chrono::duration<double> passed =
         tick - std::exchange(last_tick_, tick);
     std::array seconds = {learner_.ranks().rank() == 0 ? passed.count() : 0};
-    SL_RETURN_IF_ERROR(learner_.ranks().Sum(absl::MakeSpan(seconds), "time"));
+    SL_RETURN_IF_ERROR(
+        learner_.ranks().AllReduce(absl::MakeSpan(seconds), "time"));
     progress().seconds += seconds[0];
     return absl::OkStatus();
   }
@@ -143,7 +145,7 @@ class Run {
       return absl::ErrnoToStatus(cause,
                                  Cat("cannot write in ", Quote(options_.out)));
     }
-    if (learner_.ranks().rank() == 0) RemoveDrafts(options_.out);
+    if (learner_.ranks().rank() == 0) RemovePartialFiles(options_.out);
     if (std::filesystem::exists(CheckpointPath(), error)) {
       SL_ASSIGN_OR_RETURN(
           state_, RestoreCheckpoint(CheckpointPath(), learner_, *loader_));
@@ -165,18 +167,19 @@ class Run {
 
   // How far the run is, `ahead` steps from now.
   double Fraction(double ahead = 0) const {
-    const auto share = [](double done, auto limit) {
+    const auto fraction_of = [](double done, auto limit) {
       return limit > 0 ? done / static_cast<double>(limit) : 0;
     };
     const Progress& now = state_.progress;
     const double epochs =
         static_cast<double>(now.epochs) +
-        share(static_cast<double>(state_.steps_in_epoch) + ahead, epoch_steps_);
+        fraction_of(static_cast<double>(state_.steps_in_epoch) + ahead,
+                    epoch_steps_);
     return std::min(
-        1.0,
-        std::max({share(static_cast<double>(now.steps) + ahead, options_.steps),
-                  share(epochs, options_.epochs),
-                  share(now.seconds, 60 * options_.minutes)}));
+        1.0, std::max({fraction_of(static_cast<double>(now.steps) + ahead,
+                                   options_.steps),
+                       fraction_of(epochs, options_.epochs),
+                       fraction_of(now.seconds, 60 * options_.minutes)}));
   }
 
   absl::Status TrainEpoch() {
@@ -187,7 +190,7 @@ class Run {
     for (const absl::StatusOr<Batch>& batch : source_.NextEpoch()) {
       SL_RETURN_IF_ERROR(batch.status());
       SL_RETURN_IF_ERROR(TrainBatch(*batch));
-      SL_RETURN_IF_ERROR(HearStop());
+      SL_RETURN_IF_ERROR(SyncStopFlag());
       if (Ended()) return absl::OkStatus();
     }
     if (progress().steps == steps_before) {
@@ -218,7 +221,7 @@ class Run {
     now.step_loss = loss;
     now.loss += (loss - now.loss) /
                 static_cast<double>(std::min(now.steps, kAveragedSteps));
-    SL_RETURN_IF_ERROR(CountTime());
+    SL_RETURN_IF_ERROR(SyncElapsedTime());
     now.fraction = Fraction();
 
     if (options_.save_every > 0 && now.steps % options_.save_every == 0) {

@@ -6,10 +6,10 @@
 namespace shapeline::nn::internal {
 
 // Lays out blocks of floats, of known lifetimes, in one piece of memory. Blocks
-// that never live at the same moment may overlap.
+// that never live at the same time may overlap.
 class Arena {
  public:
-  // A block that lives from moment `first` to moment `last`, both included.
+  // A block that lives from time `first` to time `last`, both included.
   // Returns its number.
   int Add(int64_t size, int first, int last);
 

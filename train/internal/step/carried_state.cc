@@ -79,7 +79,7 @@ absl::Status CarriedState::Prepare(Backend& backend, const Graph& graph,
       SL_RETURN_IF_ERROR(
           Start(backend, node, {batch.first_lane(), batch.rows(), width}));
     }
-    // Rows that no part of the step runs are filler, which carries nothing.
+    // Rows that are in no micro-batch are filler, which carries nothing.
     const Buffer& next = by_node_[node].next;
     backend.Zero(next.data(), next.size());
   }
@@ -111,13 +111,13 @@ absl::Status CarriedState::Read(Backend& backend, Ranks& ranks,
     SL_RETURN_IF_ERROR(backend.Download(lanes.now.data(), absl::MakeSpan(own)));
     std::vector<double> ends(ranks.count());
     ends[ranks.rank()] = static_cast<double>(lanes.first + lanes.count);
-    SL_RETURN_IF_ERROR(ranks.Sum(absl::MakeSpan(ends), "lanes"));
+    SL_RETURN_IF_ERROR(ranks.AllReduce(absl::MakeSpan(ends), "lanes"));
     const int64_t first = ranks.count() == 1 ? lanes.first : 0;
     const auto end = static_cast<int64_t>(std::ranges::max(ends));
     // Where two ranks overlap, one has filler, whose state is zeros.
     std::vector<double> all((end - first) * lanes.width);
     std::ranges::copy(own, all.begin() + (lanes.first - first) * lanes.width);
-    SL_RETURN_IF_ERROR(ranks.Sum(absl::MakeSpan(all), "states"));
+    SL_RETURN_IF_ERROR(ranks.AllReduce(absl::MakeSpan(all), "states"));
     Array<float, kAny, kAny> states({end - first, lanes.width});
     std::ranges::copy(all, states.view().begin());
     tensors[Cat(StatePrefix(graph.nodes[node]), first)] =

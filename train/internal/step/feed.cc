@@ -55,22 +55,22 @@ absl::StatusOr<Extents> InputExtents(const Graph& graph, int node,
   return extents;
 }
 
-// The padded extents of the tensor that a part lies in.
-Extents WholeOf(const Shape& shape, const Extents& part) {
-  return {.steps = part.step_axes > 0 ? shape[1] : 1,
-          .columns = part.step_axes > 1 ? shape[2] : 1,
-          .width = part.width};
+// The padded extents of the tensor that a slice lies in.
+Extents WholeOf(const Shape& shape, const Extents& slice) {
+  return {.steps = slice.step_axes > 0 ? shape[1] : 1,
+          .columns = slice.step_axes > 1 ? shape[2] : 1,
+          .width = slice.width};
 }
 
-// Calls `copy(in_whole, in_part, count)` for runs that cover the part.
+// Calls `copy(in_whole, in_slice, count)` for runs that cover the slice.
 template <typename Copy>
-void ForEachRun(const Extents& whole, int64_t first_row, const Extents& part,
+void ForEachRun(const Extents& whole, int64_t first_row, const Extents& slice,
                 const Copy& copy) {
-  const int64_t lines = whole.columns == part.columns ? 1 : part.steps;
-  for (int64_t row = 0; row < part.rows; ++row) {
+  const int64_t lines = whole.columns == slice.columns ? 1 : slice.steps;
+  for (int64_t row = 0; row < slice.rows; ++row) {
     for (int64_t line = 0; line < lines; ++line) {
-      copy(whole.Offset(first_row + row, line), part.Offset(row, line),
-           part.Offset(1) / lines);
+      copy(whole.Offset(first_row + row, line), slice.Offset(row, line),
+           slice.Offset(1) / lines);
     }
   }
 }
@@ -103,21 +103,21 @@ void Feed::Drop(int64_t row) {
 }
 
 Feed Feed::Slice(const Graph& graph, int64_t first, int64_t count) const {
-  const auto slice = [&]<typename T>(const std::vector<T>& all) {
+  const auto rows_of = [&]<typename T>(const std::vector<T>& all) {
     return std::vector<T>(all.begin() + first, all.begin() + first + count);
   };
-  Feed part = {.first_row = first_row + first, .weights = slice(weights)};
+  Feed slice = {.first_row = first_row + first, .weights = rows_of(weights)};
   for (size_t node = 0; node < inputs.size(); ++node) {
     const Extents& whole = inputs[node];
-    Extents& extents = part.inputs.emplace_back();
+    Extents& extents = slice.inputs.emplace_back();
     if (whole.rows == 0) continue;
     extents = {whole.step_axes,
                count,
                whole.steps,
                whole.columns,
                whole.width,
-               slice(whole.lengths),
-               slice(whole.column_lengths)};
+               rows_of(whole.lengths),
+               rows_of(whole.column_lengths)};
     // A Reshape may rely on the extent of an axis that training had fixed.
     const auto is_free = [&](int axis) {
       return axis <= whole.step_axes &&
@@ -126,25 +126,25 @@ Feed Feed::Slice(const Graph& graph, int64_t first, int64_t count) const {
     if (is_free(1)) extents.steps = std::ranges::max(extents.lengths);
     if (!is_free(2)) continue;
     for (int64_t row = 0; row < count; ++row) {
-      if (part.weights[row] == 0) extents.column_lengths[row] = 0;
+      if (slice.weights[row] == 0) extents.column_lengths[row] = 0;
     }
     extents.columns = std::ranges::max(extents.column_lengths);
   }
-  return part;
+  return slice;
 }
 
 int64_t Feed::real_rows() const { return std::ranges::count(weights, 1.0F); }
 
 std::vector<int32_t> ReadIds(const TensorRef& field, int64_t first_row,
-                             const Extents& part) {
-  std::vector<int32_t> ids(part.elements());
+                             const Extents& slice) {
+  std::vector<int32_t> ids(slice.elements());
   VisitDType(field.dtype, [&]<typename T>(std::type_identity<T>) {
     if constexpr (std::is_integral_v<T>) {
-      ForEachRun(WholeOf(field.shape, part), first_row, part,
-                 [&](int64_t in_whole, int64_t in_part, int64_t count) {
+      ForEachRun(WholeOf(field.shape, slice), first_row, slice,
+                 [&](int64_t in_whole, int64_t in_slice, int64_t count) {
                    std::copy_n(
                        reinterpret_cast<const T*>(field.data) + in_whole, count,
-                       ids.begin() + in_part);
+                       ids.begin() + in_slice);
                  });
     }
   });
@@ -152,45 +152,45 @@ std::vector<int32_t> ReadIds(const TensorRef& field, int64_t first_row,
 }
 
 void UploadFloats(Backend& backend, const TensorRef& field, int64_t first_row,
-                  const Operand& part) {
-  const Extents whole = WholeOf(field.shape, part.extents);
-  const auto upload = [&](int64_t in_whole, int64_t in_part, int64_t count) {
+                  const Operand& slice) {
+  const Extents whole = WholeOf(field.shape, slice.extents);
+  const auto upload = [&](int64_t in_whole, int64_t in_slice, int64_t count) {
     backend.Upload(absl::MakeSpan(field.data + in_whole * kFloatBytes,
                                   count * kFloatBytes),
-                   (part.values + in_part).As<std::byte>());
+                   (slice.values + in_slice).As<std::byte>());
   };
-  if (IsPaddedAlike(whole, part.extents)) {
-    upload(whole.Offset(first_row), 0, part.extents.elements());
+  if (IsPaddedAlike(whole, slice.extents)) {
+    upload(whole.Offset(first_row), 0, slice.extents.elements());
   } else {
-    ForEachRun(whole, first_row, part.extents, upload);
+    ForEachRun(whole, first_row, slice.extents, upload);
   }
-  backend.ZeroPadding(part.extents, part.values);
+  backend.ZeroPadding(slice.extents, slice.values);
 }
 
 void CopyFloats(Backend& backend, ConstFloats field, const Shape& shape,
-                int64_t first_row, const Operand& part) {
-  const Extents padded = WholeOf(shape, part.extents);
-  Extents from = part.extents;
+                int64_t first_row, const Operand& slice) {
+  const Extents padded = WholeOf(shape, slice.extents);
+  Extents from = slice.extents;
   from.steps = padded.steps;
   from.columns = padded.columns;
-  backend.Copy({from, part.extents, from.width}, field + from.Offset(first_row),
-               part.values);
+  backend.Copy({from, slice.extents, from.width},
+               field + from.Offset(first_row), slice.values);
 }
 
-absl::Status DownloadFloats(Backend& backend, const Operand& part,
+absl::Status DownloadFloats(Backend& backend, const Operand& slice,
                             int64_t first_row, const MutableTensorRef& whole) {
-  const Extents extents = WholeOf(whole.shape, part.extents);
+  const Extents extents = WholeOf(whole.shape, slice.extents);
   auto* const to = reinterpret_cast<float*>(whole.data);
-  if (IsPaddedAlike(extents, part.extents)) {
-    return backend.Download(part.values,
+  if (IsPaddedAlike(extents, slice.extents)) {
+    return backend.Download(slice.values,
                             absl::MakeSpan(to + extents.Offset(first_row),
-                                           part.extents.elements()));
+                                           slice.extents.elements()));
   }
-  std::vector<float> values(part.extents.elements());
-  SL_RETURN_IF_ERROR(backend.Download(part.values, absl::MakeSpan(values)));
-  ForEachRun(extents, first_row, part.extents,
-             [&](int64_t in_whole, int64_t in_part, int64_t count) {
-               std::copy_n(values.begin() + in_part, count, to + in_whole);
+  std::vector<float> values(slice.extents.elements());
+  SL_RETURN_IF_ERROR(backend.Download(slice.values, absl::MakeSpan(values)));
+  ForEachRun(extents, first_row, slice.extents,
+             [&](int64_t in_whole, int64_t in_slice, int64_t count) {
+               std::copy_n(values.begin() + in_slice, count, to + in_whole);
              });
   return absl::OkStatus();
 }

@@ -32,19 +32,20 @@ struct Feed {
   std::vector<Extents> inputs = {};
 };
 
-// These two take a field of the whole batch, and give the part of it with the
-// extents `part` that starts at `first_row`. Floats get zeros in their padding.
+// These two take a field of the whole batch, and give the slice of it with the
+// extents `slice` that starts at `first_row`. Floats get zeros in their
+// padding.
 std::vector<int32_t> ReadIds(const TensorRef& field, int64_t first_row,
-                             const Extents& part);
+                             const Extents& slice);
 void UploadFloats(Backend& backend, const TensorRef& field, int64_t first_row,
-                  const Operand& part);
+                  const Operand& slice);
 
 // The same, from a copy on the device of a whole field of this shape.
 void CopyFloats(Backend& backend, ConstFloats field, const Shape& shape,
-                int64_t first_row, const Operand& part);
+                int64_t first_row, const Operand& slice);
 
 // The reverse, into a tensor that starts as zeros.
-absl::Status DownloadFloats(Backend& backend, const Operand& part,
+absl::Status DownloadFloats(Backend& backend, const Operand& slice,
                             int64_t first_row, const MutableTensorRef& whole);
 
 }  // namespace shapeline::nn::internal

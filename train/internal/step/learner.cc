@@ -24,32 +24,32 @@ bool AnyAxis(const Spec& spec, const std::vector<std::string>& fields,
   });
 }
 
-std::vector<std::string> InputFields(const Goal& goal) {
+std::vector<std::string> InputFields(const Computation& computation) {
   std::vector<std::string> fields;
-  for (const int index : goal.order) {
-    const Node& node = goal.graph.nodes[index];
+  for (const int index : computation.order) {
+    const Node& node = computation.graph.nodes[index];
     if (!node.layer) fields.push_back(node.spec.name);
   }
   return fields;
 }
 
 // Whether the model's own spec shows that no record can be at fault.
-bool IsProven(const Goal& goal, const Spec& spec) {
-  const Graph& graph = goal.graph;
-  for (const int index : goal.order) {
+bool IsProven(const Computation& computation, const Spec& spec) {
+  const Graph& graph = computation.graph;
+  for (const int index : computation.order) {
     const Node& node = graph.nodes[index];
     if (node.layer) continue;
     const absl::StatusOr<FieldSpec> field = spec.Find(node.spec.name);
     if (!field.ok() || field->rank() != node.spec.rank() ||
         !AreEquallyLong(node.spec, *field) ||
         std::ranges::any_of(field->axes, [&](const Axis& axis) {
-          return axis.max() > goal.backend.most_steps();
+          return axis.max() > computation.backend.max_steps();
         })) {
       return false;
     }
   }
   return LabelFields(graph).empty() &&
-         std::ranges::all_of(graph.Matches(goal.order, /*losses=*/true),
+         std::ranges::all_of(graph.Matches(computation.order, /*losses=*/true),
                              [&](const Match& match) {
                                return AreEquallyLong(graph.nodes[match.a].spec,
                                                      graph.nodes[match.b].spec);
@@ -60,7 +60,7 @@ bool IsProven(const Goal& goal, const Spec& spec) {
 
 struct Learner::Survey {
   int64_t peak_bytes = 0;
-  std::vector<Fault> faults = {};
+  std::vector<BadRecord> faults = {};
 };
 
 Learner::Learner(const Graph& graph, std::shared_ptr<Backend> backend,
@@ -69,7 +69,7 @@ Learner::Learner(const Graph& graph, std::shared_ptr<Backend> backend,
       table_(graph),
       options_(std::move(options)),
       backend_(std::move(backend)),
-      training_(Goal::Losses(graph_, *backend_, /*training=*/true)),
+      training_(Computation::Losses(graph_, *backend_, /*training=*/true)),
       position_{.seed = options_.seed},
       skips_(options_.skip_bad) {}
 
@@ -102,10 +102,11 @@ absl::Status Learner::Initialize() {
   results_ = next;
   Upload(table_.InitialValues(options_.seed), weights_.values);
   SL_RETURN_IF_ERROR(ranks().ExpectSame(
-      shapeline::internal::HashOf(options_.seed, all, backend_->is_remote()),
+      shapeline::internal::HashOf(options_.seed, all,
+                                  backend_->has_device_memory()),
       "their trainers' seed, model, optimizer or kind of device"));
   if (ranks().count() > 1) {
-    SL_ASSIGN_OR_RETURN(device_sum_, backend_->Join(ranks()));
+    SL_ASSIGN_OR_RETURN(device_all_reduce_, backend_->MakeAllReduce(ranks()));
   }
   return absl::OkStatus();
 }
@@ -141,10 +142,9 @@ absl::Status Learner::CheckLanes(const Spec& spec) const {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Learner::Survey> Learner::SurveyEpoch(const Goal& goal,
-                                                     const Loader& loader,
-                                                     int64_t epoch,
-                                                     PreviewLengths lengths) {
+absl::StatusOr<Learner::Survey> Learner::SurveyEpoch(
+    const Computation& computation, const Loader& loader, int64_t epoch,
+    PreviewLengths lengths) {
   SL_RETURN_IF_ERROR(CheckLanes(loader.spec()));
   const Fields labels = LabelFields(graph_);
   Survey survey;
@@ -156,13 +156,15 @@ absl::StatusOr<Learner::Survey> Learner::SurveyEpoch(const Goal& goal,
     const Budget budget = {
         options_.memory_limit,
         lasting_.size() +
-            CarriedState::SizeFor(graph_, goal.order, batch.rows())};
-    SL_ASSIGN_OR_RETURN(const StepPlan plan, PlanStep(goal, batch, budget));
+            CarriedState::SizeFor(graph_, computation.order, batch.rows())};
+    SL_ASSIGN_OR_RETURN(const StepPlan plan,
+                        PlanStep(computation, batch, budget));
     survey.peak_bytes =
         std::max(survey.peak_bytes, budget.BytesWith(plan.size));
-    survey.faults.insert(survey.faults.end(), plan.faults.begin(),
-                         plan.faults.end());
-    if (stages()) staged = std::max(staged, Staging::SizeFor(goal, batch));
+    survey.faults.insert(survey.faults.end(), plan.bad_records.begin(),
+                         plan.bad_records.end());
+    if (stages())
+      staged = std::max(staged, Staging::SizeFor(computation, batch));
   }
   survey.peak_bytes += staged * kFloatBytes;
   return survey;
@@ -173,24 +175,26 @@ absl::Status Learner::Check(const Loader& loader, bool training) {
   LoaderState start = loader.state();
   start.consumed = 0;
   if (start == last_checked_) return absl::OkStatus();
-  const Goal goal = Goal::Losses(graph_, *backend_, training);
+  const Computation computation =
+      Computation::Losses(graph_, *backend_, training);
   const Spec& spec = loader.spec();
-  const std::vector<std::string> inputs = InputFields(goal);
+  const std::vector<std::string> inputs = InputFields(computation);
   // Of late lengths the plan has just bounds, whose faults may be none.
   if (AnyAxis(spec, inputs, HasDeferredLength) ||
-      (options_.memory_limit == 0 && IsProven(goal, spec))) {
+      (options_.memory_limit == 0 && IsProven(computation, spec))) {
     SL_RETURN_IF_ERROR(CheckLanes(spec));
     SL_ASSIGN_OR_RETURN(const BatchLayout first, loader.Plan(start.epoch, 0));
-    return Feed::Of(graph_, goal.order, first).status();
+    return Feed::Of(graph_, computation.order, first).status();
   }
-  SL_ASSIGN_OR_RETURN(Survey survey, SurveyEpoch(goal, loader, start.epoch,
-                                                 PreviewLengths::kPlanned));
+  SL_ASSIGN_OR_RETURN(
+      Survey survey,
+      SurveyEpoch(computation, loader, start.epoch, PreviewLengths::kPlanned));
   if (AnyAxis(spec, inputs, HasRandomLength) &&
       !AnyAxis(spec, LabelFields(graph_), HasRandomLength)) {
     for (const PreviewLengths worst :
          {PreviewLengths::kShortest, PreviewLengths::kLongest}) {
       SL_ASSIGN_OR_RETURN(const Survey more,
-                          SurveyEpoch(goal, loader, start.epoch, worst));
+                          SurveyEpoch(computation, loader, start.epoch, worst));
       for (const auto& [record, message] : more.faults) {
         survey.faults.push_back(
             {record, Cat(message, " (in the worst case of a random length)")});

@@ -30,7 +30,7 @@ class Learner {
     int64_t updates = 0;
   };
 
-  // Requires a graph that is trainable, and sound options.
+  // Requires a graph that is trainable, and valid options.
   Learner(const Graph& graph, std::shared_ptr<Backend> backend,
           TrainerOptions options);
 
@@ -65,8 +65,8 @@ class Learner {
     std::string prefix;  // Of its tensors' names.
     Floats data;
   };
-  // Places in `results_`. The first is summed over ranks with the gradient that
-  // it follows, so that one rank's NaN reaches all.
+  // Positions in `results_`. The first is summed over ranks with the gradient
+  // that it follows, so that one rank's NaN reaches all.
   enum Result : uint8_t {
     kOwnScale,
     kOwnNorm,
@@ -78,24 +78,25 @@ class Learner {
   struct Survey;
 
   absl::StatusOr<Survey> SurveyEpoch(
-      const Goal& goal, const Loader& loader, int64_t epoch,
+      const Computation& computation, const Loader& loader, int64_t epoch,
       shapeline::internal::PreviewLengths lengths);
   // Plans a step, and makes its state and its memory ready.
-  absl::StatusOr<StepPlan> Prepare(const Goal& goal, const Batch& batch,
-                                   CarriedState& state);
+  absl::StatusOr<StepPlan> Prepare(const Computation& computation,
+                                   const Batch& batch, CarriedState& state);
   // Queues all of a step, its update too, and only then waits for the device. A
   // loss or a gradient that is not finite changes nothing, and is an error.
-  absl::StatusOr<Measurement> Measure(const Goal& goal, const Batch& batch,
+  absl::StatusOr<Measurement> Measure(const Computation& computation,
+                                      const Batch& batch,
                                       const StepOptions& options,
                                       CarriedState& state);
-  // Gives the place of this rank's first row among those of all ranks.
+  // Gives the position of this rank's first row among those of all ranks.
   absl::StatusOr<int64_t> SumCounts(const Batch& batch, Measurement& measured);
   absl::Status ApplyGradient(double rate_scale);
   absl::Status ReadResults(Measurement& measured);
   absl::Status SumResults(bool training, Measurement& measured);
   // Under a limit the memory is better spent on steps.
   bool stages() const {
-    return backend_->is_remote() && options_.memory_limit == 0;
+    return backend_->has_device_memory() && options_.memory_limit == 0;
   }
   absl::Status CheckShare(const Loader& loader) const;
   absl::Status CheckLanes(const Spec& spec) const;
@@ -109,15 +110,15 @@ class Learner {
   const WeightTable table_;
   const TrainerOptions options_;
   const std::shared_ptr<Backend> backend_;
-  const Goal training_;
+  const Computation training_;
 
-  Buffer lasting_;  // Holds the next three.
+  Buffer lasting_;  // IsReal the next three.
   Variable weights_;
   std::vector<Array> arrays_;  // The weights, then the optimizer's slots.
   Floats results_;      // A float for each Result, then each loss's sums.
   Buffer step_memory_;  // As large as the largest pass so far.
   Staging staging_;
-  std::unique_ptr<DeviceSum> device_sum_;  // May be null.
+  std::unique_ptr<DeviceAllReduce> device_all_reduce_;  // May be null.
   CarriedState training_state_;
   CarriedState evaluation_state_;
   CarriedState prediction_state_;

@@ -47,7 +47,7 @@ absl::Status SumOverRanks(Ranks& ranks, const std::vector<Number*>& numbers,
                           std::string_view what) {
   std::vector<double> values(numbers.size());
   for (size_t i = 0; i < values.size(); ++i) values[i] = *numbers[i];
-  SL_RETURN_IF_ERROR(ranks.Sum(absl::MakeSpan(values), what));
+  SL_RETURN_IF_ERROR(ranks.AllReduce(absl::MakeSpan(values), what));
   for (size_t i = 0; i < values.size(); ++i)
     *numbers[i] = static_cast<Number>(values[i]);
   return absl::OkStatus();
@@ -75,25 +75,27 @@ struct Learner::Measurement {
   float summed_norm = 0;
 };
 
-absl::StatusOr<StepPlan> Learner::Prepare(const Goal& goal, const Batch& batch,
+absl::StatusOr<StepPlan> Learner::Prepare(const Computation& computation,
+                                          const Batch& batch,
                                           CarriedState& state) {
   const int64_t needed =
-      CarriedState::SizeFor(graph_, goal.order, batch.rows());
+      CarriedState::SizeFor(graph_, computation.order, batch.rows());
   const int64_t growth = std::max<int64_t>(needed - state.size(), 0);
   const Budget budget = {options_.memory_limit,
                          lasting_.size() + training_state_.size() +
                              evaluation_state_.size() +
                              prediction_state_.size() + growth};
-  SL_ASSIGN_OR_RETURN(StepPlan plan, PlanStep(goal, batch, budget));
-  if (goal.wants_losses()) {
-    SL_RETURN_IF_ERROR(skips_.Admit(plan.faults));
-  } else if (!plan.faults.empty()) {
-    return BadData(Join(plan.faults, "\n",
-                        [](const Fault& fault) { return fault.message; }));
+  SL_ASSIGN_OR_RETURN(StepPlan plan, PlanStep(computation, batch, budget));
+  if (computation.has_losses()) {
+    SL_RETURN_IF_ERROR(skips_.Admit(plan.bad_records));
+  } else if (!plan.bad_records.empty()) {
+    return BadData(Join(plan.bad_records, "\n",
+                        [](const BadRecord& fault) { return fault.message; }));
   }
   // First, so that old and new memory never add up to a peak.
   if (step_memory_.size() < plan.size || growth > 0) step_memory_ = {};
-  SL_RETURN_IF_ERROR(state.Prepare(*backend_, graph_, goal.order, batch));
+  SL_RETURN_IF_ERROR(
+      state.Prepare(*backend_, graph_, computation.order, batch));
   if (step_memory_.size() < plan.size) {
     SL_ASSIGN_OR_RETURN(step_memory_, backend_->Allocate(plan.size));
   }
@@ -101,10 +103,10 @@ absl::StatusOr<StepPlan> Learner::Prepare(const Goal& goal, const Batch& batch,
 }
 
 absl::StatusOr<Learner::Measurement> Learner::Measure(
-    const Goal& goal, const Batch& batch, const StepOptions& options,
-    CarriedState& state) {
+    const Computation& computation, const Batch& batch,
+    const StepOptions& options, CarriedState& state) {
   SL_RETURN_IF_ERROR(CheckLanes(batch.spec()));
-  SL_ASSIGN_OR_RETURN(StepPlan plan, Prepare(goal, batch, state));
+  SL_ASSIGN_OR_RETURN(StepPlan plan, Prepare(computation, batch, state));
   Measurement measured = {.rows = plan.whole.feed().real_rows()};
   for (const Objective& objective : graph_.objectives) {
     measured.totals.push_back(
@@ -127,18 +129,19 @@ absl::StatusOr<Learner::Measurement> Learner::Measure(
 
   StagedInputs staged;
   if (stages()) {
-    SL_ASSIGN_OR_RETURN(staged, staging_.Advance(goal, batch, options.next));
+    SL_ASSIGN_OR_RETURN(staged,
+                        staging_.Advance(computation, batch, options.next));
   }
   std::vector<double> host_metrics(results.size());
   backend_->Zero(results_, ResultCount());
-  if (goal.training) backend_->Zero(weights_.gradient, table_.size());
-  for (Pass& part : plan.parts) {
+  if (computation.training) backend_->Zero(weights_.gradient, table_.size());
+  for (Pass& part : plan.micro_batches) {
     SL_RETURN_IF_ERROR(part.Run(
         {batch, table_, weights_, state, step_memory_.data(),
          shapeline::internal::HashOf(position_.seed, position_.updates),
          results, absl::MakeSpan(host_metrics), first_row, staged}));
   }
-  if (goal.training && !IsEmpty(measured.totals)) {
+  if (computation.training && !IsEmpty(measured.totals)) {
     SL_RETURN_IF_ERROR(ApplyGradient(options.rate_scale));
   }
 
@@ -147,8 +150,8 @@ absl::StatusOr<Learner::Measurement> Learner::Measure(
     measured.totals[i].sums[1] += host_metrics[i];
   }
   SL_RETURN_IF_ERROR(CheckFinite(measured, plan.whole.feed(), batch));
-  SL_RETURN_IF_ERROR(SumResults(goal.training, measured));
-  state.Commit(goal.order);
+  SL_RETURN_IF_ERROR(SumResults(computation.training, measured));
+  state.Commit(computation.order);
   return measured;
 }
 
@@ -162,8 +165,9 @@ absl::Status Learner::ApplyGradient(double rate_scale) {
                           scale);
   if (ranks().count() > 1) {
     SL_RETURN_IF_ERROR(
-        device_sum_ ? device_sum_->Start(weights_.gradient, count + 1)
-                    : ranks().Sum(*backend_, weights_.gradient, count + 1));
+        device_all_reduce_
+            ? device_all_reduce_->Start(weights_.gradient, count + 1)
+            : ranks().AllReduce(*backend_, weights_.gradient, count + 1));
     backend_->Norm(count, weights_.gradient, results_ + kSummedNorm);
     backend_->GradientScale({clip, results_ + kSummedNorm, scale, 1},
                             results_ + kSummedScale);
@@ -178,7 +182,7 @@ absl::Status Learner::ApplyGradient(double rate_scale) {
     update.slots.push_back(slot.data);
   }
   options_.optimizer->Apply(*backend_, update);
-  return device_sum_ ? device_sum_->Finish() : absl::OkStatus();
+  return device_all_reduce_ ? device_all_reduce_->Finish() : absl::OkStatus();
 }
 
 absl::Status Learner::ReadResults(Measurement& measured) {
@@ -256,7 +260,8 @@ absl::StatusOr<Evaluation> Learner::Evaluate(BatchSource& source) {
   if (const auto* loader = dynamic_cast<const Loader*>(&source)) {
     SL_RETURN_IF_ERROR(CheckShare(*loader));
   }
-  const Goal goal = Goal::Losses(graph_, *backend_, /*training=*/false);
+  const Computation computation =
+      Computation::Losses(graph_, *backend_, /*training=*/false);
   std::vector<Totals> totals(graph_.objectives.size());
   Evaluation evaluation;
   const absl::Status status = [&] {
@@ -265,7 +270,7 @@ absl::StatusOr<Evaluation> Learner::Evaluate(BatchSource& source) {
       const std::optional<Batch> next = Peek(source);
       SL_ASSIGN_OR_RETURN(
           const Measurement measured,
-          Measure(goal, *batch, {.next = next ? &*next : nullptr},
+          Measure(computation, *batch, {.next = next ? &*next : nullptr},
                   evaluation_state_));
       for (size_t i = 0; i < totals.size(); ++i) {
         totals[i].Add(measured.totals[i]);
@@ -300,23 +305,25 @@ absl::StatusOr<std::vector<Prediction>> Learner::Predict(
     const Batch& batch, std::vector<int> nodes) {
   std::vector<Prediction> predictions;
   if (nodes.empty()) return predictions;
-  const Goal goal = Goal::Values(graph_, *backend_, std::move(nodes));
-  SL_ASSIGN_OR_RETURN(StepPlan plan, Prepare(goal, batch, prediction_state_));
-  predictions.reserve(goal.values.size());
-  for (const int node : goal.values) {
+  const Computation computation =
+      Computation::Outputs(graph_, *backend_, std::move(nodes));
+  SL_ASSIGN_OR_RETURN(StepPlan plan,
+                      Prepare(computation, batch, prediction_state_));
+  predictions.reserve(computation.outputs.size());
+  for (const int node : computation.outputs) {
     predictions.push_back(EmptyPrediction(graph_.nodes[node].spec,
                                           plan.whole.operand(node).extents));
   }
-  for (Pass& part : plan.parts) {
+  for (Pass& part : plan.micro_batches) {
     SL_RETURN_IF_ERROR(part.Run(
         {batch, table_, weights_, prediction_state_, step_memory_.data()}));
     for (size_t i = 0; i < predictions.size(); ++i) {
-      SL_RETURN_IF_ERROR(DownloadFloats(*backend_, part.operand(goal.values[i]),
-                                        part.feed().first_row,
-                                        predictions[i].values.ref()));
+      SL_RETURN_IF_ERROR(
+          DownloadFloats(*backend_, part.operand(computation.outputs[i]),
+                         part.feed().first_row, predictions[i].values.ref()));
     }
   }
-  prediction_state_.Commit(goal.order);
+  prediction_state_.Commit(computation.order);
   return predictions;
 }
 

@@ -14,19 +14,20 @@
 
 namespace shapeline::nn::internal {
 
-// What is wanted of a graph. The graph and the back end must outlive it.
-struct Goal {
-  static Goal Values(const Graph& graph, Backend& backend,
-                     std::vector<int> nodes);
+// What to compute of a graph. The graph and the back end must outlive it.
+struct Computation {
+  static Computation Outputs(const Graph& graph, Backend& backend,
+                             std::vector<int> nodes);
   // The losses and their metrics, and in training the weights' gradients.
-  static Goal Losses(const Graph& graph, Backend& backend, bool training);
+  static Computation Losses(const Graph& graph, Backend& backend,
+                            bool training);
 
-  bool wants_losses() const { return values.empty(); }
+  bool has_losses() const { return outputs.empty(); }
 
   const Graph& graph;
   Backend& backend;
   std::vector<int> order;  // All the nodes that it takes.
-  std::vector<int> values = {};
+  std::vector<int> outputs = {};
   bool training = false;
 };
 
@@ -48,12 +49,13 @@ struct PassContext {
   StagedInputs staged = {};
 };
 
-// The way of some rows through a graph. It is planned from their extents alone,
-// so the memory that a plan reports is the memory that a step takes.
+// The forward and backward pass of one micro-batch. It is planned from their
+// extents alone, so the memory that a plan reports is the memory that a step
+// takes.
 class Pass {
  public:
-  // The goal must outlive the pass.
-  static absl::StatusOr<Pass> Plan(const Goal& goal, Feed feed);
+  // The computation must outlive the pass.
+  static absl::StatusOr<Pass> Plan(const Computation& computation, Feed feed);
 
   const Feed& feed() const { return feed_; }
 
@@ -67,11 +69,12 @@ class Pass {
   // requires that the rows meet the graph's Matches and pass Loss::CheckLabels.
   absl::Status Run(const PassContext& context);
 
-  // Of a value that the goal wants, the numbers are those of the last Run.
+  // Of a value that is an output of the computation, the numbers are those of
+  // the last Run.
   const Operand& operand(int node) const { return slots_[node].operand; }
 
  private:
-  // A node's share of the pass.
+  // A node's part of the pass.
   struct Slot {
     Operand operand = {};
     std::vector<Variable> weights = {};
@@ -87,7 +90,7 @@ class Pass {
     int backward_scratch = 0;
   };
 
-  Pass(const Goal& goal, Feed feed);
+  Pass(const Computation& computation, Feed feed);
 
   absl::Status PlanExtents();
   void PlanMemory();
@@ -102,7 +105,7 @@ class Pass {
   LayerCall CallOf(int node) const;
   LayerCall CallOf(const PassContext& context, int node, int scratch) const;
 
-  const Goal* goal_;
+  const Computation* computation_;
   Feed feed_;
   std::vector<Slot> slots_;  // One for each node of the graph.
   Arena arena_;

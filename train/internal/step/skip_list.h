@@ -14,15 +14,15 @@ namespace shapeline::nn::internal {
 // The records that TrainerOptions::skip_bad has let pass, each counted once.
 class SkipList {
  public:
-  explicit SkipList(int64_t most) : most_(most) {}
+  explicit SkipList(int64_t limit) : limit_(limit) {}
 
   // Adds them all; or, if that would be too many, none, and lists them.
-  absl::Status Admit(absl::Span<const Fault> faults);
+  absl::Status Admit(absl::Span<const BadRecord> bad_records);
 
   const std::vector<std::string>& messages() const { return messages_; }
 
  private:
-  int64_t most_;
+  int64_t limit_;
   std::set<uint64_t> records_;
   std::vector<std::string> messages_;
 };

@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "shapeline/pipeline/batch.h"
-#include "shapeline/train/internal/backend/courier.h"
+#include "shapeline/train/internal/backend/async_uploader.h"
 #include "shapeline/train/internal/step/pass.h"
 
 namespace shapeline::nn::internal {
@@ -18,21 +18,23 @@ namespace shapeline::nn::internal {
 class Staging {
  public:
   // The floats that it holds if this batch is the largest.
-  static int64_t SizeFor(const Goal& goal, const BatchLayout& batch);
+  static int64_t SizeFor(const Computation& computation,
+                         const BatchLayout& batch);
 
-  // Requires a back end that has couriers. `next` may be null.
-  absl::StatusOr<StagedInputs> Advance(const Goal& goal, const Batch& batch,
-                                       const Batch* next);
+  // Requires a back end with device memory. `next` may be null.
+  absl::StatusOr<StagedInputs> Advance(const Computation& computation,
+                                       const Batch& batch, const Batch* next);
 
  private:
   struct Slot {
     // Held so that no other batch gets its memory, by which it is known.
     std::optional<Batch> batch;
     StagedInputs inputs;
-    std::unique_ptr<Courier> courier;
+    std::unique_ptr<AsyncUploader> uploader;
   };
 
-  void Send(const Goal& goal, const Batch& batch, int index);
+  void StartUpload(const Computation& computation, const Batch& batch,
+                   int index);
 
   Buffer memory_;  // A half for each slot, which it must outlive.
   std::array<Slot, 2> slots_;

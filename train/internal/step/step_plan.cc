@@ -17,27 +17,32 @@ std::string LengthText(const Extents& extents, int64_t row) {
 
 class StepPlanner {
  public:
-  StepPlanner(const Goal& goal, const Batch& batch, const Budget& budget)
-      : goal_(goal), graph_(goal.graph), batch_(batch), budget_(budget) {}
+  StepPlanner(const Computation& computation, const Batch& batch,
+              const Budget& budget)
+      : computation_(computation),
+        graph_(computation.graph),
+        batch_(batch),
+        budget_(budget) {}
 
   absl::StatusOr<StepPlan> Plan() {
-    SL_ASSIGN_OR_RETURN(feed_, Feed::Of(graph_, goal_.order, batch_));
-    SL_ASSIGN_OR_RETURN(Pass whole, Pass::Plan(goal_, feed_));
+    SL_ASSIGN_OR_RETURN(feed_, Feed::Of(graph_, computation_.order, batch_));
+    SL_ASSIGN_OR_RETURN(Pass whole, Pass::Plan(computation_, feed_));
     CheckMatches(whole);
-    if (goal_.wants_losses()) SL_RETURN_IF_ERROR(CheckLabels(whole));
+    if (computation_.has_losses()) SL_RETURN_IF_ERROR(CheckLabels(whole));
     if (!Fits(whole)) SL_RETURN_IF_ERROR(CheckRowsFitAlone());
-    if (!faults_.empty()) {
-      SL_ASSIGN_OR_RETURN(whole, Pass::Plan(goal_, feed_));
+    if (!bad_records_.empty()) {
+      SL_ASSIGN_OR_RETURN(whole, Pass::Plan(computation_, feed_));
     }
 
-    StepPlan plan = {.whole = std::move(whole), .faults = std::move(faults_)};
+    StepPlan plan = {.whole = std::move(whole),
+                     .bad_records = std::move(bad_records_)};
     if (Fits(plan.whole)) {
-      plan.parts = {plan.whole};
+      plan.micro_batches = {plan.whole};
     } else {
-      SL_ASSIGN_OR_RETURN(plan.parts, Split());
+      SL_ASSIGN_OR_RETURN(plan.micro_batches, Split());
     }
-    for (const Pass& part : plan.parts) {
-      plan.size = std::max(plan.size, part.size());
+    for (const Pass& micro_batch : plan.micro_batches) {
+      plan.size = std::max(plan.size, micro_batch.size());
     }
     return plan;
   }
@@ -49,24 +54,24 @@ class StepPlanner {
     return pass.refusal().empty() && budget_.Allows(pass.size());
   }
 
-  // `fault` reads on from the record's name.
-  void Refuse(std::string_view label, int64_t row, const std::string& fault) {
+  // `reason` reads on from the record's name.
+  void Reject(std::string_view label, int64_t row, const std::string& reason) {
     if (keys_.empty()) keys_ = batch_.keys();
     const std::string files = Join(batch_.sources(row), ", ");
     std::string message =
         Cat(label, ": record ", Quote(keys_[row]),
-            files.empty() ? "" : Cat(" (", files, ")"), ' ', fault);
+            files.empty() ? "" : Cat(" (", files, ")"), ' ', reason);
     // Without a loader's fingerprint, a key may be just a row's number.
     const uint64_t data = batch_.state().data_fingerprint;
     const uint64_t record = shapeline::internal::HashOf(
         data, data != 0 ? keys_[row] : message, files);
-    faults_.push_back({record, std::move(message)});
+    bad_records_.push_back({record, std::move(message)});
     feed_.Drop(row);
   }
 
   void CheckMatches(const Pass& pass) {
     for (const Match& match :
-         graph_.Matches(goal_.order, goal_.wants_losses())) {
+         graph_.Matches(computation_.order, computation_.has_losses())) {
       const Extents& a = pass.operand(match.a).extents;
       const Extents& b = pass.operand(match.b).extents;
       for (int64_t row = 0; row < feed_.rows(); ++row) {
@@ -74,7 +79,7 @@ class StepPlanner {
                              a.column_lengths[row] == b.column_lengths[row])) {
           continue;
         }
-        Refuse(match.label, row,
+        Reject(match.label, row,
                Cat("has ", LengthText(a, row), " of ",
                    Quote(graph_.nodes[match.a].spec.name), " but ",
                    LengthText(b, row), " of ",
@@ -85,7 +90,7 @@ class StepPlanner {
 
   absl::Status CheckLabels(const Pass& pass) {
     for (const Objective& objective : graph_.objectives) {
-      if (objective.loss->placewise()) continue;
+      if (objective.loss->pointwise()) continue;
       const FieldSpec& spec = graph_.nodes[objective.target].spec;
       const Extents& frames = pass.operand(objective.output).extents;
       const Extents& labels = pass.operand(objective.target).extents;
@@ -99,14 +104,14 @@ class StepPlanner {
                                         labels.lengths[row]),
             frames.lengths[row]);
         if (!fits.ok())
-          Refuse(objective.label, row, Cat("has ", fits.message()));
+          Reject(objective.label, row, Cat("has ", fits.message()));
       }
     }
     return absl::OkStatus();
   }
 
   absl::StatusOr<Pass> PlanRows(int64_t first, int64_t count) const {
-    return Pass::Plan(goal_, feed_.Slice(graph_, first, count));
+    return Pass::Plan(computation_, feed_.Slice(graph_, first, count));
   }
 
   absl::Status CheckRowsFitAlone() {
@@ -115,12 +120,12 @@ class StepPlanner {
       SL_ASSIGN_OR_RETURN(const Pass alone, PlanRows(row, 1));
       if (Fits(alone)) continue;
       if (!alone.refusal().empty()) {
-        Refuse(
-            "Trainer", row,
-            Cat("cannot run on ", goal_.backend.name(), ": ", alone.refusal()));
+        Reject("Trainer", row,
+               Cat("cannot run on ", computation_.backend.name(), ": ",
+                   alone.refusal()));
         continue;
       }
-      Refuse("Trainer", row,
+      Reject("Trainer", row,
              Cat("needs ", budget_.BytesWith(alone.size()),
                  " bytes even alone, but memory_limit (--memory-limit) is ",
                  budget_.limit_bytes));
@@ -128,9 +133,9 @@ class StepPlanner {
     return absl::OkStatus();
   }
 
-  // Each part starts at a real row, and takes as many more as fit.
+  // Each micro-batch starts at a real row, and takes as many more as fit.
   absl::StatusOr<std::vector<Pass>> Split() const {
-    std::vector<Pass> parts;
+    std::vector<Pass> micro_batches;
     for (int64_t first = 0; first < feed_.rows();) {
       if (!IsReal(first)) {
         ++first;
@@ -148,31 +153,31 @@ class StepPlanner {
         }
       }
       first += best.feed().rows();
-      parts.push_back(std::move(best));
+      micro_batches.push_back(std::move(best));
     }
-    return parts;
+    return micro_batches;
   }
 
-  const Goal& goal_;
+  const Computation& computation_;
   const Graph& graph_;
   const Batch& batch_;
   const Budget& budget_;
   Feed feed_;
-  std::vector<std::string> keys_;  // Made for the first fault.
-  std::vector<Fault> faults_;
+  std::vector<std::string> keys_;  // Made for the first bad record.
+  std::vector<BadRecord> bad_records_;
 };
 
 }  // namespace
 
-absl::StatusOr<StepPlan> PlanStep(const Goal& goal, const Batch& batch,
-                                  const Budget& budget) {
-  return StepPlanner(goal, batch, budget).Plan();
+absl::StatusOr<StepPlan> PlanStep(const Computation& computation,
+                                  const Batch& batch, const Budget& budget) {
+  return StepPlanner(computation, batch, budget).Plan();
 }
 
 std::vector<std::string> LabelFields(const Graph& graph) {
   std::vector<std::string> fields;
   for (const Objective& objective : graph.objectives) {
-    if (objective.loss->placewise()) continue;
+    if (objective.loss->pointwise()) continue;
     fields.push_back(graph.nodes[objective.target].spec.name);
   }
   return fields;

@@ -11,9 +11,9 @@
 namespace shapeline::nn::internal {
 
 // A record that the model cannot take.
-struct Fault {
+struct BadRecord {
   // The same whenever that record comes.
-  uint64_t record = 0;
+  uint64_t id = 0;
   std::string message = {};
 };
 
@@ -28,21 +28,22 @@ struct Budget {
   int64_t BytesWith(int64_t size) const { return (held + size) * kFloatBytes; }
 };
 
-// How a batch is run. In `whole` and `parts` the faulty rows are filler.
+// How a batch is run. In `whole` and `micro_batches` the bad records are
+// filler.
 struct StepPlan {
   Pass whole;
   // Between them they have every real row, and each is within the budget.
-  std::vector<Pass> parts = {};
-  std::vector<Fault> faults = {};
-  // Of the largest part.
+  std::vector<Pass> micro_batches = {};
+  std::vector<BadRecord> bad_records = {};
+  // Of the largest micro-batch.
   int64_t size = 0;
 };
 
 // Of the batch's values it needs only LabelFields.
-absl::StatusOr<StepPlan> PlanStep(const Goal& goal, const Batch& batch,
-                                  const Budget& budget);
+absl::StatusOr<StepPlan> PlanStep(const Computation& computation,
+                                  const Batch& batch, const Budget& budget);
 
-// The targets of the losses that are not placewise.
+// The targets of the losses that are not pointwise.
 std::vector<std::string> LabelFields(const Graph& graph);
 
 }  // namespace shapeline::nn::internal

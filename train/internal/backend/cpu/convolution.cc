@@ -26,13 +26,13 @@ Margins InputMargins(const Window& window, const Extents& x) {
 }
 
 // How many outputs before the first would see the first input.
-int64_t OutputsBefore(const Slide& slide) {
+int64_t OutputsBefore(const WindowAxis& slide) {
   return (slide.reach() - slide.zeros_before) / slide.stride;
 }
 
 Margins OutputMargins(const Window& window, const Extents& x,
                       const Extents& y) {
-  const auto extent = [](const Slide& slide, int64_t inputs) {
+  const auto extent = [](const WindowAxis& slide, int64_t inputs) {
     return OutputsBefore(slide) +
            CeilDivide(inputs + slide.zeros_before, slide.stride);
   };
@@ -74,8 +74,8 @@ void CopyIntoMargins(Workers& workers, const Extents& in, Floats from,
   });
 }
 
-Sweep ForwardSweep(const Slide& slide) {
-  Sweep sweep = {.stride = slide.stride};
+CorrelationAxis ForwardAxis(const WindowAxis& slide) {
+  CorrelationAxis sweep = {.stride = slide.stride};
   for (int64_t tap = 0; tap < slide.kernel; ++tap) {
     sweep.taps.push_back({tap, tap * slide.dilation});
   }
@@ -83,8 +83,8 @@ Sweep ForwardSweep(const Slide& slide) {
 }
 
 // Over the inputs that are `phase` past a multiple of the stride.
-Sweep BackwardSweep(const Slide& slide, int64_t phase) {
-  Sweep sweep = {.first = phase, .pitch = slide.stride};
+CorrelationAxis BackwardAxis(const WindowAxis& slide, int64_t phase) {
+  CorrelationAxis sweep = {.first = phase, .pitch = slide.stride};
   for (int64_t tap = slide.kernel - 1; tap >= 0; --tap) {
     const int64_t start = phase + slide.zeros_before - tap * slide.dilation;
     if (start % slide.stride != 0) continue;
@@ -101,8 +101,8 @@ Correlation ForwardCorrelation(const Window& window, const Margins& x,
                                const Extents& y) {
   return {x.whole,
           y,
-          ForwardSweep(window.steps),
-          ForwardSweep(window.columns),
+          ForwardAxis(window.steps),
+          ForwardAxis(window.columns),
           {.target_channel = x.whole.width * TapsOf(window),
            .source_channel = TapsOf(window),
            .step_tap = window.columns.kernel}};
@@ -119,8 +119,8 @@ std::vector<Correlation> BackwardCorrelations(const Window& window,
        ++down) {
     for (int64_t across = 0;
          across < std::min(window.columns.stride, x.columns); ++across) {
-      phases.emplace_back(dy.whole, x, BackwardSweep(window.steps, down),
-                          BackwardSweep(window.columns, across), strides);
+      phases.emplace_back(dy.whole, x, BackwardAxis(window.steps, down),
+                          BackwardAxis(window.columns, across), strides);
     }
   }
   return phases;
@@ -131,16 +131,17 @@ int64_t FilterSums(const Window& window, const Extents& x, const Extents& y) {
       Correlation::FilterScratch(TapsOf(window) * x.width * y.width));
 }
 
-// The share of a product's work that is of use, with so many columns.
-double UseOfColumns(int64_t columns) {
+// The fraction of a matmul's work that is of use, with so many columns.
+double ColumnUtilization(int64_t columns) {
   return static_cast<double>(columns) /
          static_cast<double>(PackedSize(1, columns));
 }
 
 }  // namespace
 
-Space CpuBackend::ConvolutionSpace(const Window& window, const Extents& x,
-                                   const Extents& y) {
+WorkspaceSize CpuBackend::ConvolutionWorkspace(const Window& window,
+                                               const Extents& x,
+                                               const Extents& y) {
   return {.scratch = FilterSums(window, x, y) +
                      std::max(InputMargins(window, x).whole.elements(),
                               OutputMargins(window, x, y).whole.elements())};
@@ -166,7 +167,7 @@ void CpuBackend::ConvolutionBackward(const Window& window, const Operand& x,
   // The filter's gradient is the patches of either side times the other side.
   // Wide is best for the other side, and at a tie this saves a copy.
   const bool from_output =
-      UseOfColumns(x.extents.width) >= UseOfColumns(y.extents.width);
+      ColumnUtilization(x.extents.width) >= ColumnUtilization(y.extents.width);
   if (!from_output) {
     const Margins margins = InputMargins(window, x.extents);
     CopyIntoMargins(workers_, x.extents, x.values, margins, copy);

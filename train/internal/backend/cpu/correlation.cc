@@ -10,34 +10,34 @@
 namespace shapeline::nn::internal::cpu {
 namespace {
 
-// The places in one product. Fewer would not repay packing the filter.
-constexpr int64_t kMostBlockPlaces = 1008;
-constexpr int64_t kFewestBlockPlaces = 192;
+// The positions in one matmul. Fewer would not repay packing the filter.
+constexpr int64_t kMaxBlockPositions = 1008;
+constexpr int64_t kMinBlockPositions = 192;
 constexpr int64_t kWantedTasks = 8;
 // Tasks that share a filter's gradient each sum into a copy, within this size.
 constexpr int64_t kCopiesFloats = int64_t{1} << 19;
-constexpr int64_t kFewestPatchNumbers = 96;
+constexpr int64_t kMinPatchNumbers = 96;
 
-int64_t PositionsOf(const Sweep& sweep, int64_t length) {
+int64_t PositionsOf(const CorrelationAxis& sweep, int64_t length) {
   return CeilDivide(std::max<int64_t>(length - sweep.first, 0), sweep.pitch);
 }
 
-int64_t MostCopies(int64_t filter_size) {
+int64_t MaxCopies(int64_t filter_size) {
   return std::clamp<int64_t>(kCopiesFloats / filter_size, 1, kWantedTasks);
 }
 
 }  // namespace
 
 Correlation::Correlation(const Extents& source, const Extents& target,
-                         Sweep steps, Sweep columns,
+                         CorrelationAxis steps, CorrelationAxis columns,
                          const FilterStrides& strides)
     : source_(&source),
       target_(&target),
       steps_(std::move(steps)),
       columns_(std::move(columns)),
       target_channel_stride_(strides.target_channel) {
-  for (const Sweep::Tap& down : steps_.taps) {
-    for (const Sweep::Tap& across : columns_.taps) {
+  for (const CorrelationAxis::Tap& down : steps_.taps) {
+    for (const CorrelationAxis::Tap& across : columns_.taps) {
       for (int64_t channel = 0; channel < source.width; ++channel) {
         in_source_.push_back(source.Offset(0, down.shift, across.shift) +
                              channel);
@@ -56,18 +56,18 @@ Correlation::Correlation(const Extents& source, const Extents& target,
 void Correlation::ForEachBlock(
     int64_t begin, int64_t end, Floats source, Floats target,
     absl::FunctionRef<void(const Matrix&, const Matrix&)> body) const {
-  std::array<int64_t, kMostBlockPlaces> from;
-  std::array<int64_t, kMostBlockPlaces> to;
+  std::array<int64_t, kMaxBlockPositions> from;
+  std::array<int64_t, kMaxBlockPositions> to;
   int64_t count = 0;
   int64_t row = 0;
-  for (int64_t place = begin; place < end;) {
-    while (firsts_[row + 1] <= place) ++row;
+  for (int64_t position = begin; position < end;) {
+    while (firsts_[row + 1] <= position) ++row;
     const int64_t across = PositionsOf(columns_, target_->column_lengths[row]);
-    int64_t step = (place - firsts_[row]) / across;
-    int64_t column = (place - firsts_[row]) % across;
-    const int64_t stop =
-        std::min({end, firsts_[row + 1], place + kMostBlockPlaces - count});
-    for (; place < stop; ++place, ++count) {
+    int64_t step = (position - firsts_[row]) / across;
+    int64_t column = (position - firsts_[row]) % across;
+    const int64_t stop = std::min(
+        {end, firsts_[row + 1], position + kMaxBlockPositions - count});
+    for (; position < stop; ++position, ++count) {
       from[count] =
           source_->Offset(row, step * steps_.stride, column * columns_.stride);
       to[count] = target_->Offset(row, steps_.first + step * steps_.pitch,
@@ -76,7 +76,7 @@ void Correlation::ForEachBlock(
       column = 0;
       ++step;
     }
-    if (count < kMostBlockPlaces && place < end) continue;
+    if (count < kMaxBlockPositions && position < end) continue;
     body({source.address(),
           {count, 1, from.data()},
           {std::ssize(in_source_), 1, in_source_.data()}},
@@ -93,14 +93,14 @@ Matrix Correlation::FilterMatrix(Floats filter) const {
 
 void Correlation::Apply(Workers& workers, Floats source, Floats filter,
                         Floats target, Addend addend) const {
-  const int64_t places = firsts_.back();
-  int64_t tasks = CeilDivide(places, kMostBlockPlaces);
-  tasks = std::max(tasks, std::min<int64_t>(places / kFewestBlockPlaces, 4));
+  const int64_t positions = firsts_.back();
+  int64_t tasks = CeilDivide(positions, kMaxBlockPositions);
+  tasks = std::max(tasks, std::min<int64_t>(positions / kMinBlockPositions, 4));
   if (tasks > 1) tasks += tasks % 2;
   workers.ForEach(tasks, [&](int64_t task) {
-    ForEachBlock(places * task / tasks, places * (task + 1) / tasks, source,
-                 target, [&](const Matrix& patches, const Matrix& out) {
-                   Multiply(patches, FilterMatrix(filter), out, addend);
+    ForEachBlock(positions * task / tasks, positions * (task + 1) / tasks,
+                 source, target, [&](const Matrix& patches, const Matrix& out) {
+                   Matmul(patches, FilterMatrix(filter), out, addend);
                  });
   });
 }
@@ -112,14 +112,14 @@ int64_t Correlation::FilterScratch(int64_t filter_size) {
 
 void Correlation::AddToFilter(Workers& workers, Floats source, Floats target,
                               Floats filter, Floats scratch) const {
-  const int64_t places = firsts_.back();
+  const int64_t positions = firsts_.back();
   const int64_t patch = std::ssize(in_source_);
   const int64_t size = patch * target_->width;
-  if (places == 0 || size == 0) return;
+  if (positions == 0 || size == 0) return;
   const int64_t copies =
-      std::min(MostCopies(size), CeilDivide(places, kMostBlockPlaces));
+      std::min(MaxCopies(size), CeilDivide(positions, kMaxBlockPositions));
   const int64_t height = std::max(
-      kFewestPatchNumbers, CeilDivide(patch, CeilDivide(kWantedTasks, copies)));
+      kMinPatchNumbers, CeilDivide(patch, CeilDivide(kWantedTasks, copies)));
   const int64_t parts = CeilDivide(patch, height);
   workers.ForEach(copies * parts, [&](int64_t task) {
     const int64_t copy = task / parts;
@@ -128,10 +128,10 @@ void Correlation::AddToFilter(Workers& workers, Floats source, Floats target,
         RowMajor(scratch.address() + copy * size, patch, target_->width)
             .Rows(first, height);
     bool begun = false;
-    ForEachBlock(places * copy / copies, places * (copy + 1) / copies, source,
-                 target, [&](const Matrix& patches, const Matrix& out) {
-                   Multiply(patches.Transposed().Rows(first, height), out, sums,
-                            {.result = std::exchange(begun, true)});
+    ForEachBlock(positions * copy / copies, positions * (copy + 1) / copies,
+                 source, target, [&](const Matrix& patches, const Matrix& out) {
+                   Matmul(patches.Transposed().Rows(first, height), out, sums,
+                          {.result = std::exchange(begun, true)});
                  });
   });
 

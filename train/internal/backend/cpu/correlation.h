@@ -10,7 +10,7 @@ namespace shapeline::nn::internal::cpu {
 
 // How one axis of a correlation moves. Its i-th position is first + i * pitch
 // in the target, and reads the source at i * stride + each tap's shift.
-struct Sweep {
+struct CorrelationAxis {
   struct Tap {
     int64_t index = 0;  // In the kernel.
     int64_t shift = 0;
@@ -29,15 +29,16 @@ struct FilterStrides {
   int64_t step_tap = 0;
 };
 
-// A matrix product of a source's patches and a filter, for the real places of a
-// target. Patches are read where they lie, so the source must have margins of
-// zeros. A convolution is one, and the gradient of its input is one for each
-// phase of the stride.
+// A matrix multiplication of a source's patches and a filter, for the real
+// positions of a target. Patches are read where they lie, so the source must
+// have margins of zeros. A convolution is one, and the gradient of its input is
+// one for each phase of the stride.
 class Correlation {
  public:
   // The extents must outlive it.
-  Correlation(const Extents& source, const Extents& target, Sweep steps,
-              Sweep columns, const FilterStrides& strides);
+  Correlation(const Extents& source, const Extents& target,
+              CorrelationAxis steps, CorrelationAxis columns,
+              const FilterStrides& strides);
 
   // target = patches * filter + addend.
   void Apply(Workers& workers, Floats source, Floats filter, Floats target,
@@ -49,7 +50,7 @@ class Correlation {
   static int64_t FilterScratch(int64_t filter_size);
 
  private:
-  // Calls `body(patches, places of the target)` for blocks of [begin, end).
+  // Calls `body(patches, positions of the target)` for blocks of [begin, end).
   void ForEachBlock(
       int64_t begin, int64_t end, Floats source, Floats target,
       absl::FunctionRef<void(const Matrix&, const Matrix&)> body) const;
@@ -57,13 +58,13 @@ class Correlation {
 
   const Extents* source_;
   const Extents* target_;
-  Sweep steps_;
-  Sweep columns_;
+  CorrelationAxis steps_;
+  CorrelationAxis columns_;
   int64_t target_channel_stride_;
   // For each number of a patch, its offset in the source and in the filter.
   std::vector<int64_t> in_source_;
   std::vector<int64_t> in_filter_;
-  // How many places the rows before each have, and then all the rows.
+  // How many positions the rows before each have, and then all the rows.
   std::vector<int64_t> firsts_ = {0};
 };
 

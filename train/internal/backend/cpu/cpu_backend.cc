@@ -16,7 +16,7 @@ absl::StatusOr<Floats> CpuBackend::Acquire(int64_t bytes) {
     return absl::ResourceExhaustedError(
         Cat("cannot allocate ", bytes,
             " bytes on the CPU; with memory_limit (--memory-limit), large "
-            "batches are run in parts"));
+            "batches run as micro-batches"));
   }
   return Floats(static_cast<float*>(memory));
 }
@@ -57,16 +57,17 @@ void CpuBackend::ZeroPadding(const Extents& extents, Floats x) {
   }
 }
 
-void CpuBackend::Copy(const Transfer& transfer, ConstFloats from, Floats to) {
+void CpuBackend::Copy(const ChannelCopy& transfer, ConstFloats from,
+                      Floats to) {
   const Extents& in = transfer.from;
   const Extents& out = transfer.to;
   const bool whole = transfer.channels == in.width && in.width == out.width;
-  workers_.ForEachStretch(in, [&](const Stretch& at) {
+  workers_.ForEachSegment(in, [&](const Segment& at) {
     const float* source = from.address() + transfer.first_from +
                           in.Offset(at.row, at.step, at.column);
     float* target = at.In(out, to) + transfer.first_to;
-    const int64_t count = transfer.channels * (whole ? at.places : 1);
-    for (int64_t left = whole ? 1 : at.places; left > 0; --left) {
+    const int64_t count = transfer.channels * (whole ? at.positions : 1);
+    for (int64_t left = whole ? 1 : at.positions; left > 0; --left) {
       if (transfer.add) {
         AddScaled(count, 1, source, target);
       } else {

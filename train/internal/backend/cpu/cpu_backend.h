@@ -21,7 +21,7 @@ class CpuBackend final : public Backend {
   absl::Status Download(ConstFloats from, absl::Span<float> to) override;
   void Zero(Floats x, int64_t count) override;
   void ZeroPadding(const Extents& extents, Floats x) override;
-  void Copy(const Transfer& transfer, ConstFloats from, Floats to) override;
+  void Copy(const ChannelCopy& transfer, ConstFloats from, Floats to) override;
   void EmbeddingForward(const Operand& ids, Variable table,
                         const Operand& y) override;
   void EmbeddingBackward(const Operand& ids, Variable table, const Operand& y,
@@ -30,8 +30,8 @@ class CpuBackend final : public Backend {
                      const Operand& y) override;
   void LinearBackward(const Operand& x, const WeightAndBias& weights,
                       const Operand& y) override;
-  Space ConvolutionSpace(const Window& window, const Extents& x,
-                         const Extents& y) override;
+  WorkspaceSize ConvolutionWorkspace(const Window& window, const Extents& x,
+                                     const Extents& y) override;
   void ConvolutionForward(const Window& window, const Operand& x,
                           const WeightAndBias& weights, const Operand& y,
                           Workspace space) override;
@@ -46,17 +46,17 @@ class CpuBackend final : public Backend {
                            const Operand& y) override;
   void PixelShuffleBackward(int64_t scale, const Operand& x,
                             const Operand& y) override;
-  Space RnnSpace(const Recurrence& rnn, const Extents& x) override;
-  void RnnForward(const Recurrence& rnn, const Operand& x,
+  WorkspaceSize RnnWorkspace(const RnnConfig& rnn, const Extents& x) override;
+  void RnnForward(const RnnConfig& rnn, const Operand& x,
                   absl::Span<const RnnWeights> weights, RnnState state,
                   const Operand& y, Workspace space) override;
-  void RnnBackward(const Recurrence& rnn, const Operand& x,
+  void RnnBackward(const RnnConfig& rnn, const Operand& x,
                    absl::Span<const RnnWeights> weights, RnnState state,
                    const Operand& y, Workspace space) override;
-  Space AttentionSpace(const Attending& attending) override;
-  void AttentionForward(const Attending& attending, const Operand& y,
+  WorkspaceSize AttentionWorkspace(const AttentionArgs& attention) override;
+  void AttentionForward(const AttentionArgs& attention, const Operand& y,
                         Workspace space) override;
-  void AttentionBackward(const Attending& attending, const Operand& y,
+  void AttentionBackward(const AttentionArgs& attention, const Operand& y,
                          Workspace space) override;
   void LayerNormForward(float epsilon, const Operand& x,
                         const WeightAndBias& weights,
@@ -80,7 +80,8 @@ class CpuBackend final : public Backend {
                     bool target_is_ids, LossResults results) override;
   void Distance(const Operand& output, const Operand& target, bool squared,
                 LossResults results) override;
-  Space CtcSpace(const Extents& logits, const Extents& labels) override;
+  WorkspaceSize CtcWorkspace(const Extents& logits,
+                             const Extents& labels) override;
   void Ctc(const Operand& logits, const Operand& labels, int32_t blank,
            LossResults results, Workspace space) override;
   void Norm(int64_t count, ConstFloats x, Floats result) override;
@@ -95,7 +96,7 @@ class CpuBackend final : public Backend {
   void Release(Floats memory) override;
 
  private:
-  // Adds the sum of the places of y's gradient to that of the bias.
+  // Adds the sum of the positions of y's gradient to that of the bias.
   void BiasBackward(const Operand& y, Variable bias);
 
   Workers workers_;

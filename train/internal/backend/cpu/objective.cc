@@ -27,10 +27,10 @@ std::vector<int64_t> CtcOffsets(const Extents& logits, const Extents& labels) {
 void CpuBackend::CrossEntropy(const Operand& logits, const Operand& target,
                               bool target_is_ids, LossResults results) {
   const int64_t classes = logits.extents.width;
-  const std::vector<float> totals = workers_.SumStretches(
-      logits.extents, 2, [&](const Stretch& at, float* sums) {
+  const std::vector<float> totals = workers_.SumSegments(
+      logits.extents, 2, [&](const Segment& at, float* sums) {
         double loss = 0;
-        for (int64_t i = 0; i < at.places; ++i) {
+        for (int64_t i = 0; i < at.positions; ++i) {
           const float* const x = at.Values(logits) + i * classes;
           float* const dx =
               logits.gradient ? at.Gradient(logits) + i * classes : nullptr;
@@ -54,10 +54,10 @@ void CpuBackend::CrossEntropy(const Operand& logits, const Operand& target,
 
 void CpuBackend::Distance(const Operand& output, const Operand& target,
                           bool squared, LossResults results) {
-  const std::vector<float> totals = workers_.SumStretches(
-      output.extents, 3, [&](const Stretch& at, float* sums) {
+  const std::vector<float> totals = workers_.SumSegments(
+      output.extents, 3, [&](const Segment& at, float* sums) {
         const Errors errors = SumErrors(
-            at.places * output.extents.width, at.Values(output),
+            at.positions * output.extents.width, at.Values(output),
             at.Values(target), squared, results.scale, at.Gradient(output));
         sums[0] += squared ? errors.squared : errors.absolute;
         sums[1] += errors.squared;
@@ -66,7 +66,8 @@ void CpuBackend::Distance(const Operand& output, const Operand& target,
   AddScaled(3, 1, totals.data(), results.sums.address());
 }
 
-Space CpuBackend::CtcSpace(const Extents& logits, const Extents& labels) {
+WorkspaceSize CpuBackend::CtcWorkspace(const Extents& logits,
+                                       const Extents& labels) {
   return {.scratch = CtcOffsets(logits, labels).back()};
 }
 
@@ -77,7 +78,7 @@ void CpuBackend::Ctc(const Operand& logits, const Operand& labels,
   std::vector<double> losses(in.rows);
   workers_.ForEach(in.rows, [&](int64_t row) {
     if (in.lengths[row] == 0) return;
-    const Stretch at = {.row = row};
+    const Segment at = {.row = row};
     const int64_t count = labels.extents.lengths[row];
     const auto divisor = static_cast<float>(std::max<int64_t>(count, 1));
     losses[row] =

@@ -7,8 +7,8 @@
 namespace shapeline::nn::internal::cpu {
 namespace {
 
-// Calls `visit(in_x, in_y, first)` with the offsets of each place of each
-// window and of its result. `first` marks a window's first place.
+// Calls `visit(in_x, in_y, first)` with the offsets of each position of each
+// window and of its result. `first` marks a window's first position.
 template <typename Visit>
 void ForEachPooled(Workers& workers, const Window& window, const Extents& x,
                    const Extents& y, const Visit& visit) {
@@ -35,7 +35,7 @@ void ForEachPooled(Workers& workers, const Window& window, const Extents& x,
 template <typename Visit>
 void ForEachShuffled(Workers& workers, int64_t scale, const Extents& x,
                      const Extents& y, const Visit& visit) {
-  workers.ForEachStretch(x, [&](const Stretch& at) {
+  workers.ForEachSegment(x, [&](const Segment& at) {
     int64_t first_x = x.Offset(at.row, at.step, at.column);
     for (int64_t channel = 0; channel < y.width; ++channel) {
       for (int64_t down = 0; down < scale; ++down) {
@@ -43,7 +43,7 @@ void ForEachShuffled(Workers& workers, int64_t scale, const Extents& x,
           const int64_t first_y =
               channel + y.Offset(at.row, at.step * scale + down,
                                  at.column * scale + across);
-          for (int64_t i = 0; i < at.places; ++i) {
+          for (int64_t i = 0; i < at.positions; ++i) {
             visit(first_x + i * x.width, first_y + i * scale * y.width);
           }
         }
@@ -64,7 +64,7 @@ void CpuBackend::MaxPoolForward(const Window& window, const Operand& x,
                   if (first) {
                     std::copy_n(from, width, to);
                   } else {
-                    KeepLarger(width, from, to);
+                    MaxInto(width, from, to);
                   }
                 });
   ZeroPadding(y.extents, y.values);
@@ -112,8 +112,8 @@ void CpuBackend::MeanOverTimeForward(const Operand& x, const Operand& y) {
 
 void CpuBackend::MeanOverTimeBackward(const Operand& x, const Operand& y) {
   const Extents& in = x.extents;
-  workers_.ForEachStretch(in, [&](const Stretch& at) {
-    for (int64_t i = 0; i < at.places; ++i) {
+  workers_.ForEachSegment(in, [&](const Segment& at) {
+    for (int64_t i = 0; i < at.positions; ++i) {
       AddScaled(in.width, 1.0F / static_cast<float>(in.lengths[at.row]),
                 y.gradient.address() + y.extents.Offset(at.row),
                 at.Gradient(x) + i * in.width);

@@ -1,5 +1,5 @@
-// A stack of recurrent layers. Each team of rows, in each direction, is a task
-// that runs through all its steps without waiting for another.
+// A stack of recurrent layers. Each partition of rows, in each direction, is a
+// task that runs through all its steps without waiting for another.
 #include <vector>
 
 #include "shapeline/train/internal/backend/cpu/cpu_backend.h"
@@ -10,10 +10,10 @@ namespace {
 
 // Where a stack keeps its numbers.
 struct RnnStack {
-  RnnStack(const Recurrence& rnn, const Extents& x, Workspace space)
+  RnnStack(const RnnConfig& rnn, const Extents& x, Workspace space)
       : out(x.WithWidth(rnn.directions * rnn.output_width())) {
-    Carver reserve(space.reserve);
-    Carver scratch(space.scratch);
+    BumpAllocator reserve(space.reserve);
+    BumpAllocator scratch(space.scratch);
     for (int64_t layer = 1; layer < rnn.layers; ++layer) {
       between.push_back(
           {.values = Floats(reserve.Take(1, out.elements()).data),
@@ -22,7 +22,7 @@ struct RnnStack {
                            : Floats(scratch.Take(1, out.elements()).data)});
     }
     for (int64_t layer = 0; layer < rnn.layers; ++layer) {
-      Carver shared = scratch;  // Layers take turns.
+      BumpAllocator shared = scratch;  // Layers take turns.
       std::vector<RnnDirection>& directions = layers.emplace_back();
       for (int64_t index = 0; index < rnn.directions; ++index) {
         directions.emplace_back(rnn, x, index == 1, reserve, shared);
@@ -35,10 +35,10 @@ struct RnnStack {
   // The outputs of all layers but the last, padded as that is.
   std::vector<Variable> between;
   std::vector<std::vector<RnnDirection>> layers;
-  Space size;
+  WorkspaceSize size;
 };
 
-Matrix StateOfLayer(const Recurrence& rnn, int64_t rows, const float* all,
+Matrix StateOfLayer(const RnnConfig& rnn, int64_t rows, const float* all,
                     int64_t layer) {
   if (all == nullptr) return {};
   const int64_t width = rnn.state_width();
@@ -48,16 +48,16 @@ Matrix StateOfLayer(const Recurrence& rnn, int64_t rows, const float* all,
 
 }  // namespace
 
-Space CpuBackend::RnnSpace(const Recurrence& rnn, const Extents& x) {
+WorkspaceSize CpuBackend::RnnWorkspace(const RnnConfig& rnn, const Extents& x) {
   return RnnStack(rnn, x, {}).size;
 }
 
-void CpuBackend::RnnForward(const Recurrence& rnn, const Operand& x,
+void CpuBackend::RnnForward(const RnnConfig& rnn, const Operand& x,
                             absl::Span<const RnnWeights> weights,
                             RnnState state, const Operand& y, Workspace space) {
   RnnStack stack(rnn, x.extents, space);
   const Packing packing(x.extents, rnn.directions);
-  const int64_t teams = std::ssize(packing.teams());
+  const int64_t partitions = std::ssize(packing.partitions());
   const int64_t rows = x.extents.rows;
   const int64_t width = rnn.output_width();
   Matrix in = packing.Of(x.values, x.extents.width);
@@ -70,11 +70,11 @@ void CpuBackend::RnnForward(const Recurrence& rnn, const Operand& x,
     const bool last = layer + 1 == rnn.layers;
     const Floats values = last ? y.values : stack.between[layer].values;
     const Matrix out = packing.Of(values, stack.out.width);
-    workers_.ForEach(rnn.directions * teams, [&](int64_t task) {
-      directions[task / teams].RunForward(
-          packing.teams()[task % teams],
+    workers_.ForEach(rnn.directions * partitions, [&](int64_t task) {
+      directions[task / partitions].RunForward(
+          packing.partitions()[task % partitions],
           StateOfLayer(rnn, rows, state.initial.address(), layer),
-          out.Columns(task / teams * width, width),
+          out.Columns(task / partitions * width, width),
           StateOfLayer(rnn, rows, state.final.address(), layer));
     });
     if (!last) Dropout(rnn.dropout.After(layer), stack.out, values);
@@ -83,13 +83,13 @@ void CpuBackend::RnnForward(const Recurrence& rnn, const Operand& x,
   ZeroPadding(y.extents, y.values);
 }
 
-void CpuBackend::RnnBackward(const Recurrence& rnn, const Operand& x,
+void CpuBackend::RnnBackward(const RnnConfig& rnn, const Operand& x,
                              absl::Span<const RnnWeights> weights,
                              RnnState /*state*/, const Operand& y,
                              Workspace space) {
   RnnStack stack(rnn, x.extents, space);
   const Packing packing(x.extents, rnn.directions);
-  const int64_t teams = std::ssize(packing.teams());
+  const int64_t partitions = std::ssize(packing.partitions());
   const int64_t width = rnn.output_width();
   Matrix dout = packing.Of(y.gradient, stack.out.width);
   for (int64_t layer = rnn.layers - 1; layer >= 0; --layer) {
@@ -98,10 +98,10 @@ void CpuBackend::RnnBackward(const Recurrence& rnn, const Operand& x,
       directions[index].Bind(weights[layer * rnn.directions + index]);
       directions[index].StartBackward(workers_);
     }
-    workers_.ForEach(rnn.directions * teams, [&](int64_t task) {
-      directions[task / teams].RunBackward(
-          packing.teams()[task % teams],
-          dout.Columns(task / teams * width, width));
+    workers_.ForEach(rnn.directions * partitions, [&](int64_t task) {
+      directions[task / partitions].RunBackward(
+          packing.partitions()[task % partitions],
+          dout.Columns(task / partitions * width, width));
     });
     const Variable in =
         layer == 0 ? Variable{x.values, x.gradient} : stack.between[layer - 1];

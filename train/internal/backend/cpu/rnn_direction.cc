@@ -31,23 +31,24 @@ int64_t PackedEitherWay(int64_t rows, int64_t columns) {
 
 }  // namespace
 
-RnnDirection::RnnDirection(const Recurrence& rnn, const Extents& x,
-                           bool reversed, Carver& reserve, Carver& scratch)
+RnnDirection::RnnDirection(const RnnConfig& rnn, const Extents& x,
+                           bool reversed, BumpAllocator& reserve,
+                           BumpAllocator& scratch)
     : rnn_(&rnn), reversed_(reversed) {
-  const int64_t steps = x.real_places();
+  const int64_t steps = x.real_positions();
   const int64_t width = rnn.output_width();
   const int64_t cells = is_gru() ? 0 : rnn.units;
   const int64_t projected = rnn.projection > 0 ? rnn.units : 0;
   gates_ = reserve.Take(steps, rnn.gates());
   previous_ = reserve.Take(steps, width);
   recurrent_ = reserve.Take(steps, is_gru() ? rnn.gates() : 0);
-  previous_memory_ = reserve.Take(steps, cells);
-  squashed_ = reserve.Take(steps, cells);
+  previous_cell_state_ = reserve.Take(steps, cells);
+  cell_tanh_ = reserve.Take(steps, cells);
   unprojected_ = reserve.Take(steps, projected);
 
   dprojected_ = scratch.Take(steps, rnn.projection);
   output_ = scratch.Take(x.rows, width);
-  memory_ = scratch.Take(x.rows, cells);
+  cell_state_ = scratch.Take(x.rows, cells);
   dunprojected_ = scratch.Take(x.rows, projected);
   bias_ = scratch.Take(1, rnn.gates());
   packed_recurrent_ = scratch.Take(
@@ -56,26 +57,26 @@ RnnDirection::RnnDirection(const Recurrence& rnn, const Extents& x,
   packed_projection_ =
       scratch.Take(1, PackedEitherWay(projected, rnn.projection));
 
-  const int64_t part = rnn.units / rnn.groups;
+  const int64_t group_units = rnn.units / rnn.groups;
   for (int64_t group = 0; rnn.groups > 1 && group < rnn.groups; ++group) {
     for (int64_t first = 0; first < rnn.gates(); first += rnn.units) {
-      for (int64_t unit = 0; unit < part; ++unit) {
-        weight_rows_.push_back(first + group * part + unit);
+      for (int64_t unit = 0; unit < group_units; ++unit) {
+        weight_rows_.push_back(first + group * group_units + unit);
       }
     }
   }
 }
 
-void RnnDirection::Factor::Apply(const Matrix& a, const Matrix& c,
-                                 Addend addend) const {
+void RnnDirection::StepWeights::Apply(const Matrix& a, const Matrix& c,
+                                      Addend addend) const {
   if (packed != nullptr) {
-    MultiplyPacked(a, packed, c, addend);
+    MatmulPacked(a, packed, c, addend);
   } else {
-    Multiply(a, matrix, c, addend);
+    Matmul(a, matrix, c, addend);
   }
 }
 
-Matrix RnnDirection::Part(const Matrix& matrix, int64_t group) const {
+Matrix RnnDirection::GroupColumns(const Matrix& matrix, int64_t group) const {
   const int64_t width = matrix.columns.count / rnn_->groups;
   return matrix.Columns(group * width, width);
 }
@@ -83,17 +84,17 @@ Matrix RnnDirection::Part(const Matrix& matrix, int64_t group) const {
 Matrix RnnDirection::Block(Floats weights, int64_t width, int64_t group) const {
   Matrix all = RowMajor(weights.address(), rnn_->gates(), width / rnn_->groups);
   if (!weight_rows_.empty()) all.rows.table = weight_rows_.data();
-  return Part(all.Transposed(), group).Transposed();
+  return GroupColumns(all.Transposed(), group).Transposed();
 }
 
 int64_t RnnDirection::WeightRow(int64_t gate) const {
   return weight_rows_.empty() ? gate : weight_rows_[gate];
 }
 
-void RnnDirection::PrepareFactors(Workers& workers, bool forward) {
+void RnnDirection::PrepareStepWeights(Workers& workers, bool forward) {
   const bool pack = gates_.rows.count > kThin;
   const auto add = [&](const Matrix& matrix, float* packed) {
-    factors_.push_back(
+    step_weights_.push_back(
         {forward ? matrix.Transposed() : matrix, pack ? packed : nullptr});
   };
   for (int64_t group = 0; group < rnn_->groups; ++group) {
@@ -106,13 +107,13 @@ void RnnDirection::PrepareFactors(Workers& workers, bool forward) {
         packed_projection_.data);
   }
   if (!pack) return;
-  workers.ForEach(std::ssize(factors_), [&](int64_t index) {
-    Pack(factors_[index].matrix, factors_[index].packed);
+  workers.ForEach(std::ssize(step_weights_), [&](int64_t index) {
+    Pack(step_weights_[index].matrix, step_weights_[index].packed);
   });
 }
 
 void RnnDirection::StartForward(Workers& workers, const Matrix& x) {
-  PrepareFactors(workers, /*forward=*/true);
+  PrepareStepWeights(workers, /*forward=*/true);
   for (int64_t gate = 0; gate < rnn_->gates(); ++gate) {
     const int64_t row = WeightRow(gate);
     // A GRU's reset gate scales the recurrent bias, so there it stays apart.
@@ -121,122 +122,129 @@ void RnnDirection::StartForward(Workers& workers, const Matrix& x) {
         (is_gru() ? 0 : weights_.recurrent_bias.values.address()[row]);
   }
   for (int64_t group = 0; group < rnn_->groups; ++group) {
-    workers.Multiply(
-        Part(x, group),
+    workers.Matmul(
+        GroupColumns(x, group),
         Block(weights_.input.values, x.columns.count, group).Transposed(),
-        Part(gates_, group), {.bias = Part(bias_, group).data});
+        GroupColumns(gates_, group), {.bias = GroupColumns(bias_, group).data});
   }
 }
 
-void RnnDirection::ForwardCells(int64_t step, int64_t seat) const {
+void RnnDirection::ForwardCells(int64_t step, int64_t state_row) const {
   if (is_gru()) {
     return GruCellForward({rnn_->units, RowOf(gates_, step),
                            RowOf(recurrent_, step), RowOf(previous_, step)},
-                          RowOf(output_, seat));
+                          RowOf(output_, state_row));
   }
-  float* const output =
-      rnn_->projection > 0 ? RowOf(unprojected_, step) : RowOf(output_, seat);
-  const int64_t part = rnn_->units / rnn_->groups;
-  for (int64_t unit = 0; unit < rnn_->units; unit += part) {
-    LstmCellForward(
-        {part, RowOf(gates_, step) + 4 * unit,
-         RowOf(previous_memory_, step) + unit, RowOf(squashed_, step) + unit},
-        RowOf(memory_, seat) + unit, output + unit);
+  float* const output = rnn_->projection > 0 ? RowOf(unprojected_, step)
+                                             : RowOf(output_, state_row);
+  const int64_t group_units = rnn_->units / rnn_->groups;
+  for (int64_t unit = 0; unit < rnn_->units; unit += group_units) {
+    LstmCellForward({group_units, RowOf(gates_, step) + 4 * unit,
+                     RowOf(previous_cell_state_, step) + unit,
+                     RowOf(cell_tanh_, step) + unit},
+                    RowOf(cell_state_, state_row) + unit, output + unit);
   }
 }
 
-void RnnDirection::RunForward(const Packing::Team& team, const Matrix& initial,
-                              const Matrix& y, const Matrix& final) const {
-  const int64_t seats = std::ssize(team.rows);
-  const Matrix output = output_.Rows(team.first_seat, seats);
-  const Matrix memory = memory_.Rows(team.first_seat, seats);
+void RnnDirection::RunForward(const Packing::Partition& partition,
+                              const Matrix& initial, const Matrix& y,
+                              const Matrix& final) const {
+  const int64_t state_rows = std::ssize(partition.rows);
+  const Matrix output = output_.Rows(partition.first_state_row, state_rows);
+  const Matrix cell_state =
+      cell_state_.Rows(partition.first_state_row, state_rows);
   const int64_t width = output.columns.count;
   const auto ours = [&](Matrix state) {
-    state.rows = {seats, state.rows.stride, team.rows.data()};
+    state.rows = {state_rows, state.rows.stride, partition.rows.data()};
     return state;
   };
   if (initial.data != nullptr) {
     CopyRows(ours(initial).Columns(0, width), output);
-    CopyRows(ours(initial).Columns(width, memory.columns.count), memory);
+    CopyRows(ours(initial).Columns(width, cell_state.columns.count),
+             cell_state);
   } else {
     ZeroRows(output);
-    ZeroRows(memory);
+    ZeroRows(cell_state);
   }
 
-  const int64_t steps = std::ssize(team.slices);
+  const int64_t steps = std::ssize(partition.slices);
   for (int64_t time = 0; time < steps; ++time) {
-    const auto [first, rows] = team.slices[reversed_ ? steps - 1 - time : time];
+    const auto [first, rows] =
+        partition.slices[reversed_ ? steps - 1 - time : time];
     const Matrix state = output.Rows(0, rows);
     CopyRows(state, previous_.Rows(first, rows));
     if (is_gru()) {
-      factors_[0].Apply(state, recurrent_.Rows(first, rows),
-                        {.bias = weights_.recurrent_bias.values.address()});
+      step_weights_[0].Apply(
+          state, recurrent_.Rows(first, rows),
+          {.bias = weights_.recurrent_bias.values.address()});
     }
     for (int64_t group = 0; !is_gru() && group < rnn_->groups; ++group) {
-      factors_[group].Apply(Part(state, group),
-                            Part(gates_.Rows(first, rows), group),
-                            {.result = true});
+      step_weights_[group].Apply(GroupColumns(state, group),
+                                 GroupColumns(gates_.Rows(first, rows), group),
+                                 {.result = true});
     }
     for (int64_t row = 0; row < rows; ++row) {
-      ForwardCells(first + row, team.first_seat + row);
+      ForwardCells(first + row, partition.first_state_row + row);
     }
     if (rnn_->projection > 0) {
-      factors_.back().Apply(unprojected_.Rows(first, rows), state, {});
+      step_weights_.back().Apply(unprojected_.Rows(first, rows), state, {});
     }
     CopyRows(state, y.Rows(first, rows));
   }
 
   if (final.data == nullptr) return;
   CopyRows(output, ours(final));
-  CopyRows(memory, ours(final).Columns(width, memory.columns.count));
+  CopyRows(cell_state, ours(final).Columns(width, cell_state.columns.count));
 }
 
 void RnnDirection::StartBackward(Workers& workers) {
-  PrepareFactors(workers, /*forward=*/false);
+  PrepareStepWeights(workers, /*forward=*/false);
   ZeroRows(output_);
-  ZeroRows(memory_);
+  ZeroRows(cell_state_);
 }
 
-void RnnDirection::BackwardCells(int64_t step, int64_t seat) const {
+void RnnDirection::BackwardCells(int64_t step, int64_t state_row) const {
   if (is_gru()) {
     return GruCellBackward({rnn_->units, RowOf(gates_, step),
                             RowOf(recurrent_, step), RowOf(previous_, step)},
-                           RowOf(output_, seat));
+                           RowOf(output_, state_row));
   }
   const float* const doutput =
-      RowOf(rnn_->projection > 0 ? dunprojected_ : output_, seat);
-  const int64_t part = rnn_->units / rnn_->groups;
-  for (int64_t unit = 0; unit < rnn_->units; unit += part) {
-    LstmCellBackward(
-        {part, RowOf(gates_, step) + 4 * unit,
-         RowOf(previous_memory_, step) + unit, RowOf(squashed_, step) + unit},
-        doutput + unit, RowOf(memory_, seat) + unit);
+      RowOf(rnn_->projection > 0 ? dunprojected_ : output_, state_row);
+  const int64_t group_units = rnn_->units / rnn_->groups;
+  for (int64_t unit = 0; unit < rnn_->units; unit += group_units) {
+    LstmCellBackward({group_units, RowOf(gates_, step) + 4 * unit,
+                      RowOf(previous_cell_state_, step) + unit,
+                      RowOf(cell_tanh_, step) + unit},
+                     doutput + unit, RowOf(cell_state_, state_row) + unit);
   }
 }
 
-void RnnDirection::RunBackward(const Packing::Team& team,
+void RnnDirection::RunBackward(const Packing::Partition& partition,
                                const Matrix& dy) const {
-  const int64_t steps = std::ssize(team.slices);
+  const int64_t steps = std::ssize(partition.slices);
   for (int64_t time = steps - 1; time >= 0; --time) {
-    const auto [first, rows] = team.slices[reversed_ ? steps - 1 - time : time];
-    const Matrix dstate = output_.Rows(team.first_seat, rows);
+    const auto [first, rows] =
+        partition.slices[reversed_ ? steps - 1 - time : time];
+    const Matrix dstate = output_.Rows(partition.first_state_row, rows);
     for (int64_t row = 0; row < rows; ++row) {
       AddScaled(dy.columns.count, 1, RowOf(dy, first + row),
                 RowOf(dstate, row));
     }
     if (rnn_->projection > 0) {
       CopyRows(dstate, dprojected_.Rows(first, rows));
-      factors_.back().Apply(dstate, dunprojected_.Rows(team.first_seat, rows),
-                            {});
+      step_weights_.back().Apply(
+          dstate, dunprojected_.Rows(partition.first_state_row, rows), {});
     }
     for (int64_t row = 0; row < rows; ++row) {
-      BackwardCells(first + row, team.first_seat + row);
+      BackwardCells(first + row, partition.first_state_row + row);
     }
     const Matrix drecurrent =
         (is_gru() ? recurrent_ : gates_).Rows(first, rows);
     for (int64_t group = 0; time > 0 && group < rnn_->groups; ++group) {
-      factors_[group].Apply(Part(drecurrent, group), Part(dstate, group),
-                            {.result = is_gru()});
+      step_weights_[group].Apply(GroupColumns(drecurrent, group),
+                                 GroupColumns(dstate, group),
+                                 {.result = is_gru()});
     }
   }
 }
@@ -246,23 +254,24 @@ void RnnDirection::FinishBackward(Workers& workers, const Matrix& x,
   const Matrix& drecurrent = is_gru() ? recurrent_ : gates_;
   const int64_t width = x.columns.count;
   for (int64_t group = 0; group < rnn_->groups; ++group) {
-    workers.Multiply(Part(gates_, group).Transposed(), Part(x, group),
-                     Block(weights_.input.gradient, width, group),
-                     {.result = true});
-    workers.Multiply(
-        Part(drecurrent, group).Transposed(), Part(previous_, group),
+    workers.Matmul(
+        GroupColumns(gates_, group).Transposed(), GroupColumns(x, group),
+        Block(weights_.input.gradient, width, group), {.result = true});
+    workers.Matmul(
+        GroupColumns(drecurrent, group).Transposed(),
+        GroupColumns(previous_, group),
         Block(weights_.recurrent.gradient, rnn_->output_width(), group),
         {.result = true});
     if (dx.data == nullptr) continue;
-    workers.Multiply(Part(gates_, group),
-                     Block(weights_.input.values, width, group),
-                     Part(dx, group), {.result = add_to_dx});
+    workers.Matmul(GroupColumns(gates_, group),
+                   Block(weights_.input.values, width, group),
+                   GroupColumns(dx, group), {.result = add_to_dx});
   }
   if (rnn_->projection > 0) {
-    workers.Multiply(dprojected_.Transposed(), unprojected_,
-                     RowMajor(weights_.projection.gradient.address(),
-                              rnn_->projection, rnn_->units),
-                     {.result = true});
+    workers.Matmul(dprojected_.Transposed(), unprojected_,
+                   RowMajor(weights_.projection.gradient.address(),
+                            rnn_->projection, rnn_->units),
+                   {.result = true});
   }
 
   const Extents all = {.step_axes = 1,
@@ -270,9 +279,10 @@ void RnnDirection::FinishBackward(Workers& workers, const Matrix& x,
                        .steps = gates_.rows.count,
                        .width = rnn_->gates(),
                        .lengths = {gates_.rows.count}};
-  const std::vector<float> dinput = workers.SumPlaces(all, Floats(gates_.data));
+  const std::vector<float> dinput =
+      workers.SumPositions(all, Floats(gates_.data));
   const std::vector<float> dhidden =
-      is_gru() ? workers.SumPlaces(all, Floats(recurrent_.data)) : dinput;
+      is_gru() ? workers.SumPositions(all, Floats(recurrent_.data)) : dinput;
   for (int64_t gate = 0; gate < rnn_->gates(); ++gate) {
     const int64_t row = WeightRow(gate);
     weights_.input_bias.gradient.address()[row] += dinput[gate];

@@ -5,17 +5,17 @@
 
 #include "absl/functional/function_ref.h"
 #include "shapeline/base/thread_pool.h"
-#include "shapeline/train/internal/backend/cpu/kernels/product.h"
+#include "shapeline/train/internal/backend/cpu/kernels/matmul.h"
 #include "shapeline/train/internal/backend/descriptors.h"
 
 namespace shapeline::nn::internal::cpu {
 
-// Real places that lie side by side, in any value of the same true lengths.
-struct Stretch {
+// Real positions that lie side by side, in any value of the same true lengths.
+struct Segment {
   int64_t row = 0;
   int64_t step = 0;
   int64_t column = 0;
-  int64_t places = 0;
+  int64_t positions = 0;
 
   // Where they start in a value's numbers, or its gradient's.
   float* In(const Extents& extents, Floats numbers) const {
@@ -40,20 +40,20 @@ class Workers {
   void ForEachPiece(int64_t count,
                     absl::FunctionRef<void(int64_t first, int64_t count)> body);
 
-  // Covers a value's real places.
-  void ForEachStretch(const Extents& extents,
-                      absl::FunctionRef<void(const Stretch&)> body);
+  // Covers a value's real positions.
+  void ForEachSegment(const Extents& extents,
+                      absl::FunctionRef<void(const Segment&)> body);
 
   // The same, and returns the totals of `count` sums that `body` adds to.
-  std::vector<float> SumStretches(
+  std::vector<float> SumSegments(
       const Extents& extents, int64_t count,
-      absl::FunctionRef<void(const Stretch&, float* sums)> body);
+      absl::FunctionRef<void(const Segment&, float* sums)> body);
 
-  // The sum of a value's real places.
-  std::vector<float> SumPlaces(const Extents& extents, Floats x);
+  // The sum of a value's real positions.
+  std::vector<float> SumPositions(const Extents& extents, Floats x);
 
-  void Multiply(const Matrix& a, const Matrix& b, const Matrix& c,
-                Addend addend = {});
+  void Matmul(const Matrix& a, const Matrix& b, const Matrix& c,
+              Addend addend = {});
 
  private:
   shapeline::internal::ThreadPool pool_;

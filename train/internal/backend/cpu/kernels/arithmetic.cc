@@ -45,8 +45,8 @@ void MultiplyEach(int64_t count, const float* a, const float* b, bool add,
   for (int64_t i = 0; i < count; ++i) to[i] = a[i] * b[i] + (add ? to[i] : 0);
 }
 
-void KeepLarger(int64_t count, const float* __restrict from,
-                float* __restrict to) {
+void MaxInto(int64_t count, const float* __restrict from,
+             float* __restrict to) {
   for (int64_t i = 0; i < count; ++i) {
     const float larger = from[i] > to[i] ? from[i] : to[i];
     to[i] = std::isnan(from[i]) ? from[i] : larger;
@@ -63,14 +63,14 @@ void MoveWhereEqual(int64_t count, const float* __restrict x,
   }
 }
 
-void Activate(Activation activation, int64_t places, int64_t width,
+void Activate(Activation activation, int64_t positions, int64_t width,
               const float* x, float* y) {
-  const ConstVector in(x, places * width);
-  Vector out(y, places * width);
+  const ConstVector in(x, positions * width);
+  Vector out(y, positions * width);
   switch (activation.kind) {
     case Activation::Kind::kLeakyRelu:
       // Written so that a NaN passes, and is noticed in the loss.
-      for (int64_t i = 0; i < places * width; ++i) {
+      for (int64_t i = 0; i < positions * width; ++i) {
         y[i] = x[i] < 0 ? activation.slope * x[i] + 0.0F : x[i];
       }
       break;
@@ -84,17 +84,17 @@ void Activate(Activation activation, int64_t places, int64_t width,
       out = 0.5F * in * (1 + (in * kRootHalf).erf());
       break;
     case Activation::Kind::kSoftmax:
-      for (int64_t i = 0; i < places * width; i += width) {
+      for (int64_t i = 0; i < positions * width; i += width) {
         Softmax(width, x + i, y + i);
       }
       break;
   }
 }
 
-void ActivateBackward(Activation activation, int64_t places, int64_t width,
+void ActivateBackward(Activation activation, int64_t positions, int64_t width,
                       const float* x, const float* y, const float* dy,
                       float* dx) {
-  const int64_t count = places * width;
+  const int64_t count = positions * width;
   const ConstVector in(x, count);
   const ConstVector out(y, count);
   const ConstVector dout(dy, count);
@@ -135,13 +135,13 @@ float Softmax(int64_t count, const float* x, float* y) {
   return largest + std::log(sum);
 }
 
-void ThroughSoftmax(int64_t count, float scale, const float* y, float* dy) {
+void SoftmaxBackward(int64_t count, float scale, const float* y, float* dy) {
   const ConstVector p(y, count);
   Vector dp(dy, count);
   dp = scale * p * (dp - (p * dp).sum());
 }
 
-void Normalize(const Normalizing& layer, const float* x, const float* bias,
+void Normalize(const LayerNormArgs& layer, const float* x, const float* bias,
                float* y) {
   const ConstVector in(x, layer.width);
   const auto [mean, inverse_deviation] = MomentsOf(in, layer.epsilon);
@@ -150,7 +150,7 @@ void Normalize(const Normalizing& layer, const float* x, const float* bias,
       ConstVector(bias, layer.width);
 }
 
-void NormalizeBackward(const Normalizing& layer, const float* x, float* dy,
+void NormalizeBackward(const LayerNormArgs& layer, const float* x, float* dy,
                        float* dweight, float* dx) {
   const ConstVector in(x, layer.width);
   const auto [mean, inverse_deviation] = MomentsOf(in, layer.epsilon);

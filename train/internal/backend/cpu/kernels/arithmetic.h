@@ -16,33 +16,33 @@ void MultiplyEach(int64_t count, const float* a, const float* b, bool add,
                   float* to);
 
 // to = max(to, from), or NaN if either is.
-void KeepLarger(int64_t count, const float* from, float* to);
+void MaxInto(int64_t count, const float* from, float* to);
 // Moves each number of `dy` to `dx` where `x` equals `y`.
 void MoveWhereEqual(int64_t count, const float* x, const float* y, float* dy,
                     float* dx);
 
-// These take [places, width].
-void Activate(Activation activation, int64_t places, int64_t width,
+// These take [positions, width].
+void Activate(Activation activation, int64_t positions, int64_t width,
               const float* x, float* y);
-void ActivateBackward(Activation activation, int64_t places, int64_t width,
+void ActivateBackward(Activation activation, int64_t positions, int64_t width,
                       const float* x, const float* y, const float* dy,
                       float* dx);
 
 // `y` may be `x`. Returns the logarithm of the sum of exp(x).
 float Softmax(int64_t count, const float* x, float* y);
 // Turns the gradient of `y` into `scale` times that of its softmax's input.
-void ThroughSoftmax(int64_t count, float scale, const float* y, float* dy);
+void SoftmaxBackward(int64_t count, float scale, const float* y, float* dy);
 
-struct Normalizing {
+struct LayerNormArgs {
   int64_t width = 0;
   float epsilon = 0;
   const float* weight = nullptr;
 };
 
-void Normalize(const Normalizing& layer, const float* x, const float* bias,
+void Normalize(const LayerNormArgs& layer, const float* x, const float* bias,
                float* y);
-// Spoils `dy`, and adds to `dweight`. `dx` may be null.
-void NormalizeBackward(const Normalizing& layer, const float* x, float* dy,
+// Overwrites `dy`, and adds to `dweight`. `dx` may be null.
+void NormalizeBackward(const LayerNormArgs& layer, const float* x, float* dy,
                        float* dweight, float* dx);
 
 // `x` starts at index `first` of the line with this key.

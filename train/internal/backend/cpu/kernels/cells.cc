@@ -38,7 +38,7 @@ void GruCellBackward(const GruCell& cell, float* dstate) {
   }
 }
 
-void LstmCellForward(const LstmCell& cell, float* memory, float* output) {
+void LstmCellForward(const LstmCell& cell, float* cell_state, float* output) {
   const int64_t units = cell.units;
   Vector input_and_forget(cell.gates, 2 * units);
   Vector candidate(cell.gates + 2 * units, units);
@@ -47,17 +47,17 @@ void LstmCellForward(const LstmCell& cell, float* memory, float* output) {
   candidate = candidate.tanh();
   output_gate = output_gate.logistic();
 
-  Vector c(memory, units);
-  Vector squashed(cell.squashed, units);
-  Vector(cell.previous_memory, units) = c;
+  Vector c(cell_state, units);
+  Vector cell_tanh(cell.cell_tanh, units);
+  Vector(cell.previous_cell_state, units) = c;
   c = input_and_forget.tail(units) * c +
       input_and_forget.head(units) * candidate;
-  squashed = c.tanh();
-  Vector(output, units) = output_gate * squashed;
+  cell_tanh = c.tanh();
+  Vector(output, units) = output_gate * cell_tanh;
 }
 
 void LstmCellBackward(const LstmCell& cell, const float* doutput,
-                      float* dmemory) {
+                      float* dcell_state) {
   const int64_t units = cell.units;
   float* const gates = cell.gates;
 #pragma omp simd
@@ -66,14 +66,14 @@ void LstmCellBackward(const LstmCell& cell, const float* doutput,
     const float forget = gates[units + i];
     const float candidate = gates[2 * units + i];
     const float output = gates[3 * units + i];
-    const float squashed = cell.squashed[i];
+    const float cell_tanh = cell.cell_tanh[i];
     const float dc =
-        dmemory[i] + doutput[i] * output * (1 - squashed * squashed);
+        dcell_state[i] + doutput[i] * output * (1 - cell_tanh * cell_tanh);
     gates[i] = dc * candidate * input * (1 - input);
-    gates[units + i] = dc * cell.previous_memory[i] * forget * (1 - forget);
+    gates[units + i] = dc * cell.previous_cell_state[i] * forget * (1 - forget);
     gates[2 * units + i] = dc * input * (1 - candidate * candidate);
-    gates[3 * units + i] = doutput[i] * squashed * output * (1 - output);
-    dmemory[i] = dc * forget;
+    gates[3 * units + i] = doutput[i] * cell_tanh * output * (1 - output);
+    dcell_state[i] = dc * forget;
   }
 }
 

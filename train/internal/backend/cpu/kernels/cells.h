@@ -28,14 +28,15 @@ struct LstmCell {
   // [4 * units]. Forward takes W x + R h with both biases, and leaves the four
   // gates. Backward leaves the gradient of that sum.
   float* gates = nullptr;
-  // Forward leaves the memory before the step, and the tanh of that after it.
-  float* previous_memory = nullptr;
-  float* squashed = nullptr;
+  // Forward leaves the cell state before the step, and the tanh of the one
+  // after it.
+  float* previous_cell_state = nullptr;
+  float* cell_tanh = nullptr;
 };
 
-// These move the memory a step on, and its gradient a step back.
-void LstmCellForward(const LstmCell& cell, float* memory, float* output);
+// These move the cell state a step on, and its gradient a step back.
+void LstmCellForward(const LstmCell& cell, float* cell_state, float* output);
 void LstmCellBackward(const LstmCell& cell, const float* doutput,
-                      float* dmemory);
+                      float* dcell_state);
 
 }  // namespace shapeline::nn::internal::cpu

@@ -35,16 +35,16 @@ int32_t ClassOf(const CtcRow& row, int64_t state) {
 }
 
 // Sums, in logarithms, the paths into each state from `direction` -1 or 1.
-// `leaps` is 0 where a path may leap a blank, and kNever elsewhere.
+// `skips` is 0 where a path may skip a blank, and kNever elsewhere.
 void SumPaths(int64_t states, const float* from, int64_t direction,
-              const float* leaps, float* to) {
+              const float* skips, float* to) {
   const ConstVector stay(from, states);
   const ConstVector next(from + direction, states);
-  const auto leap =
-      ConstVector(from + 2 * direction, states) + ConstVector(leaps, states);
+  const auto skip =
+      ConstVector(from + 2 * direction, states) + ConstVector(skips, states);
   Vector sum(to, states);
-  sum = stay.max(next).max(leap);
-  sum += ((stay - sum).exp() + (next - sum).exp() + (leap - sum).exp()).log();
+  sum = stay.max(next).max(skip);
+  sum += ((stay - sum).exp() + (next - sum).exp() + (skip - sum).exp()).log();
 }
 
 // Adds a frame's logits. To keep precision in long rows it then takes off the
@@ -99,7 +99,7 @@ Errors SumErrors(int64_t count, const float* output, const float* target,
   return {error.square().sum(), error.abs().sum()};
 }
 
-// A line for each frame and one before them, the leaps, and two to go back.
+// A line for each frame and one before them, the skips, and two to go back.
 int64_t CtcRowScratch(int64_t frames, int64_t labels) {
   return (frames + 4) * LineFor(labels);
 }
@@ -111,15 +111,15 @@ double CtcLoss(const CtcRow& row, float* scratch, float scale,
   const auto line = [&](int64_t index) {
     return scratch + index * LineFor(row.count) + kMargin;
   };
-  float* const leaps = line(row.frames + 1);
+  float* const skips = line(row.frames + 1);
   for (int64_t label = 1; label < row.count; ++label) {
-    if (row.labels[label] != row.labels[label - 1]) leaps[2 * label + 1] = 0;
+    if (row.labels[label] != row.labels[label - 1]) skips[2 * label + 1] = 0;
   }
 
   double loss = 0;
   line(0)[0] = 0;
   for (int64_t frame = 0; frame < row.frames; ++frame) {
-    SumPaths(states, line(frame), -1, leaps, line(frame + 1));
+    SumPaths(states, line(frame), -1, skips, line(frame + 1));
     const int64_t offset = frame * row.classes;
     loss += AddSoftmax(row.classes, row.logits + offset, scale,
                        gradient != nullptr ? gradient + offset : nullptr) -
@@ -133,13 +133,13 @@ double CtcLoss(const CtcRow& row, float* scratch, float scale,
   float* current = line(row.frames + 3);
   later[states - 1] = 0;
   for (int64_t frame = row.frames - 1; frame >= 0; --frame) {
-    SumPaths(states, later, 1, leaps + 2, current);
-    float* const shares = line(frame + 1);
-    AddScaled(states, 1, current, shares);
-    Softmax(states, shares, shares);
+    SumPaths(states, later, 1, skips + 2, current);
+    float* const probabilities = line(frame + 1);
+    AddScaled(states, 1, current, probabilities);
+    Softmax(states, probabilities, probabilities);
     for (int64_t state = 0; state < states; ++state) {
       gradient[frame * row.classes + ClassOf(row, state)] -=
-          scale * shares[state];
+          scale * probabilities[state];
     }
     Emit(row, frame, current);
     float* const spare = later;

@@ -10,7 +10,7 @@
 
 namespace shapeline::nn::internal::cpu {
 
-// Where the rows, or the columns, of a matrix lie. With a table, a product can
+// Where the rows, or the columns, of a matrix lie. With a table, a matmul can
 // skip padding, or read a convolution's patches without their being copied.
 struct Spacing {
   int64_t count = 0;

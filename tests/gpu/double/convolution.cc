@@ -18,19 +18,20 @@ struct Geometry {
     }
   }
 
-  // Calls visit(in_x, in_y, tap) with the first channel of each pair of places.
+  // Calls visit(in_x, in_y, tap) with the first channel of each pair of
+  // positions.
   template <typename Visit>
   void ForEachTap(const Visit& visit) const {
-    for (int64_t place = 0; place < y.size / y.extents[1]; ++place) {
-      const int64_t row = place / y.extents[3] / y.extents[2];
+    for (int64_t position = 0; position < y.size / y.extents[1]; ++position) {
+      const int64_t row = position / y.extents[3] / y.extents[2];
       for (int tap = 0; tap < window[0] * window[1]; ++tap) {
-        const int64_t h = place / y.extents[3] % y.extents[2] * stride[0] -
+        const int64_t h = position / y.extents[3] % y.extents[2] * stride[0] -
                           pad[0] + int64_t{tap / window[1]} * dilation[0];
-        const int64_t w = place % y.extents[3] * stride[1] - pad[1] +
+        const int64_t w = position % y.extents[3] * stride[1] - pad[1] +
                           int64_t{tap % window[1]} * dilation[1];
         if (h < 0 || h >= x.extents[2] || w < 0 || w >= x.extents[3]) continue;
         visit(((row * x.extents[2] + h) * x.extents[3] + w) * x.extents[1],
-              place * y.extents[1], tap);
+              position * y.extents[1], tap);
       }
     }
   }
@@ -49,14 +50,15 @@ enum Algorithm : uint8_t {
   kHalfPrecision,
   kRandom,
   kGreedy,
-  kSound,
+  kAcceptable,
   kAlgorithms
 };
 enum Unknown : uint8_t { kInput, kFilter, kOutput };
 
 struct Convolution : Geometry {
   Convolution(cudnnTensorDescriptor_t x_shape, cudnnFilterDescriptor_t filter,
-              cudnnConvolutionDescriptor_t way, cudnnTensorDescriptor_t y_shape)
+              cudnnConvolutionDescriptor_t descriptor,
+              cudnnTensorDescriptor_t y_shape)
       : Geometry(x_shape, y_shape) {
     cudnnDataType_t type = {};
     cudnnTensorFormat_t format = {};
@@ -64,12 +66,12 @@ struct Convolution : Geometry {
     int channels[2];
     REAL(cudnnGetFilter4dDescriptor, filter, &type, &format, &channels[0],
          &channels[1], &window[0], &window[1]);
-    REAL(cudnnGetConvolution2dDescriptor, way, &pad[0], &pad[1], &stride[0],
-         &stride[1], &dilation[0], &dilation[1], &mode, &type);
-    REAL(cudnnGetConvolutionMathType, way, &math);
+    REAL(cudnnGetConvolution2dDescriptor, descriptor, &pad[0], &pad[1],
+         &stride[0], &stride[1], &dilation[0], &dilation[1], &mode, &type);
+    REAL(cudnnGetConvolutionMathType, descriptor, &math);
     std::array<int, 4> out = {};
-    REAL(cudnnGetConvolution2dForwardOutputDim, way, x_shape, filter, &out[0],
-         &out[1], &out[2], &out[3]);
+    REAL(cudnnGetConvolution2dForwardOutputDim, descriptor, x_shape, filter,
+         &out[0], &out[1], &out[2], &out[3]);
     Require(out == y.extents,
             "the output has other extents than the convolution gives");
     Require(format == CUDNN_TENSOR_NHWC && mode == CUDNN_CROSS_CORRELATION,
@@ -124,10 +126,10 @@ struct Convolution : Geometry {
 struct Shapes {
   cudnnTensorDescriptor_t x;
   cudnnFilterDescriptor_t filter;
-  cudnnConvolutionDescriptor_t way;
+  cudnnConvolutionDescriptor_t descriptor;
   cudnnTensorDescriptor_t y;
 
-  Convolution Read() const { return {x, filter, way, y}; }
+  Convolution Read() const { return {x, filter, descriptor, y}; }
 };
 
 template <typename Result>
@@ -166,7 +168,8 @@ cudnnStatus_t Convolve(cudnnHandle_t handle, Shapes shapes, Unknown unknown,
                        size_t work_bytes) {
   return CudnnCall(handle, [&](Machine& machine, cudaStream_t stream) {
     const Convolution convolution = shapes.Read();
-    Require(algorithm == kSound, "the algorithm is inexact, random or greedy");
+    Require(algorithm == kAcceptable,
+            "the algorithm is inexact, random or greedy");
     const Region space = RequireSpace(work, work_bytes,
                                       convolution.WorkBytes(algorithm, unknown),
                                       "the workspace");
@@ -237,71 +240,72 @@ extern "C" {
 
 using Tensor = cudnnTensorDescriptor_t;
 using Filter = cudnnFilterDescriptor_t;
-using Way = cudnnConvolutionDescriptor_t;
+using Descriptor = cudnnConvolutionDescriptor_t;
 
 cudnnStatus_t cudnnGetConvolutionForwardAlgorithm_v7(
-    cudnnHandle_t handle, Tensor x, Filter w, Way way, Tensor y, int room,
-    int* count, cudnnConvolutionFwdAlgoPerf_t* results) {
-  return Suggest(handle, {x, w, way, y}, room, count, results);
+    cudnnHandle_t handle, Tensor x, Filter w, Descriptor descriptor, Tensor y,
+    int room, int* count, cudnnConvolutionFwdAlgoPerf_t* results) {
+  return Suggest(handle, {x, w, descriptor, y}, room, count, results);
 }
 cudnnStatus_t cudnnGetConvolutionBackwardDataAlgorithm_v7(
-    cudnnHandle_t handle, Filter w, Tensor y, Way way, Tensor x, int room,
-    int* count, cudnnConvolutionBwdDataAlgoPerf_t* results) {
-  return Suggest(handle, {x, w, way, y}, room, count, results);
+    cudnnHandle_t handle, Filter w, Tensor y, Descriptor descriptor, Tensor x,
+    int room, int* count, cudnnConvolutionBwdDataAlgoPerf_t* results) {
+  return Suggest(handle, {x, w, descriptor, y}, room, count, results);
 }
 cudnnStatus_t cudnnGetConvolutionBackwardFilterAlgorithm_v7(
-    cudnnHandle_t handle, Tensor x, Tensor y, Way way, Filter w, int room,
-    int* count, cudnnConvolutionBwdFilterAlgoPerf_t* results) {
-  return Suggest(handle, {x, w, way, y}, room, count, results);
+    cudnnHandle_t handle, Tensor x, Tensor y, Descriptor descriptor, Filter w,
+    int room, int* count, cudnnConvolutionBwdFilterAlgoPerf_t* results) {
+  return Suggest(handle, {x, w, descriptor, y}, room, count, results);
 }
 
 cudnnStatus_t cudnnGetConvolutionForwardWorkspaceSize(
-    cudnnHandle_t handle, Tensor x, Filter w, Way way, Tensor y,
+    cudnnHandle_t handle, Tensor x, Filter w, Descriptor descriptor, Tensor y,
     cudnnConvolutionFwdAlgo_t algorithm, size_t* bytes) {
-  return Measure(handle, {x, w, way, y}, kOutput, algorithm, bytes);
+  return Measure(handle, {x, w, descriptor, y}, kOutput, algorithm, bytes);
 }
 cudnnStatus_t cudnnGetConvolutionBackwardDataWorkspaceSize(
-    cudnnHandle_t handle, Filter w, Tensor y, Way way, Tensor x,
+    cudnnHandle_t handle, Filter w, Tensor y, Descriptor descriptor, Tensor x,
     cudnnConvolutionBwdDataAlgo_t algorithm, size_t* bytes) {
-  return Measure(handle, {x, w, way, y}, kInput, algorithm, bytes);
+  return Measure(handle, {x, w, descriptor, y}, kInput, algorithm, bytes);
 }
 cudnnStatus_t cudnnGetConvolutionBackwardFilterWorkspaceSize(
-    cudnnHandle_t handle, Tensor x, Tensor y, Way way, Filter w,
+    cudnnHandle_t handle, Tensor x, Tensor y, Descriptor descriptor, Filter w,
     cudnnConvolutionBwdFilterAlgo_t algorithm, size_t* bytes) {
-  return Measure(handle, {x, w, way, y}, kFilter, algorithm, bytes);
+  return Measure(handle, {x, w, descriptor, y}, kFilter, algorithm, bytes);
 }
 
 cudnnStatus_t cudnnConvolutionForward(
     cudnnHandle_t handle, const void* alpha, Tensor x_shape, const void* x,
-    Filter w_shape, const void* w, Way way, cudnnConvolutionFwdAlgo_t algorithm,
-    void* work, size_t bytes, const void* beta, Tensor y_shape, void* y) {
-  return Convolve(handle, {x_shape, w_shape, way, y_shape}, kOutput, algorithm,
-                  {x, w, y}, alpha, beta, work, bytes);
+    Filter w_shape, const void* w, Descriptor descriptor,
+    cudnnConvolutionFwdAlgo_t algorithm, void* work, size_t bytes,
+    const void* beta, Tensor y_shape, void* y) {
+  return Convolve(handle, {x_shape, w_shape, descriptor, y_shape}, kOutput,
+                  algorithm, {x, w, y}, alpha, beta, work, bytes);
 }
 cudnnStatus_t cudnnConvolutionBackwardData(
     cudnnHandle_t handle, const void* alpha, Filter w_shape, const void* w,
-    Tensor y_shape, const void* dy, Way way,
+    Tensor y_shape, const void* dy, Descriptor descriptor,
     cudnnConvolutionBwdDataAlgo_t algorithm, void* work, size_t bytes,
     const void* beta, Tensor x_shape, void* dx) {
-  return Convolve(handle, {x_shape, w_shape, way, y_shape}, kInput, algorithm,
-                  {dx, w, dy}, alpha, beta, work, bytes);
+  return Convolve(handle, {x_shape, w_shape, descriptor, y_shape}, kInput,
+                  algorithm, {dx, w, dy}, alpha, beta, work, bytes);
 }
 cudnnStatus_t cudnnConvolutionBackwardFilter(
     cudnnHandle_t handle, const void* alpha, Tensor x_shape, const void* x,
-    Tensor y_shape, const void* dy, Way way,
+    Tensor y_shape, const void* dy, Descriptor descriptor,
     cudnnConvolutionBwdFilterAlgo_t algorithm, void* work, size_t bytes,
     const void* beta, Filter w_shape, void* dw) {
-  return Convolve(handle, {x_shape, w_shape, way, y_shape}, kFilter, algorithm,
-                  {x, dw, dy}, alpha, beta, work, bytes);
+  return Convolve(handle, {x_shape, w_shape, descriptor, y_shape}, kFilter,
+                  algorithm, {x, dw, dy}, alpha, beta, work, bytes);
 }
 
 cudnnStatus_t cudnnPoolingForward(cudnnHandle_t handle,
-                                  cudnnPoolingDescriptor_t way,
+                                  cudnnPoolingDescriptor_t descriptor,
                                   const void* alpha, Tensor x_shape,
                                   const void* x, const void* beta,
                                   Tensor y_shape, void* y) {
   return CudnnCall(handle, [&](Machine& machine, cudaStream_t stream) {
-    const MaxPool pool(way, x_shape, y_shape);
+    const MaxPool pool(descriptor, x_shape, y_shape);
     machine.RequireMemory({{y, pool.y.bytes()}}, {{x, pool.x.bytes()}});
     machine.Enqueue(stream, [=, alpha = Scalar(alpha), beta = Scalar(beta)] {
       Blend(alpha, pool.Forward(static_cast<const float*>(x)), beta, y);
@@ -310,15 +314,15 @@ cudnnStatus_t cudnnPoolingForward(cudnnHandle_t handle,
 }
 
 cudnnStatus_t cudnnPoolingBackward(cudnnHandle_t handle,
-                                   cudnnPoolingDescriptor_t way,
+                                   cudnnPoolingDescriptor_t descriptor,
                                    const void* alpha, Tensor y_shape,
                                    const void* y, Tensor dy_shape,
                                    const void* dy, Tensor x_shape,
                                    const void* x, const void* beta,
                                    Tensor dx_shape, void* dx) {
   return CudnnCall(handle, [&](Machine& machine, cudaStream_t stream) {
-    const MaxPool pool(way, x_shape, y_shape);
-    const MaxPool gradients(way, dx_shape, dy_shape);
+    const MaxPool pool(descriptor, x_shape, y_shape);
+    const MaxPool gradients(descriptor, dx_shape, dy_shape);
     Require(pool.x.extents == gradients.x.extents,
             "the gradients have other extents");
     machine.RequireMemory(

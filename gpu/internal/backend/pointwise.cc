@@ -8,10 +8,10 @@
 namespace shapeline::nn::internal::cuda {
 namespace {
 
-// The real places, sorted by counting their ids.
-std::vector<int32_t> PlacesById(const Operand& ids) {
+// The real positions, sorted by counting their ids.
+std::vector<int32_t> PositionsById(const Operand& ids) {
   const Extents& extents = ids.extents;
-  const auto for_each_place = [&](const auto& visit) {
+  const auto for_each_position = [&](const auto& visit) {
     for (int64_t row = 0; row < extents.rows; ++row) {
       for (int64_t step = 0; step < extents.lengths[row]; ++step) {
         const int64_t first = extents.Offset(row, step);
@@ -21,15 +21,15 @@ std::vector<int32_t> PlacesById(const Operand& ids) {
     }
   };
   size_t table_rows = 0;
-  for_each_place([&](int64_t place) {
-    table_rows = std::max(table_rows, size_t{1} + ids.ids[place]);
+  for_each_position([&](int64_t position) {
+    table_rows = std::max(table_rows, size_t{1} + ids.ids[position]);
   });
   std::vector<int32_t> starts(table_rows);
-  for_each_place([&](int64_t place) { ++starts[ids.ids[place]]; });
+  for_each_position([&](int64_t position) { ++starts[ids.ids[position]]; });
   std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0);
-  std::vector<int32_t> order(extents.real_places());
-  for_each_place([&](int64_t place) {
-    order[starts[ids.ids[place]]++] = static_cast<int32_t>(place);
+  std::vector<int32_t> order(extents.real_positions());
+  for_each_position([&](int64_t position) {
+    order[starts[ids.ids[position]]++] = static_cast<int32_t>(position);
   });
   return order;
 }
@@ -39,17 +39,17 @@ std::vector<int32_t> PlacesById(const Operand& ids) {
 void CudaBackend::EmbeddingForward(const Operand& ids, Variable table,
                                    const Operand& y) {
   queue_->Launch(y.extents.elements(),
-                 LookUp{queue_->PlacesOf(y.extents), ids.values.As<int32_t>(),
-                        table.values, y.values});
+                 LookUp{queue_->PositionsOf(y.extents),
+                        ids.values.As<int32_t>(), table.values, y.values});
 }
 
-Space CudaBackend::EmbeddingSpace(const Extents& ids) {
+WorkspaceSize CudaBackend::EmbeddingWorkspace(const Extents& ids) {
   return {.scratch = ids.elements()};
 }
 
 void CudaBackend::EmbeddingBackward(const Operand& ids, Variable table,
                                     const Operand& y, Workspace space) {
-  const std::vector<int32_t> order = PlacesById(ids);
+  const std::vector<int32_t> order = PositionsById(ids);
   queue_->Upload<int32_t>(order, space.scratch.As<int32_t>());
   const int64_t width = y.extents.width;
   for (const Floats dtable : {Floats(), table.gradient}) {
@@ -62,17 +62,17 @@ void CudaBackend::EmbeddingBackward(const Operand& ids, Variable table,
 
 void CudaBackend::PixelShuffleForward(int64_t scale, const Operand& x,
                                       const Operand& y) {
-  queue_->Launch(
-      y.extents.elements(),
-      ShufflePixels{scale, GridOf(x.extents), x.values,
-                    queue_->PlacesOf(y.extents), y.values, /*backward=*/false});
+  queue_->Launch(y.extents.elements(),
+                 ShufflePixels{scale, GridOf(x.extents), x.values,
+                               queue_->PositionsOf(y.extents), y.values,
+                               /*backward=*/false});
 }
 
 void CudaBackend::PixelShuffleBackward(int64_t scale, const Operand& x,
                                        const Operand& y) {
   queue_->Launch(y.extents.elements(),
                  ShufflePixels{scale, GridOf(x.extents), x.gradient,
-                               queue_->PlacesOf(y.extents), y.gradient,
+                               queue_->PositionsOf(y.extents), y.gradient,
                                /*backward=*/true});
 }
 
@@ -80,31 +80,34 @@ void CudaBackend::LayerNormForward(float epsilon, const Operand& x,
                                    const WeightAndBias& weights,
                                    const Operand& y) {
   queue_->Launch(
-      PlaceCount(x.extents),
-      Normalize{queue_->PlacesOf(x.extents), epsilon, weights.weight.values,
+      PositionCount(x.extents),
+      Normalize{queue_->PositionsOf(x.extents), epsilon, weights.weight.values,
                 weights.bias.values, x.values, y.values});
 }
 
 void CudaBackend::LayerNormBackward(float epsilon, const Operand& x,
                                     const WeightAndBias& weights,
                                     const Operand& y) {
-  const int64_t places = PlaceCount(x.extents);
-  queue_->AddRows(places, x.extents.width, y.gradient, weights.bias.gradient);
-  queue_->Launch(places, NormalizeBackward{queue_->PlacesOf(x.extents), epsilon,
-                                           weights.weight.values, x.values,
-                                           y.gradient, x.gradient});
-  queue_->AddRows(places, x.extents.width, y.gradient, weights.weight.gradient);
+  const int64_t positions = PositionCount(x.extents);
+  queue_->AddRows(positions, x.extents.width, y.gradient,
+                  weights.bias.gradient);
+  queue_->Launch(positions,
+                 NormalizeBackward{queue_->PositionsOf(x.extents), epsilon,
+                                   weights.weight.values, x.values, y.gradient,
+                                   x.gradient});
+  queue_->AddRows(positions, x.extents.width, y.gradient,
+                  weights.weight.gradient);
 }
 
 void CudaBackend::ActivationForward(Activation activation, const Operand& x,
                                     const Operand& y) {
-  const Places places = queue_->PlacesOf(x.extents);
+  const Positions positions = queue_->PositionsOf(x.extents);
   if (activation.kind == Activation::Kind::kSoftmax) {
-    queue_->Launch(PlaceCount(x.extents),
-                   SoftmaxPlaces{places, x.values, y.values});
+    queue_->Launch(PositionCount(x.extents),
+                   SoftmaxPositions{positions, x.values, y.values});
   } else {
     queue_->Launch(x.extents.elements(),
-                   Activate{activation, places, x.values, y.values});
+                   Activate{activation, positions, x.values, y.values});
   }
 }
 
@@ -112,8 +115,8 @@ void CudaBackend::ActivationBackward(Activation activation, const Operand& x,
                                      const Operand& y) {
   if (activation.kind == Activation::Kind::kSoftmax) {
     queue_->Launch(
-        PlaceCount(x.extents),
-        ThroughSoftmax{x.extents.width, 1, y.values, y.gradient, x.gradient});
+        PositionCount(x.extents),
+        SoftmaxBackward{x.extents.width, 1, y.values, y.gradient, x.gradient});
   } else {
     queue_->Launch(x.extents.elements(),
                    ActivateBackward{activation, x.values, y.values, y.gradient,
@@ -124,7 +127,7 @@ void CudaBackend::ActivationBackward(Activation activation, const Operand& x,
 void CudaBackend::Dropout(const DropoutMask& mask, const Extents& extents,
                           Floats x) {
   if (mask.rate == 0) return;
-  queue_->Launch(extents.elements(), Drop{mask, queue_->PlacesOf(extents),
+  queue_->Launch(extents.elements(), Drop{mask, queue_->PositionsOf(extents),
                                           extents.step_axes == 2, x});
 }
 
@@ -133,7 +136,7 @@ void CudaBackend::MultiplyForward(const Operand& a, const Operand& b,
   queue_->Launch(
       y.extents.elements(),
       MultiplyEach{GridOf(a.extents), a.values, GridOf(b.extents), b.values,
-                   queue_->PlacesOf(y.extents), y.values, /*add=*/false});
+                   queue_->PositionsOf(y.extents), y.values, /*add=*/false});
 }
 
 void CudaBackend::MultiplyBackward(const Operand& a, const Operand& b,
@@ -143,20 +146,21 @@ void CudaBackend::MultiplyBackward(const Operand& a, const Operand& b,
     queue_->Launch(
         factor->extents.elements(),
         MultiplyEach{GridOf(y.extents), y.gradient, GridOf(other->extents),
-                     other->values, queue_->PlacesOf(factor->extents),
+                     other->values, queue_->PositionsOf(factor->extents),
                      factor->gradient, /*add=*/true});
   }
 }
 
 void CudaBackend::MeanOverTimeForward(const Operand& x, const Operand& y) {
-  queue_->Launch(y.extents.elements(),
-                 AverageSteps{queue_->PlacesOf(x.extents), x.values, y.values});
+  queue_->Launch(
+      y.extents.elements(),
+      AverageSteps{queue_->PositionsOf(x.extents), x.values, y.values});
 }
 
 void CudaBackend::MeanOverTimeBackward(const Operand& x, const Operand& y) {
-  queue_->Launch(
-      x.extents.elements(),
-      SpreadOverSteps{queue_->PlacesOf(x.extents), y.gradient, x.gradient});
+  queue_->Launch(x.extents.elements(),
+                 AverageStepsBackward{queue_->PositionsOf(x.extents),
+                                      y.gradient, x.gradient});
 }
 
 }  // namespace shapeline::nn::internal::cuda

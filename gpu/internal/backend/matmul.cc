@@ -1,5 +1,5 @@
-// The layers that are matrix products on cuBLAS. They run over padding too,
-// whose zeros add nothing.
+// The layers that are matrix multiplications on cuBLAS. They run over padding
+// too, whose zeros add nothing.
 #include <algorithm>
 #include <cmath>
 
@@ -25,8 +25,8 @@ struct Matrices {
 enum class Into : uint8_t { kSet, kAdd };
 
 // To cuBLAS, which is column-major, c' = b' a'. With kSet, `a` needs columns.
-void Product(Queue& queue, const Matrices& a, const Matrices& b,
-             const Matrices& c, Into into, int64_t batch = 1) {
+void Gemm(Queue& queue, const Matrices& a, const Matrices& b, const Matrices& c,
+          Into into, int64_t batch = 1) {
   if (!c.data || batch * c.rows * c.columns * a.columns == 0) return;
   const auto operation = [](const Matrices& x) {
     return x.turned ? CUBLAS_OP_T : CUBLAS_OP_N;
@@ -42,18 +42,18 @@ void Product(Queue& queue, const Matrices& a, const Matrices& b,
   });
 }
 
-// Scores are [rows, heads, queries, keys]. A product takes one head of all
+// Scores are [rows, heads, queries, keys]. A GEMM takes one head of all
 // rows.
 class Heads {
  public:
-  explicit Heads(const Attending& attending)
-      : count_(attending.heads),
-        rows_(attending.query.extents.rows),
-        queries_(attending.query.extents.steps),
+  explicit Heads(const AttentionArgs& attention)
+      : count_(attention.heads),
+        rows_(attention.query.extents.rows),
+        queries_(attention.query.extents.steps),
         // The two may be padded differently.
-        keys_(std::min(attending.key.extents.steps,
-                       attending.value.extents.steps)),
-        scale_(1 / std::sqrt(static_cast<float>(attending.query.extents.width) /
+        keys_(std::min(attention.key.extents.steps,
+                       attention.value.extents.steps)),
+        scale_(1 / std::sqrt(static_cast<float>(attention.query.extents.width) /
                              static_cast<float>(count_))) {}
 
   int64_t rows() const { return rows_; }
@@ -67,15 +67,15 @@ class Heads {
             count_ * queries_ * keys_};
   }
   Matrices ByQuery(const Extents& extents, Floats x, int64_t head) const {
-    return Part(extents, x, head, queries_);
+    return HeadSlice(extents, x, head, queries_);
   }
   Matrices ByKey(const Extents& extents, Floats x, int64_t head) const {
-    return Part(extents, x, head, keys_);
+    return HeadSlice(extents, x, head, keys_);
   }
 
  private:
-  Matrices Part(const Extents& extents, Floats x, int64_t head,
-                int64_t steps) const {
+  Matrices HeadSlice(const Extents& extents, Floats x, int64_t head,
+                     int64_t steps) const {
     const int64_t width = extents.width / count_;
     return {x ? x + head * width : x, steps, width, extents.width,
             extents.Offset(1)};
@@ -92,85 +92,85 @@ class Heads {
 
 void CudaBackend::LinearForward(const Operand& x, const WeightAndBias& weights,
                                 const Operand& y) {
-  const int64_t places = PlaceCount(x.extents);
+  const int64_t positions = PositionCount(x.extents);
   const Matrices weight = {weights.weight.values, y.extents.width,
                            x.extents.width};
-  Product(*queue_, {x.values, places, weight.columns}, weight.Transposed(),
-          {y.values, places, weight.rows}, Into::kSet);
-  queue_->Launch(y.extents.elements(), Mask{queue_->PlacesOf(y.extents),
+  Gemm(*queue_, {x.values, positions, weight.columns}, weight.Transposed(),
+       {y.values, positions, weight.rows}, Into::kSet);
+  queue_->Launch(y.extents.elements(), Mask{queue_->PositionsOf(y.extents),
                                             y.values, weights.bias.values});
 }
 
 void CudaBackend::LinearBackward(const Operand& x, const WeightAndBias& weights,
                                  const Operand& y) {
-  const int64_t places = PlaceCount(x.extents);
+  const int64_t positions = PositionCount(x.extents);
   const int64_t in = x.extents.width;
   const int64_t out = y.extents.width;
-  const Matrices dy = {y.gradient, places, out};
-  queue_->AddRows(places, out, y.gradient, weights.bias.gradient);
-  Product(*queue_, dy.Transposed(), {x.values, places, in},
-          {weights.weight.gradient, out, in}, Into::kAdd);
-  Product(*queue_, dy, {weights.weight.values, out, in},
-          {x.gradient, places, in}, Into::kAdd);
+  const Matrices dy = {y.gradient, positions, out};
+  queue_->AddRows(positions, out, y.gradient, weights.bias.gradient);
+  Gemm(*queue_, dy.Transposed(), {x.values, positions, in},
+       {weights.weight.gradient, out, in}, Into::kAdd);
+  Gemm(*queue_, dy, {weights.weight.values, out, in},
+       {x.gradient, positions, in}, Into::kAdd);
 }
 
-Space CudaBackend::AttentionSpace(const Attending& attending) {
-  const int64_t size = Heads(attending).size();
+WorkspaceSize CudaBackend::AttentionWorkspace(const AttentionArgs& attention) {
+  const int64_t size = Heads(attention).size();
   return {.scratch = size, .reserve = size};
 }
 
-void CudaBackend::AttentionForward(const Attending& attending, const Operand& y,
-                                   Workspace space) {
-  const Heads heads(attending);
+void CudaBackend::AttentionForward(const AttentionArgs& attention,
+                                   const Operand& y, Workspace space) {
+  const Heads heads(attention);
   if (heads.size() == 0) {
     Zero(y.values, y.extents.elements());
     return;
   }
-  const auto& [count, causal, query, key, value] = attending;
+  const auto& [count, causal, query, key, value] = attention;
   for (int64_t head = 0; head < count; ++head) {
-    Product(*queue_, heads.ByQuery(query.extents, query.values, head),
-            heads.ByKey(key.extents, key.values, head).Transposed(),
-            heads.Scores(space.reserve, head), Into::kSet, heads.rows());
+    Gemm(*queue_, heads.ByQuery(query.extents, query.values, head),
+         heads.ByKey(key.extents, key.values, head).Transposed(),
+         heads.Scores(space.reserve, head), Into::kSet, heads.rows());
   }
-  Places keys = queue_->PlacesOf(key.extents);
+  Positions keys = queue_->PositionsOf(key.extents);
   keys.steps = heads.keys();
   queue_->Launch(heads.lines(),
-                 ShareAttention{queue_->PlacesOf(query.extents), keys, count,
-                                causal, heads.scale(), space.reserve});
+                 AttentionSoftmax{queue_->PositionsOf(query.extents), keys,
+                                  count, causal, heads.scale(), space.reserve});
   for (int64_t head = 0; head < count; ++head) {
-    Product(*queue_, heads.Scores(space.reserve, head),
-            heads.ByKey(value.extents, value.values, head),
-            heads.ByQuery(y.extents, y.values, head), Into::kSet, heads.rows());
+    Gemm(*queue_, heads.Scores(space.reserve, head),
+         heads.ByKey(value.extents, value.values, head),
+         heads.ByQuery(y.extents, y.values, head), Into::kSet, heads.rows());
   }
 }
 
-void CudaBackend::AttentionBackward(const Attending& attending,
+void CudaBackend::AttentionBackward(const AttentionArgs& attention,
                                     const Operand& y, Workspace space) {
-  const Heads heads(attending);
+  const Heads heads(attention);
   if (heads.size() == 0) return;
-  const auto& [count, causal, query, key, value] = attending;
+  const auto& [count, causal, query, key, value] = attention;
   for (int64_t head = 0; head < count; ++head) {
     const Matrices dy = heads.ByQuery(y.extents, y.gradient, head);
-    Product(*queue_, heads.Scores(space.reserve, head).Transposed(), dy,
-            heads.ByKey(value.extents, value.gradient, head), Into::kAdd,
-            heads.rows());
-    Product(*queue_, dy,
-            heads.ByKey(value.extents, value.values, head).Transposed(),
-            heads.Scores(space.scratch, head), Into::kSet, heads.rows());
+    Gemm(*queue_, heads.Scores(space.reserve, head).Transposed(), dy,
+         heads.ByKey(value.extents, value.gradient, head), Into::kAdd,
+         heads.rows());
+    Gemm(*queue_, dy,
+         heads.ByKey(value.extents, value.values, head).Transposed(),
+         heads.Scores(space.scratch, head), Into::kSet, heads.rows());
   }
   queue_->Launch(
       heads.lines(),
-      ThroughSoftmax{
+      SoftmaxBackward{
           heads.keys(), heads.scale(), space.reserve, space.scratch, {}});
   for (int64_t head = 0; head < count; ++head) {
     const Matrices dscores = heads.Scores(space.scratch, head);
-    Product(*queue_, dscores, heads.ByKey(key.extents, key.values, head),
-            heads.ByQuery(query.extents, query.gradient, head), Into::kAdd,
-            heads.rows());
-    Product(*queue_, dscores.Transposed(),
-            heads.ByQuery(query.extents, query.values, head),
-            heads.ByKey(key.extents, key.gradient, head), Into::kAdd,
-            heads.rows());
+    Gemm(*queue_, dscores, heads.ByKey(key.extents, key.values, head),
+         heads.ByQuery(query.extents, query.gradient, head), Into::kAdd,
+         heads.rows());
+    Gemm(*queue_, dscores.Transposed(),
+         heads.ByQuery(query.extents, query.values, head),
+         heads.ByKey(key.extents, key.gradient, head), Into::kAdd,
+         heads.rows());
   }
 }
 

@@ -15,7 +15,7 @@ using PoolingDescriptor = SL_DESCRIPTOR(Pooling);
 
 struct ConvolutionPlan {
   template <typename Algorithm>
-  struct Way {
+  struct Choice {
     // Each has its own, which holds the kind of arithmetic.
     ConvolutionDescriptor convolution;
     Algorithm algorithm = {};
@@ -30,9 +30,9 @@ struct ConvolutionPlan {
   TensorDescriptor x;
   TensorDescriptor y;
   FilterDescriptor filter;
-  Way<cudnnConvolutionFwdAlgo_t> forward;
-  Way<cudnnConvolutionBwdDataAlgo_t> to_input;
-  Way<cudnnConvolutionBwdFilterAlgo_t> to_filter;
+  Choice<cudnnConvolutionFwdAlgo_t> forward;
+  Choice<cudnnConvolutionBwdDataAlgo_t> to_input;
+  Choice<cudnnConvolutionBwdFilterAlgo_t> to_filter;
 };
 
 namespace {
@@ -43,9 +43,10 @@ constexpr float kZero = 0;
 constexpr size_t kFreeWorkspaceBytes = size_t{64} << 20;
 
 // cuDNN runs only 2-D windows, so a sequence is an image of height 1.
-std::pair<Slide, Slide> DownAndAcross(const Window& window, const Extents& x) {
+std::pair<WindowAxis, WindowAxis> DownAndAcross(const Window& window,
+                                                const Extents& x) {
   return x.step_axes == 2 ? std::pair(window.steps, window.columns)
-                          : std::pair(Slide(), window.steps);
+                          : std::pair(WindowAxis(), window.steps);
 }
 
 absl::Status DescribeImages(const TensorDescriptor& tensor, const Extents& x) {
@@ -56,7 +57,7 @@ absl::Status DescribeImages(const TensorDescriptor& tensor, const Extents& x) {
                 image ? x.columns : x.steps);
 }
 
-bool PadsAlike(const Slide& slide, int64_t inputs, int64_t outputs) {
+bool PadsAlike(const WindowAxis& slide, int64_t inputs, int64_t outputs) {
   const int64_t starts = inputs + 2 * slide.zeros_before - slide.reach();
   return starts > 0 && CeilDivide(starts, slide.stride) == outputs;
 }
@@ -64,29 +65,30 @@ bool PadsAlike(const Slide& slide, int64_t inputs, int64_t outputs) {
 // Takes the first of cuDNN's suggestions that works, is no less exact than
 // allowed, repeats bit for bit and is modest with memory. Failing that it gives
 // up the last two, in turn.
-template <typename Result, typename Way, typename Suggest, typename Measure>
-absl::Status Choose(cudnnMathType_t math, size_t most_bytes, Way& way,
+template <typename Result, typename Choice, typename Suggest, typename Measure>
+absl::Status Choose(cudnnMathType_t math, size_t max_bytes, Choice& choice,
                     const Suggest& suggest, const Measure& measure) {
   std::array<Result, 16> results = {};
   int count = 0;
   SL_RETURN_IF_ERROR(
-      SL_API(cudnnSetConvolutionMathType, way.convolution.get(), math));
-  SL_RETURN_IF_ERROR(
-      suggest(way.convolution.get(), results.size(), &count, results.data()));
-  for (const int concessions : {0, 1, 2}) {
+      SL_API(cudnnSetConvolutionMathType, choice.convolution.get(), math));
+  SL_RETURN_IF_ERROR(suggest(choice.convolution.get(), results.size(), &count,
+                             results.data()));
+  for (const int relaxations : {0, 1, 2}) {
     for (const Result& result : absl::MakeSpan(results).first(count)) {
       if (result.status != CUDNN_STATUS_SUCCESS ||
           result.mathType == CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION ||
-          (result.determinism != CUDNN_DETERMINISTIC && concessions < 2)) {
+          (result.determinism != CUDNN_DETERMINISTIC && relaxations < 2)) {
         continue;
       }
       // Taking the suggested kind in all cases could bring TF32 back.
       SL_RETURN_IF_ERROR(
-          SL_API(cudnnSetConvolutionMathType, way.convolution.get(),
+          SL_API(cudnnSetConvolutionMathType, choice.convolution.get(),
                  math == CUDNN_FMA_MATH ? math : result.mathType));
-      way.algorithm = result.algo;
-      if (measure(way.convolution.get(), way.algorithm, &way.bytes).ok() &&
-          (way.bytes <= most_bytes || concessions > 0)) {
+      choice.algorithm = result.algo;
+      if (measure(choice.convolution.get(), choice.algorithm, &choice.bytes)
+              .ok() &&
+          (choice.bytes <= max_bytes || relaxations > 0)) {
         return absl::OkStatus();
       }
     }
@@ -94,41 +96,41 @@ absl::Status Choose(cudnnMathType_t math, size_t most_bytes, Way& way,
   return absl::UnimplementedError("cuDNN has no algorithm for these extents");
 }
 
-absl::Status ChooseWays(const Queue& queue, size_t most_bytes,
-                        ConvolutionPlan& plan) {
+absl::Status ChooseAlgorithms(const Queue& queue, size_t max_bytes,
+                              ConvolutionPlan& plan) {
   cudnnHandle_t cudnn = queue.cudnn();
   cudnnTensorDescriptor_t x = plan.x.get();
   cudnnTensorDescriptor_t y = plan.y.get();
   cudnnFilterDescriptor_t filter = plan.filter.get();
   SL_RETURN_IF_ERROR(Choose<cudnnConvolutionFwdAlgoPerf_t>(
-      queue.math(), most_bytes, plan.forward,
-      [&](auto way, auto... out) {
+      queue.math(), max_bytes, plan.forward,
+      [&](auto convolution, auto... out) {
         return SL_API(cudnnGetConvolutionForwardAlgorithm_v7, cudnn, x, filter,
-                      way, y, out...);
+                      convolution, y, out...);
       },
-      [&](auto way, auto... rest) {
+      [&](auto convolution, auto... rest) {
         return SL_API(cudnnGetConvolutionForwardWorkspaceSize, cudnn, x, filter,
-                      way, y, rest...);
+                      convolution, y, rest...);
       }));
   SL_RETURN_IF_ERROR(Choose<cudnnConvolutionBwdDataAlgoPerf_t>(
-      queue.math(), most_bytes, plan.to_input,
-      [&](auto way, auto... out) {
+      queue.math(), max_bytes, plan.to_input,
+      [&](auto convolution, auto... out) {
         return SL_API(cudnnGetConvolutionBackwardDataAlgorithm_v7, cudnn,
-                      filter, y, way, x, out...);
+                      filter, y, convolution, x, out...);
       },
-      [&](auto way, auto... rest) {
+      [&](auto convolution, auto... rest) {
         return SL_API(cudnnGetConvolutionBackwardDataWorkspaceSize, cudnn,
-                      filter, y, way, x, rest...);
+                      filter, y, convolution, x, rest...);
       }));
   return Choose<cudnnConvolutionBwdFilterAlgoPerf_t>(
-      queue.math(), most_bytes, plan.to_filter,
-      [&](auto way, auto... out) {
+      queue.math(), max_bytes, plan.to_filter,
+      [&](auto convolution, auto... out) {
         return SL_API(cudnnGetConvolutionBackwardFilterAlgorithm_v7, cudnn, x,
-                      y, way, filter, out...);
+                      y, convolution, filter, out...);
       },
-      [&](auto way, auto... rest) {
+      [&](auto convolution, auto... rest) {
         return SL_API(cudnnGetConvolutionBackwardFilterWorkspaceSize, cudnn, x,
-                      y, way, filter, rest...);
+                      y, convolution, filter, rest...);
       });
 }
 
@@ -152,16 +154,16 @@ absl::StatusOr<ConvolutionPlan> PlanConvolution(const Queue& queue,
   SL_RETURN_IF_ERROR(SL_API(cudnnSetFilter4dDescriptor, plan.filter.get(),
                             CUDNN_DATA_FLOAT, CUDNN_TENSOR_NHWC, y.width,
                             x.width, down.kernel, across.kernel));
-  for (const ConvolutionDescriptor* way :
+  for (const ConvolutionDescriptor* choice :
        {&plan.forward.convolution, &plan.to_input.convolution,
         &plan.to_filter.convolution}) {
-    SL_RETURN_IF_ERROR(SL_API(cudnnSetConvolution2dDescriptor, way->get(),
+    SL_RETURN_IF_ERROR(SL_API(cudnnSetConvolution2dDescriptor, choice->get(),
                               direct ? down.zeros_before : 0,
                               direct ? across.zeros_before : 0, down.stride,
                               across.stride, down.dilation, across.dilation,
                               CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT));
   }
-  SL_RETURN_IF_ERROR(ChooseWays(
+  SL_RETURN_IF_ERROR(ChooseAlgorithms(
       queue,
       kFreeWorkspaceBytes +
           8 * (x.elements() + y.elements() + plan.weights) * kFloatBytes,
@@ -170,23 +172,24 @@ absl::StatusOr<ConvolutionPlan> PlanConvolution(const Queue& queue,
 }
 
 // A plan, on one call's memory.
-struct Convolving {
-  static absl::StatusOr<Convolving> Of(const Queue& queue,
-                                       RecentCache<ConvolutionPlan>& plans,
-                                       const Window& window, const Extents& x,
-                                       const Extents& y, Workspace space) {
+struct ConvolutionCall {
+  static absl::StatusOr<ConvolutionCall> Of(const Queue& queue,
+                                            RecentCache<ConvolutionPlan>& plans,
+                                            const Window& window,
+                                            const Extents& x, const Extents& y,
+                                            Workspace space) {
     std::vector<int64_t> key = {x.step_axes, x.rows,  x.steps,   x.columns,
                                 x.width,     y.steps, y.columns, y.width};
-    for (const Slide& slide : {window.steps, window.columns}) {
+    for (const WindowAxis& slide : {window.steps, window.columns}) {
       key.insert(key.end(), {slide.kernel, slide.stride, slide.dilation,
                              slide.zeros_before});
     }
-    Convolving call;
+    ConvolutionCall call;
     SL_ASSIGN_OR_RETURN(call.plan, plans.Get(key, [&] {
       return PlanConvolution(queue, window, x, y);
     }));
     const ConvolutionPlan& plan = *call.plan;
-    Pieces scratch(space.scratch);
+    BumpAllocator scratch(space.scratch);
     call.margined = scratch.Take(plan.margined.elements());
     call.dfilter = scratch.Take(plan.weights);
     call.work = scratch.Take(FloatsFor(std::max(
@@ -200,15 +203,15 @@ struct Convolving {
   Floats Input(Queue& queue, const Window& window, const Operand& x) const {
     if (!margined) return x.values;
     queue.Launch(plan->margined.elements(),
-                 CopyPlaces{GridOf(x.extents),
-                            x.values,
-                            {GridOf(plan->margined)},
-                            margined,
-                            x.extents.width,
-                            0,
-                            /*add=*/false,
-                            At{0, -window.steps.zeros_before,
-                               -window.columns.zeros_before, 0}});
+                 CopyPositions{GridOf(x.extents),
+                               x.values,
+                               {GridOf(plan->margined)},
+                               margined,
+                               x.extents.width,
+                               0,
+                               /*add=*/false,
+                               Coordinates{0, -window.steps.zeros_before,
+                                           -window.columns.zeros_before, 0}});
     return margined;
   }
 
@@ -217,7 +220,7 @@ struct Convolving {
   Floats dfilter;
   Floats margined;
   Floats work;
-  Space size;
+  WorkspaceSize size;
 };
 
 struct Pooling {
@@ -238,10 +241,12 @@ struct Pooling {
 
 }  // namespace
 
-Space CudaBackend::ConvolutionSpace(const Window& window, const Extents& x,
-                                    const Extents& y) {
+WorkspaceSize CudaBackend::ConvolutionWorkspace(const Window& window,
+                                                const Extents& x,
+                                                const Extents& y) {
   if (y.elements() == 0) return {};
-  const auto call = Convolving::Of(*queue_, convolutions_, window, x, y, {});
+  const auto call =
+      ConvolutionCall::Of(*queue_, convolutions_, window, x, y, {});
   return call.ok() ? call->size : Refusal(call.status());
 }
 
@@ -251,12 +256,13 @@ void CudaBackend::ConvolutionForward(const Window& window, const Operand& x,
   if (y.extents.elements() == 0) return;
   queue_->Do([&]() -> absl::Status {
     SL_ASSIGN_OR_RETURN(const auto call,
-                        Convolving::Of(*queue_, convolutions_, window,
-                                       x.extents, y.extents, space));
+                        ConvolutionCall::Of(*queue_, convolutions_, window,
+                                            x.extents, y.extents, space));
     const ConvolutionPlan& plan = *call.plan;
-    queue_->Launch(plan.weights,
-                   TurnFilter{x.extents.width, plan.taps, weights.weight.values,
-                              call.filter, /*backward=*/false});
+    queue_->Launch(
+        plan.weights,
+        TransposeFilter{x.extents.width, plan.taps, weights.weight.values,
+                        call.filter, /*backward=*/false});
     const Floats input = call.Input(*queue_, window, x);
     return SL_API(cudnnConvolutionForward, queue_->cudnn(), &kOne, plan.x.get(),
                   input.address(), plan.filter.get(), call.filter.address(),
@@ -264,7 +270,7 @@ void CudaBackend::ConvolutionForward(const Window& window, const Operand& x,
                   call.work.address(), plan.forward.bytes, &kZero, plan.y.get(),
                   y.values.address());
   });
-  queue_->Launch(y.extents.elements(), Mask{queue_->PlacesOf(y.extents),
+  queue_->Launch(y.extents.elements(), Mask{queue_->PositionsOf(y.extents),
                                             y.values, weights.bias.values});
 }
 
@@ -272,12 +278,12 @@ void CudaBackend::ConvolutionBackward(const Window& window, const Operand& x,
                                       const WeightAndBias& weights,
                                       const Operand& y, Workspace space) {
   if (y.extents.elements() == 0) return;
-  queue_->AddRows(PlaceCount(y.extents), y.extents.width, y.gradient,
+  queue_->AddRows(PositionCount(y.extents), y.extents.width, y.gradient,
                   weights.bias.gradient);
   queue_->Do([&]() -> absl::Status {
     SL_ASSIGN_OR_RETURN(const auto call,
-                        Convolving::Of(*queue_, convolutions_, window,
-                                       x.extents, y.extents, space));
+                        ConvolutionCall::Of(*queue_, convolutions_, window,
+                                            x.extents, y.extents, space));
     const ConvolutionPlan& plan = *call.plan;
     const Floats input = call.Input(*queue_, window, x);
     SL_RETURN_IF_ERROR(SL_API(
@@ -286,9 +292,10 @@ void CudaBackend::ConvolutionBackward(const Window& window, const Operand& x,
         plan.to_filter.convolution.get(), plan.to_filter.algorithm,
         call.work.address(), plan.to_filter.bytes, &kZero, plan.filter.get(),
         call.dfilter.address()));
-    queue_->Launch(plan.weights, TurnFilter{x.extents.width, plan.taps,
-                                            weights.weight.gradient,
-                                            call.dfilter, /*backward=*/true});
+    queue_->Launch(
+        plan.weights,
+        TransposeFilter{x.extents.width, plan.taps, weights.weight.gradient,
+                        call.dfilter, /*backward=*/true});
     if (!x.gradient) return absl::OkStatus();
 
     const Floats dx = call.margined ? call.margined : x.gradient;
@@ -301,10 +308,11 @@ void CudaBackend::ConvolutionBackward(const Window& window, const Operand& x,
     if (call.margined) {
       queue_->Launch(
           x.extents.elements(),
-          CopyPlaces{GridOf(plan.margined), dx, queue_->PlacesOf(x.extents),
-                     x.gradient, x.extents.width, 0, /*add=*/true,
-                     At{0, window.steps.zeros_before,
-                        window.columns.zeros_before, 0}});
+          CopyPositions{GridOf(plan.margined), dx,
+                        queue_->PositionsOf(x.extents), x.gradient,
+                        x.extents.width, 0, /*add=*/true,
+                        Coordinates{0, window.steps.zeros_before,
+                                    window.columns.zeros_before, 0}});
     } else {
       ZeroPadding(x.extents, dx);
     }
@@ -312,7 +320,7 @@ void CudaBackend::ConvolutionBackward(const Window& window, const Operand& x,
   });
 }
 
-Space CudaBackend::MaxPoolSpace(const Extents& x) {
+WorkspaceSize CudaBackend::MaxPoolWorkspace(const Extents& x) {
   return Refusal(CheckNumbers(x.elements()));
 }
 

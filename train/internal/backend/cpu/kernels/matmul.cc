@@ -1,4 +1,4 @@
-#include "shapeline/train/internal/backend/cpu/kernels/product.h"
+#include "shapeline/train/internal/backend/cpu/kernels/matmul.h"
 
 #include <cstring>
 
@@ -22,13 +22,13 @@ constexpr int64_t kPrefetchDepth = 8;
 constexpr int64_t kDotRows = 4;
 constexpr int64_t kDotDepth = 1024;
 
-int64_t Least(int64_t a, int64_t b) { return a < b ? a : b; }
+int64_t Min(int64_t a, int64_t b) { return a < b ? a : b; }
 int64_t PanelsFor(int64_t columns) { return (columns + kPanel - 1) / kPanel; }
 
-// The size of the fewest equal parts that are no larger than `most`.
-int64_t EvenPart(int64_t count, int64_t most) {
-  const int64_t parts = (count + most - 1) / most;
-  return (count + parts - 1) / parts;
+// The size of the fewest equal blocks that are no larger than `most`.
+int64_t EvenBlockSize(int64_t count, int64_t most) {
+  const int64_t blocks = (count + most - 1) / most;
+  return (count + blocks - 1) / blocks;
 }
 
 struct Tile {
@@ -162,7 +162,7 @@ int64_t MultiplyWide(const Tile* tiles, int64_t count, PanelWork work,
   if (!__builtin_cpu_supports("avx512f")) return 0;
   work.first_column = 0;
   for (int64_t left = columns / kPanel; left > 1;) {
-    const int64_t panels = EvenPart(left, kWidePanels);
+    const int64_t panels = EvenBlockSize(left, kWidePanels);
     const auto& kernels = panels == 2   ? kWideKernels<2>
                           : panels == 3 ? kWideKernels<3>
                                         : kWideKernels<4>;
@@ -209,8 +209,8 @@ void PackTiles(const Spacing& depth, int64_t count, Tile* __restrict tiles,
   const int64_t size = depth.count * kTileRows;
   for (int64_t k = 0; k < depth.count; ++k) {
     const int64_t offset = depth[k];
-    // These lines lie too far apart for the processor to foresee them.
-    const int64_t later = depth[Least(k + kPrefetchDepth, depth.count - 1)];
+    // These lines lie too far apart for the processor to prefetch them.
+    const int64_t later = depth[Min(k + kPrefetchDepth, depth.count - 1)];
     for (int64_t index = 0; index < count; ++index) {
       const Tile& tile = tiles[index];
       float* const packed = to + index * size + k * kTileRows;
@@ -255,7 +255,7 @@ void MultiplyByPanels(const Matrix& a, const float* panels, int64_t pitch,
     for (; column < c.columns.count; column += kPanel) {
       work.panel = panels + column / kPanel * pitch;
       work.first_column = column;
-      work.columns = Least(kPanel, c.columns.count - column);
+      work.columns = Min(kPanel, c.columns.count - column);
       if (addend.bias != nullptr) {
         std::memcpy(work.bias, addend.bias + column,
                     work.columns * sizeof(float));
@@ -268,7 +268,7 @@ void MultiplyByPanels(const Matrix& a, const float* panels, int64_t pitch,
 }
 
 // Whether a row can be read a whole vector at a time.
-bool ComesInLanes(const Spacing& depth) {
+bool IsVectorizable(const Spacing& depth) {
   if (depth.count < kLanes) return false;
   if (depth.table == nullptr) return depth.stride == 1;
   for (int64_t k = 1; k < depth.count; ++k) {
@@ -291,10 +291,10 @@ void AddDots(const Matrix& a, const Matrix& b, const Matrix& c) {
     }
   }
   for (int64_t first = 0; first < c.rows.count; first += kDotRows) {
-    const int64_t rows = Least(kDotRows, c.rows.count - first);
+    const int64_t rows = Min(kDotRows, c.rows.count - first);
     const float* starts[kDotRows];
     for (int64_t i = 0; i < kDotRows; ++i) {
-      starts[i] = a.data + a.rows[first + Least(i, rows - 1)];
+      starts[i] = a.data + a.rows[first + Min(i, rows - 1)];
     }
     Lanes sums[kDotRows][Columns] = {};
     for (int64_t k = 0; k < whole; ++k) {
@@ -332,7 +332,7 @@ void AddDots(const Matrix& a, const Matrix& b, const Matrix& c) {
   }
 }
 
-void AddThinProduct(const Matrix& a, const Matrix& b, const Matrix& c) {
+void AddThinMatmul(const Matrix& a, const Matrix& b, const Matrix& c) {
   constexpr decltype(&AddDots<1>) kKernels[kThin] = {AddDots<1>, AddDots<2>,
                                                      AddDots<3>};
   for (int64_t k = 0; k < a.columns.count; k += kDotDepth) {
@@ -371,7 +371,7 @@ void Pack(const Matrix& b, float* packed) {
     // Spare columns repeat the last. Their sums are never stored.
     int64_t offsets[kPanel];
     for (int64_t j = 0; j < kPanel; ++j) {
-      offsets[j] = b.columns[Least(panel * kPanel + j, b.columns.count - 1)];
+      offsets[j] = b.columns[Min(panel * kPanel + j, b.columns.count - 1)];
     }
     float* to = packed + panel * depth * kPanel;
     for (int64_t k = 0; k < depth; ++k, to += kPanel) {
@@ -381,38 +381,40 @@ void Pack(const Matrix& b, float* packed) {
   }
 }
 
-void MultiplyPacked(const Matrix& a, const float* packed, const Matrix& c,
-                    Addend addend) {
+void MatmulPacked(const Matrix& a, const float* packed, const Matrix& c,
+                  Addend addend) {
   const int64_t depth = a.columns.count;
-  const int64_t part = EvenPart(depth, kBlockDepth);
-  for (int64_t k = 0; k < depth; k += part) {
-    MultiplyByPanels(a.Columns(k, part), packed + k * kPanel, depth * kPanel, c,
+  const int64_t block_depth = EvenBlockSize(depth, kBlockDepth);
+  for (int64_t k = 0; k < depth; k += block_depth) {
+    MultiplyByPanels(a.Columns(k, block_depth), packed + k * kPanel,
+                     depth * kPanel, c,
                      k == 0 ? addend : Addend{.result = true});
   }
 }
 
-void Multiply(const Matrix& a, const Matrix& b, const Matrix& c,
-              Addend addend) {
+void Matmul(const Matrix& a, const Matrix& b, const Matrix& c, Addend addend) {
   const int64_t depth = a.columns.count;
   if (c.rows.count == 0 || c.columns.count == 0) return;
   if (depth == 0) return SetToAddend(c, addend);
-  if (c.columns.count <= kThin && ComesInLanes(a.columns)) {
+  if (c.columns.count <= kThin && IsVectorizable(a.columns)) {
     SetToAddend(c, addend);
-    return AddThinProduct(a, b, c);
+    return AddThinMatmul(a, b, c);
   }
-  if (c.rows.count <= kThin && ComesInLanes(b.rows)) {
+  if (c.rows.count <= kThin && IsVectorizable(b.rows)) {
     SetToAddend(c, addend);
-    return AddThinProduct(b.Transposed(), a.Transposed(), c.Transposed());
+    return AddThinMatmul(b.Transposed(), a.Transposed(), c.Transposed());
   }
   alignas(64) float panels[kBlockDepth * kBlockColumns];
-  const int64_t part = EvenPart(depth, kBlockDepth);
+  const int64_t block_depth = EvenBlockSize(depth, kBlockDepth);
   for (int64_t column = 0; column < c.columns.count; column += kBlockColumns) {
     Addend first = addend;
     if (first.bias != nullptr) first.bias += column;
-    for (int64_t k = 0; k < depth; k += part) {
-      const Matrix block = b.Rows(k, part).Columns(column, kBlockColumns);
+    for (int64_t k = 0; k < depth; k += block_depth) {
+      const Matrix block =
+          b.Rows(k, block_depth).Columns(column, kBlockColumns);
       Pack(block, panels);
-      MultiplyByPanels(a.Columns(k, part), panels, block.rows.count * kPanel,
+      MultiplyByPanels(a.Columns(k, block_depth), panels,
+                       block.rows.count * kPanel,
                        c.Columns(column, kBlockColumns),
                        k == 0 ? first : Addend{.result = true});
     }

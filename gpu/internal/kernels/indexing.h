@@ -18,13 +18,13 @@ namespace shapeline::nn::internal::cuda {
 
 // A kernel's pointer. None can be made from a host pointer by accident.
 template <typename T>
-class Cells {
+class KernelPtr {
  public:
-  Cells() = default;
+  KernelPtr() = default;
   template <typename U>
     requires std::is_convertible_v<U*, T*>
   // NOLINTNEXTLINE(google-explicit-constructor)
-  Cells(DevicePtr<U> pointer) : address_(pointer.address()) {}
+  KernelPtr(DevicePtr<U> pointer) : address_(pointer.address()) {}
 
   SL_KERNEL T& operator[](int64_t index) const { return address_[index]; }
   SL_KERNEL explicit operator bool() const { return address_ != nullptr; }
@@ -33,11 +33,11 @@ class Cells {
   T* address_ = nullptr;
 };
 
-using In = Cells<const float>;
-using Out = Cells<float>;
-using Ints = Cells<const int32_t>;
+using In = KernelPtr<const float>;
+using Out = KernelPtr<float>;
+using Ints = KernelPtr<const int32_t>;
 
-struct At {
+struct Coordinates {
   int64_t row;
   int64_t step;
   int64_t column;
@@ -51,30 +51,30 @@ struct Grid {
   int64_t columns = 1;
   int64_t width = 1;
 
-  SL_KERNEL At Place(int64_t place) const {
-    const int64_t line = place / columns;
-    return {line / steps, line % steps, place % columns, 0};
+  SL_KERNEL Coordinates Position(int64_t position) const {
+    const int64_t line = position / columns;
+    return {line / steps, line % steps, position % columns, 0};
   }
-  SL_KERNEL At Number(int64_t index) const {
-    At at = Place(index / width);
+  SL_KERNEL Coordinates Number(int64_t index) const {
+    Coordinates at = Position(index / width);
     at.channel = index % width;
     return at;
   }
-  SL_KERNEL int64_t operator()(const At& at) const {
+  SL_KERNEL int64_t operator()(const Coordinates& at) const {
     return ((at.row * steps + at.step) * columns + at.column) * width +
            at.channel;
   }
 };
 
-// A grid, and which of its places are real.
-struct Places : Grid {
+// A grid, and which of its positions are real.
+struct Positions : Grid {
   // Each row's true steps and true columns. Null if nothing is padded.
   Ints lengths = {};
 
   SL_KERNEL int64_t Length(int64_t row) const {
     return lengths ? lengths[2 * row] : steps;
   }
-  SL_KERNEL bool Holds(const At& at) const {
+  SL_KERNEL bool IsReal(const Coordinates& at) const {
     return !lengths || (at.step < lengths[2 * at.row] &&
                         at.column < lengths[2 * at.row + 1]);
   }

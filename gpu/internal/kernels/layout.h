@@ -1,42 +1,44 @@
 // Kernels that move numbers from one layout to another.
 #pragma once
 
-#include "shapeline/gpu/internal/kernels/places.h"
+#include "shapeline/gpu/internal/kernels/indexing.h"
 
 namespace shapeline::nn::internal::cuda {
 
 // Over the numbers of `y`, which get the bias if there is one.
 struct Mask {
-  Places places;
+  Positions positions;
   Out y;
   In bias = {};
 
   SL_KERNEL void operator()(int64_t i) const {
-    if (!places.Holds(places.Number(i))) {
+    if (!positions.IsReal(positions.Number(i))) {
       y[i] = 0;
     } else if (bias) {
-      y[i] += bias[i % places.width];
+      y[i] += bias[i % positions.width];
     }
   }
 };
 
 // Over the numbers of `out`. Its channels from `first_to` on take `channels` of
-// `from`, whose places lie further on by `shift`; beyond its edges are zeros.
-struct CopyPlaces {
+// `from`, whose positions lie further on by `shift`; beyond its edges are
+// zeros.
+struct CopyPositions {
   Grid in;
   In from;
-  Places out;
+  Positions out;
   Out to;
   int64_t channels = 0;
   int64_t first_to = 0;
   bool add = false;
-  At shift = {};
+  Coordinates shift = {};
 
   SL_KERNEL void operator()(int64_t i) const {
-    const At at = out.Number(i);
-    const At source = {at.row, at.step + shift.step, at.column + shift.column,
-                       at.channel - first_to + shift.channel};
-    if (!out.Holds(at) || source.step < 0 || source.step >= in.steps ||
+    const Coordinates at = out.Number(i);
+    const Coordinates source = {at.row, at.step + shift.step,
+                                at.column + shift.column,
+                                at.channel - first_to + shift.channel};
+    if (!out.IsReal(at) || source.step < 0 || source.step >= in.steps ||
         source.column < 0 || source.column >= in.columns) {
       if (!add) to[i] = 0;
     } else if (at.channel >= first_to && at.channel < first_to + channels) {
@@ -51,39 +53,39 @@ struct ShufflePixels {
   int64_t scale;
   Grid small;
   Out small_numbers;
-  Places large;
+  Positions large;
   Out large_numbers;
   bool backward;
 
   SL_KERNEL void operator()(int64_t i) const {
-    const At at = large.Number(i);
+    const Coordinates at = large.Number(i);
     const int64_t other = small(
         {at.row, at.step / scale, at.column / scale,
          (at.channel * scale + at.step % scale) * scale + at.column % scale});
     if (!backward) {
-      large_numbers[i] = large.Holds(at) ? small_numbers[other] : 0;
-    } else if (large.Holds(at)) {
+      large_numbers[i] = large.IsReal(at) ? small_numbers[other] : 0;
+    } else if (large.IsReal(at)) {
       small_numbers[other] += large_numbers[i];
     }
   }
 };
 
-// Over a filter [out, in, taps], whose twin is [out, taps, in]. Forward it sets
-// the twin, and backward it adds from it.
-struct TurnFilter {
+// Over a filter [out, in, taps], whose transpose is [out, taps, in]. Forward
+// it sets the transpose, and backward it adds from it.
+struct TransposeFilter {
   int64_t in;
   int64_t taps;
   Out filter;
-  Out twin;
+  Out transposed;
   bool backward;
 
   SL_KERNEL void operator()(int64_t i) const {
     const int64_t other =
         (i / (in * taps) * taps + i % taps) * in + i / taps % in;
     if (backward) {
-      filter[i] += twin[other];
+      filter[i] += transposed[other];
     } else {
-      twin[other] = filter[i];
+      transposed[other] = filter[i];
     }
   }
 };
@@ -91,7 +93,7 @@ struct TurnFilter {
 // Over the gates of one recurrent weight, as cuDNN has them: [units, columns]
 // each, at `starts` in its weight space. Ours keeps just the diagonal blocks.
 // Forward it sets cuDNN's, and backward it adds from them.
-struct MoveGates {
+struct CopyGateWeights {
   int64_t starts[4] = {};
   int64_t units = 0;
   int64_t columns = 1;
@@ -117,8 +119,8 @@ struct MoveGates {
 
 // Over cuDNN's states [layers, rows, width]. Ours have a pitch for each of the
 // two, and start at `first`.
-struct MoveStates {
-  Places x;
+struct CopyStates {
+  Positions x;
   int64_t width;
   int64_t first;
   int64_t layer_pitch;

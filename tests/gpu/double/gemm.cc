@@ -1,4 +1,4 @@
-// cuBLAS's product, of column-major matrices.
+// cuBLAS's GEMM, on column-major matrices.
 #include <cublas_v2.h>
 
 #include "tests/gpu/double/handles.h"

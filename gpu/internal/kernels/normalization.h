@@ -1,9 +1,9 @@
-// Kernels with an index for each place, which loops over its channels.
+// Kernels with an index for each position, which loops over its channels.
 #pragma once
 
 #include <cmath>
 
-#include "shapeline/gpu/internal/kernels/places.h"
+#include "shapeline/gpu/internal/kernels/indexing.h"
 
 namespace shapeline::nn::internal::cuda {
 
@@ -32,22 +32,23 @@ SL_KERNEL void Softmax(Source x, Out y, int64_t first, int64_t seen,
     y[first + i] = i < seen ? y[first + i] / sum : 0;
 }
 
-struct SoftmaxPlaces {
-  Places places;
+struct SoftmaxPositions {
+  Positions positions;
   In x;
   Out y;
 
-  SL_KERNEL void operator()(int64_t place) const {
-    const int64_t width = places.width;
-    Softmax(x, y, place * width, places.Holds(places.Place(place)) ? width : 0,
-            width, 1);
+  SL_KERNEL void operator()(int64_t position) const {
+    const int64_t width = positions.width;
+    Softmax(x, y, position * width,
+            positions.IsReal(positions.Position(position)) ? width : 0, width,
+            1);
   }
 };
 
 // Over scores [rows, heads, queries], each with `keys.steps` of them.
-struct ShareAttention {
-  Places queries;
-  Places keys;
+struct AttentionSoftmax {
+  Positions queries;
+  Positions keys;
   int64_t heads;
   bool causal;
   float scale;
@@ -64,15 +65,15 @@ struct ShareAttention {
 
 // Gives `scale` times the gradient of a softmax's input. It is added to `dx`,
 // or if that is null replaces `dy`.
-struct ThroughSoftmax {
+struct SoftmaxBackward {
   int64_t width;
   float scale;
   In y;
   Out dy;
   Out dx;
 
-  SL_KERNEL void operator()(int64_t place) const {
-    const int64_t first = place * width;
+  SL_KERNEL void operator()(int64_t position) const {
+    const int64_t first = position * width;
     float mean = 0;
     for (int64_t i = first; i < first + width; ++i) mean += y[i] * dy[i];
     for (int64_t i = first; i < first + width; ++i) {
@@ -86,7 +87,7 @@ struct ThroughSoftmax {
   }
 };
 
-// One place's numbers, less their mean and over their deviation.
+// One position's numbers, less their mean and over their deviation.
 class Normal {
  public:
   SL_KERNEL Normal(In x, int64_t first, int64_t width, float epsilon) : x_(x) {
@@ -110,45 +111,46 @@ class Normal {
 };
 
 struct Normalize {
-  Places places;
+  Positions positions;
   float epsilon;
   In weight;
   In bias;
   In x;
   Out y;
 
-  SL_KERNEL void operator()(int64_t place) const {
-    const int64_t first = place * places.width;
-    const bool real = places.Holds(places.Place(place));
-    const Normal normal(x, first, places.width, epsilon);
-    for (int64_t i = 0; i < places.width; ++i) {
+  SL_KERNEL void operator()(int64_t position) const {
+    const int64_t first = position * positions.width;
+    const bool real = positions.IsReal(positions.Position(position));
+    const Normal normal(x, first, positions.width, epsilon);
+    for (int64_t i = 0; i < positions.width; ++i) {
       y[first + i] = real ? normal[first + i] * weight[i] + bias[i] : 0;
     }
   }
 };
 
-// Leaves in `dy` each place's share of the weight's gradient. `dx` may be null.
+// Leaves in `dy` each position's contribution to the weight's gradient. `dx`
+// may be null.
 struct NormalizeBackward {
-  Places places;
+  Positions positions;
   float epsilon;
   In weight;
   In x;
   Out dy;
   Out dx;
 
-  SL_KERNEL void operator()(int64_t place) const {
-    if (!places.Holds(places.Place(place))) return;
-    const int64_t first = place * places.width;
-    const Normal normal(x, first, places.width, epsilon);
+  SL_KERNEL void operator()(int64_t position) const {
+    if (!positions.IsReal(positions.Position(position))) return;
+    const int64_t first = position * positions.width;
+    const Normal normal(x, first, positions.width, epsilon);
     float sum = 0;
     float along = 0;
-    for (int64_t i = 0; i < places.width; ++i) {
+    for (int64_t i = 0; i < positions.width; ++i) {
       sum += dy[first + i] * weight[i];
       along += dy[first + i] * weight[i] * normal[first + i];
     }
-    for (int64_t i = first; i < first + places.width; ++i) {
+    for (int64_t i = first; i < first + positions.width; ++i) {
       const float mean =
-          (sum + normal[i] * along) / static_cast<float>(places.width);
+          (sum + normal[i] * along) / static_cast<float>(positions.width);
       if (dx) dx[i] += (dy[i] * weight[i - first] - mean) * normal.scale();
       dy[i] *= normal[i];
     }

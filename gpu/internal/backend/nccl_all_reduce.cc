@@ -1,4 +1,4 @@
-// Sums gradients over ranks that each have a GPU.
+// All-reduces gradients over ranks that each have a GPU.
 #include "shapeline/gpu/internal/backend/cuda_backend.h"
 #include "shapeline/train/internal/backend/ranks.h"
 
@@ -23,18 +23,18 @@
 namespace shapeline::nn::internal::cuda {
 namespace {
 
-// Every step that could fail on one rank alone is followed by a roll call, so
+// Every step that could fail on one rank alone is followed by a handshake, so
 // that no rank's GPU is left waiting for another's.
-class NcclSum final : public DeviceSum {
+class NcclAllReduce final : public DeviceAllReduce {
  public:
-  NcclSum(Queue& queue, Ranks& ranks) : queue_(queue), ranks_(ranks) {}
-  ~NcclSum() override { Abort(); }
+  NcclAllReduce(Queue& queue, Ranks& ranks) : queue_(queue), ranks_(ranks) {}
+  ~NcclAllReduce() override { Abort(); }
 
   absl::Status Connect() {
     std::vector<double> cards(ranks_.count());
     ncclUniqueId id = {};
     SL_RETURN_IF_ERROR(ranks_.Agree(Prepare(cards[ranks_.rank()], id)));
-    SL_RETURN_IF_ERROR(ranks_.Sum(absl::MakeSpan(cards), "cards"));
+    SL_RETURN_IF_ERROR(ranks_.AllReduce(absl::MakeSpan(cards), "cards"));
     for (size_t rank = 0; rank < cards.size(); ++rank) {
       const size_t first =
           std::ranges::find(cards, cards[rank]) - cards.begin();
@@ -73,7 +73,7 @@ class NcclSum final : public DeviceSum {
         return busy[0] > 0 ? absl::OkStatus() : Checked(state, "a kernel");
       });
       SL_RETURN_IF_ERROR(Agree(queue_.TakeStatus()));
-      SL_RETURN_IF_ERROR(ranks_.Sum(absl::MakeSpan(busy), "busy"));
+      SL_RETURN_IF_ERROR(ranks_.AllReduce(absl::MakeSpan(busy), "busy"));
     }
     return absl::OkStatus();
   }
@@ -130,19 +130,20 @@ class NcclSum final : public DeviceSum {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<DeviceSum>> CudaBackend::Join(Ranks& ranks) {
-  auto sum = std::make_unique<NcclSum>(*queue_, ranks);
-  SL_RETURN_IF_ERROR(sum->Connect());
-  return sum;
+absl::StatusOr<std::unique_ptr<DeviceAllReduce>> CudaBackend::MakeAllReduce(
+    Ranks& ranks) {
+  auto all_reduce = std::make_unique<NcclAllReduce>(*queue_, ranks);
+  SL_RETURN_IF_ERROR(all_reduce->Connect());
+  return all_reduce;
 }
 
 }  // namespace shapeline::nn::internal::cuda
 
 #else
 
-// Built without NCCL's header, sums pass through the host.
-absl::StatusOr<std::unique_ptr<shapeline::nn::internal::DeviceSum>>
-shapeline::nn::internal::cuda::CudaBackend::Join(Ranks& /*ranks*/) {
+// Built without NCCL's header, an all-reduce passes through the host.
+absl::StatusOr<std::unique_ptr<shapeline::nn::internal::DeviceAllReduce>>
+shapeline::nn::internal::cuda::CudaBackend::MakeAllReduce(Ranks& /*ranks*/) {
   return nullptr;
 }
 

@@ -3,8 +3,8 @@
 
 #include <cmath>
 
-#include "shapeline/gpu/internal/kernels/places.h"
-#include "shapeline/gpu/internal/kernels/vectors.h"
+#include "shapeline/gpu/internal/kernels/indexing.h"
+#include "shapeline/gpu/internal/kernels/normalization.h"
 
 namespace shapeline::nn::internal::cuda {
 
@@ -55,27 +55,28 @@ struct SquareTerm {
   }
 };
 
-// Over places. One of `ids` and `shares` is null, and `gradient` may be.
+// Over positions. One of `ids` and `probabilities` is null, and `gradient` may
+// be.
 struct CrossEntropyTerm {
   static constexpr int64_t kSums = 2;
 
-  Places places;
+  Positions positions;
   In logits;
   Out gradient;
   Grid targets;
   Ints ids;
-  In shares;
+  In probabilities;
   float scale;
 
-  SL_KERNEL void operator()(int64_t place, float* sums) const {
-    const At at = places.Place(place);
-    if (!places.Holds(at)) return;
-    const int64_t classes = places.width;
-    const int64_t first = place * classes;
+  SL_KERNEL void operator()(int64_t position, float* sums) const {
+    const Coordinates at = positions.Position(position);
+    if (!positions.IsReal(at)) return;
+    const int64_t classes = positions.width;
+    const int64_t first = position * classes;
     const int64_t target = targets(at);
     const int64_t guess = IndexOfLargest(logits, first, classes);
     const int64_t right =
-        ids ? ids[target] : IndexOfLargest(shares, target, classes);
+        ids ? ids[target] : IndexOfLargest(probabilities, target, classes);
     const float largest = logits[first + guess];
     float sum = 0;
     for (int64_t i = 0; i < classes; ++i)
@@ -84,14 +85,16 @@ struct CrossEntropyTerm {
 
     float mass = ids ? 1 : 0;
     float loss = ids ? total - logits[first + right] : 0;
-    for (int64_t i = 0; shares && i < classes; ++i) {
-      mass += shares[target + i];
-      loss += shares[target + i] * (total - logits[first + i]);
+    for (int64_t i = 0; probabilities && i < classes; ++i) {
+      mass += probabilities[target + i];
+      loss += probabilities[target + i] * (total - logits[first + i]);
     }
     sums[0] += loss;
     sums[1] += guess == right ? 1 : 0;
     for (int64_t i = 0; gradient && i < classes; ++i) {
-      const float wanted = shares ? shares[target + i] : i == right ? 1 : 0;
+      const float wanted = probabilities ? probabilities[target + i]
+                           : i == right  ? 1
+                                         : 0;
       gradient[first + i] +=
           scale * (mass * std::exp(logits[first + i] - largest) / sum - wanted);
     }
@@ -102,7 +105,7 @@ struct CrossEntropyTerm {
 struct DistanceTerm {
   static constexpr int64_t kSums = 3;
 
-  Places places;
+  Positions positions;
   In output;
   Out gradient;
   Grid targets;
@@ -111,8 +114,8 @@ struct DistanceTerm {
   float scale;
 
   SL_KERNEL void operator()(int64_t i, float* sums) const {
-    const At at = places.Number(i);
-    if (!places.Holds(at)) return;
+    const Coordinates at = positions.Number(i);
+    if (!positions.IsReal(at)) return;
     const float error = output[i] - target[targets(at)];
     sums[0] += squared ? error * error : std::fabs(error);
     sums[1] += error * error;

@@ -1,4 +1,4 @@
-// The calls that treat each real place on its own.
+// The calls that treat each real position on its own.
 #include <algorithm>
 #include <vector>
 
@@ -8,28 +8,30 @@
 namespace shapeline::nn::internal::cpu {
 namespace {
 
-// The real places of a value, as the rows of a matrix.
-class RealPlaces {
+// The real positions of a value, as the rows of a matrix.
+class RealPositions {
  public:
-  explicit RealPlaces(const Extents& extents) {
-    places_.reserve(extents.real_places());
+  explicit RealPositions(const Extents& extents) {
+    positions_.reserve(extents.real_positions());
     for (int64_t row = 0; row < extents.rows; ++row) {
       for (int64_t step = 0; step < extents.lengths[row]; ++step) {
         const int64_t first = (row * extents.steps + step) * extents.columns;
         for (int64_t i = 0; i < extents.column_lengths[row]; ++i) {
-          places_.push_back(first + i);
+          positions_.push_back(first + i);
         }
       }
     }
   }
 
-  const std::vector<int64_t>& places() const { return places_; }
+  const std::vector<int64_t>& positions() const { return positions_; }
   Matrix Of(Floats x, int64_t width) const {
-    return {x.address(), {std::ssize(places_), width, places_.data()}, {width}};
+    return {x.address(),
+            {std::ssize(positions_), width, positions_.data()},
+            {width}};
   }
 
  private:
-  std::vector<int64_t> places_;
+  std::vector<int64_t> positions_;
 };
 
 }  // namespace
@@ -37,9 +39,9 @@ class RealPlaces {
 void CpuBackend::EmbeddingForward(const Operand& ids, Variable table,
                                   const Operand& y) {
   const int64_t width = y.extents.width;
-  workers_.ForEachStretch(y.extents, [&](const Stretch& at) {
+  workers_.ForEachSegment(y.extents, [&](const Segment& at) {
     const auto* const id = reinterpret_cast<const int32_t*>(at.Values(ids));
-    for (int64_t i = 0; i < at.places; ++i) {
+    for (int64_t i = 0; i < at.positions; ++i) {
       std::copy_n(table.values.address() + id[i] * width, width,
                   at.Values(y) + i * width);
     }
@@ -51,12 +53,12 @@ void CpuBackend::EmbeddingBackward(const Operand& ids, Variable table,
                                    const Operand& y, Workspace /*space*/) {
   const int64_t width = y.extents.width;
   const int32_t* const id = ids.values.As<int32_t>().address();
-  const RealPlaces real(y.extents);
+  const RealPositions real(y.extents);
   // One task, since ids repeat.
   workers_.ForEach(1, [&](int64_t /*task*/) {
-    for (const int64_t place : real.places()) {
-      AddScaled(width, 1, y.gradient.address() + place * width,
-                table.gradient.address() + id[place] * width);
+    for (const int64_t position : real.positions()) {
+      AddScaled(width, 1, y.gradient.address() + position * width,
+                table.gradient.address() + id[position] * width);
     }
   });
 }
@@ -65,8 +67,8 @@ void CpuBackend::LinearForward(const Operand& x, const WeightAndBias& weights,
                                const Operand& y) {
   const int64_t in = x.extents.width;
   const int64_t out = y.extents.width;
-  const RealPlaces real(x.extents);
-  workers_.Multiply(
+  const RealPositions real(x.extents);
+  workers_.Matmul(
       real.Of(x.values, in),
       RowMajor(weights.weight.values.address(), out, in).Transposed(),
       real.Of(y.values, out), {.bias = weights.bias.values.address()});
@@ -77,20 +79,20 @@ void CpuBackend::LinearBackward(const Operand& x, const WeightAndBias& weights,
                                 const Operand& y) {
   const int64_t in = x.extents.width;
   const int64_t out = y.extents.width;
-  const RealPlaces real(x.extents);
+  const RealPositions real(x.extents);
   const Matrix dy = real.Of(y.gradient, out);
   BiasBackward(y, weights.bias);
-  workers_.Multiply(dy.Transposed(), real.Of(x.values, in),
-                    RowMajor(weights.weight.gradient.address(), out, in),
-                    {.result = true});
+  workers_.Matmul(dy.Transposed(), real.Of(x.values, in),
+                  RowMajor(weights.weight.gradient.address(), out, in),
+                  {.result = true});
   if (!x.gradient) return;
-  workers_.Multiply(dy, RowMajor(weights.weight.values.address(), out, in),
-                    real.Of(x.gradient, in), {.result = true});
+  workers_.Matmul(dy, RowMajor(weights.weight.values.address(), out, in),
+                  real.Of(x.gradient, in), {.result = true});
 }
 
 void CpuBackend::BiasBackward(const Operand& y, Variable bias) {
   AddScaled(y.extents.width, 1,
-            workers_.SumPlaces(y.extents, y.gradient).data(),
+            workers_.SumPositions(y.extents, y.gradient).data(),
             bias.gradient.address());
 }
 
@@ -98,9 +100,9 @@ void CpuBackend::LayerNormForward(float epsilon, const Operand& x,
                                   const WeightAndBias& weights,
                                   const Operand& y) {
   const int64_t width = x.extents.width;
-  const Normalizing layer = {width, epsilon, weights.weight.values.address()};
-  workers_.ForEachStretch(x.extents, [&](const Stretch& at) {
-    for (int64_t i = 0; i < at.places * width; i += width) {
+  const LayerNormArgs layer = {width, epsilon, weights.weight.values.address()};
+  workers_.ForEachSegment(x.extents, [&](const Segment& at) {
+    for (int64_t i = 0; i < at.positions * width; i += width) {
       Normalize(layer, at.Values(x) + i, weights.bias.values.address(),
                 at.Values(y) + i);
     }
@@ -112,11 +114,11 @@ void CpuBackend::LayerNormBackward(float epsilon, const Operand& x,
                                    const WeightAndBias& weights,
                                    const Operand& y) {
   const int64_t width = x.extents.width;
-  const Normalizing layer = {width, epsilon, weights.weight.values.address()};
+  const LayerNormArgs layer = {width, epsilon, weights.weight.values.address()};
   BiasBackward(y, weights.bias);
-  const std::vector<float> dweight = workers_.SumStretches(
-      x.extents, width, [&](const Stretch& at, float* sums) {
-        for (int64_t i = 0; i < at.places * width; i += width) {
+  const std::vector<float> dweight = workers_.SumSegments(
+      x.extents, width, [&](const Segment& at, float* sums) {
+        for (int64_t i = 0; i < at.positions * width; i += width) {
           NormalizeBackward(layer, at.Values(x) + i, at.Gradient(y) + i, sums,
                             x.gradient ? at.Gradient(x) + i : nullptr);
         }
@@ -126,8 +128,8 @@ void CpuBackend::LayerNormBackward(float epsilon, const Operand& x,
 
 void CpuBackend::ActivationForward(Activation activation, const Operand& x,
                                    const Operand& y) {
-  workers_.ForEachStretch(x.extents, [&](const Stretch& at) {
-    Activate(activation, at.places, x.extents.width, at.Values(x),
+  workers_.ForEachSegment(x.extents, [&](const Segment& at) {
+    Activate(activation, at.positions, x.extents.width, at.Values(x),
              at.Values(y));
   });
   ZeroPadding(y.extents, y.values);
@@ -135,8 +137,8 @@ void CpuBackend::ActivationForward(Activation activation, const Operand& x,
 
 void CpuBackend::ActivationBackward(Activation activation, const Operand& x,
                                     const Operand& y) {
-  workers_.ForEachStretch(x.extents, [&](const Stretch& at) {
-    ActivateBackward(activation, at.places, x.extents.width, at.Values(x),
+  workers_.ForEachSegment(x.extents, [&](const Segment& at) {
+    ActivateBackward(activation, at.positions, x.extents.width, at.Values(x),
                      at.Values(y), at.Gradient(y), at.Gradient(x));
   });
 }
@@ -145,17 +147,17 @@ void CpuBackend::Dropout(const DropoutMask& mask, const Extents& extents,
                          Floats x) {
   if (mask.rate == 0) return;
   const bool image = extents.step_axes == 2;
-  workers_.ForEachStretch(extents, [&](const Stretch& at) {
+  workers_.ForEachSegment(extents, [&](const Segment& at) {
     Drop(mask, mask.KeyOf(at.row, image ? at.step : 0),
          (image ? at.column : at.step) * extents.width,
-         at.places * extents.width, at.In(extents, x));
+         at.positions * extents.width, at.In(extents, x));
   });
 }
 
 void CpuBackend::MultiplyForward(const Operand& a, const Operand& b,
                                  const Operand& y) {
-  workers_.ForEachStretch(y.extents, [&](const Stretch& at) {
-    MultiplyEach(at.places * y.extents.width, at.Values(a), at.Values(b),
+  workers_.ForEachSegment(y.extents, [&](const Segment& at) {
+    MultiplyEach(at.positions * y.extents.width, at.Values(a), at.Values(b),
                  /*add=*/false, at.Values(y));
   });
   ZeroPadding(y.extents, y.values);
@@ -163,10 +165,10 @@ void CpuBackend::MultiplyForward(const Operand& a, const Operand& b,
 
 void CpuBackend::MultiplyBackward(const Operand& a, const Operand& b,
                                   const Operand& y) {
-  workers_.ForEachStretch(y.extents, [&](const Stretch& at) {
+  workers_.ForEachSegment(y.extents, [&](const Segment& at) {
     const auto add = [&](const Operand& factor, const Operand& other) {
       if (!factor.gradient) return;
-      MultiplyEach(at.places * y.extents.width, at.Gradient(y),
+      MultiplyEach(at.positions * y.extents.width, at.Gradient(y),
                    at.Values(other), /*add=*/true, at.Gradient(factor));
     };
     add(a, b);
