@@ -7,13 +7,16 @@
 #include "shapeline/train/internal/graph/optimizer.h"
 #include "shapeline/train/internal/persist/checkpoint.h"
 #include "shapeline/train/internal/persist/model_file.h"
+#include "shapeline/train/internal/run/evaluate.h"
 #include "shapeline/train/internal/run/fit.h"
-#include "shapeline/train/internal/step/learner.h"
+#include "shapeline/train/internal/run/predict.h"
+#include "shapeline/train/internal/run/trainer_core.h"
 
 namespace shapeline::nn {
 
 using internal::Invalid;
-using internal::Learner;
+using internal::Parameters;
+using internal::TrainerCore;
 
 namespace {
 
@@ -31,8 +34,8 @@ absl::Status CheckTrainerOptions(const TrainerOptions& options) {
 
 // Ends a call that ranks make together: it fails on all or on none.
 template <typename T>
-absl::StatusOr<T> Agreed(Learner& learner, absl::StatusOr<T> result) {
-  SL_RETURN_IF_ERROR(learner.ranks().Agree(result.status()));
+absl::StatusOr<T> Agreed(const TrainerCore& core, absl::StatusOr<T> result) {
+  SL_RETURN_IF_ERROR(core.config->ranks().Agree(result.status()));
   return result;
 }
 
@@ -45,10 +48,10 @@ absl::StatusOr<Trainer> Trainer::Create(const Model& model,
   if (valid.ok()) valid = model.graph_->CheckTrainable();
   valid.Update(CheckTrainerOptions(options));
   SL_RETURN_IF_ERROR(options.communicator.Agree(valid));
-  auto learner =
-      std::make_unique<Learner>(*model.graph_, device.backend_, options);
-  SL_RETURN_IF_ERROR(options.communicator.Agree(learner->Initialize()));
-  return Trainer(std::move(learner));
+  absl::StatusOr<std::unique_ptr<TrainerCore>> core =
+      TrainerCore::Create({*model.graph_, options, device.backend_});
+  SL_RETURN_IF_ERROR(options.communicator.Agree(core.status()));
+  return Trainer(*std::move(core));
 }
 
 absl::StatusOr<Trainer> Trainer::Create(const Model& model,
@@ -60,36 +63,36 @@ absl::StatusOr<Trainer> Trainer::Create(const Model& model,
   return trainer;
 }
 
-Trainer::Trainer(std::unique_ptr<Learner> learner)
-    : learner_(std::move(learner)) {}
+Trainer::Trainer(std::unique_ptr<TrainerCore> core) : core_(std::move(core)) {}
 Trainer::Trainer(Trainer&&) noexcept = default;
 Trainer& Trainer::operator=(Trainer&&) noexcept = default;
 Trainer::~Trainer() = default;
 
 absl::Status Trainer::Check(const Loader& loader, const CheckOptions& options) {
-  return learner_->ranks().Agree(learner_->Check(loader, options.training));
+  return core_->config->ranks().Agree(
+      core_->preflight.Check(loader, options.training));
 }
 
 std::vector<std::string> Trainer::skipped() const {
-  return learner_->skipped();
+  return core_->skips.messages();
 }
 
 absl::StatusOr<double> Trainer::Step(const Batch& batch,
                                      const StepOptions& options) {
   if (!(options.rate_scale >= 0 && std::isfinite(options.rate_scale))) {
-    return learner_->ranks().Agree(Invalid(
+    return core_->config->ranks().Agree(Invalid(
         "Step: .rate_scale must be 0 or more, but is ", options.rate_scale));
   }
-  return Agreed(*learner_, learner_->Step(batch, options));
+  return Agreed(*core_, core_->steps.Train(batch, options));
 }
 
 absl::StatusOr<Progress> Trainer::Fit(BatchSource& source,
                                       const FitOptions& options) {
-  return Agreed(*learner_, internal::Fit(*learner_, source, options));
+  return Agreed(*core_, internal::Fit(*core_, source, options));
 }
 
 absl::StatusOr<Evaluation> Trainer::Evaluate(BatchSource& source) {
-  return Agreed(*learner_, learner_->Evaluate(source));
+  return Agreed(*core_, internal::Evaluate(*core_, source));
 }
 
 absl::StatusOr<Prediction> Trainer::Predict(const Batch& batch,
@@ -103,30 +106,30 @@ absl::StatusOr<std::vector<Prediction>> Trainer::Predict(
     const Batch& batch, absl::Span<const Value> values) {
   std::vector<int> nodes;
   for (const Value& value : values) {
-    const absl::StatusOr<int> node = learner_->graph().NodeOf(value);
+    const absl::StatusOr<int> node = core_->config->graph.NodeOf(value);
     SL_RETURN_IF_ERROR(internal::WithContext(
         "Predict",
         node.ok() ? internal::ExpectFloats(value.spec()) : node.status()));
     nodes.push_back(*node);
   }
-  return learner_->Predict(batch, std::move(nodes));
+  return internal::Predict(*core_, batch, std::move(nodes));
 }
 
 absl::StatusOr<int64_t> Trainer::PeakBytes(const Loader& loader,
                                            int64_t epoch) {
-  return learner_->PeakBytes(loader, epoch);
+  return core_->preflight.PeakBytes(loader, epoch);
 }
 
 absl::StatusOr<std::map<std::string, Tensor>> Trainer::Weights() {
-  return learner_->Read(Learner::Contents::kWeights);
+  return core_->state.parameters.Read(Parameters::Contents::kWeights);
 }
 
 absl::Status Trainer::SetWeights(const std::map<std::string, Tensor>& weights) {
-  return learner_->Write(weights, Learner::Contents::kWeights);
+  return core_->state.parameters.Write(weights, Parameters::Contents::kWeights);
 }
 
 absl::Status Trainer::SaveWeights(const std::string& path) {
-  return internal::SaveModel(path, *learner_, {});
+  return internal::SaveModel(path, *core_->config, core_->state, {});
 }
 
 absl::Status Trainer::LoadWeights(const std::string& path) {

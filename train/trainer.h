@@ -22,7 +22,7 @@
 
 namespace shapeline::nn {
 namespace internal {
-class Learner;
+struct TrainerCore;
 }
 
 struct TrainerOptions {
@@ -141,9 +141,9 @@ class Trainer {
   absl::Status LoadWeights(const std::string& path);
 
  private:
-  explicit Trainer(std::unique_ptr<internal::Learner> learner);
+  explicit Trainer(std::unique_ptr<internal::TrainerCore> core);
 
-  std::unique_ptr<internal::Learner> learner_;
+  std::unique_ptr<internal::TrainerCore> core_;
 };
 
 }  // namespace shapeline::nn

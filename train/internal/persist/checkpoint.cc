@@ -27,12 +27,9 @@ std::string DescribeModel(const Graph& graph) {
 }
 
 // Calls `visit` with all the numbers that say where a run stands.
-template <typename Visit>
-void VisitNumbers(Learner::Position& position, RunState& run,
-                  const Visit& visit) {
-  visit(position.seed, position.updates, run.progress.steps,
-        run.progress.epochs, run.progress.seconds, run.progress.loss,
-        run.steps_in_epoch);
+void VisitNumbers(auto& seed, auto& updates, RunState& run, const auto& visit) {
+  visit(seed, updates, run.progress.steps, run.progress.epochs,
+        run.progress.seconds, run.progress.loss, run.steps_in_epoch);
 }
 
 absl::Status CheckSameModel(ModelFile& file, const Graph& graph) {
@@ -52,57 +49,71 @@ absl::Status CheckSameModel(ModelFile& file, const Graph& graph) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<RunState> Restore(const std::string& path, Learner& learner,
-                                 Loader& loader) {
+absl::StatusOr<RunState> Restore(const std::string& path,
+                                 const TrainerConfig& config,
+                                 TrainerState& state, Loader& loader) {
   SL_ASSIGN_OR_RETURN(ModelFile file, ReadModelFile(path));
-  SL_RETURN_IF_ERROR(CheckSameModel(file, learner.graph()));
-  SL_ASSIGN_OR_RETURN(const LoaderState state,
+  SL_RETURN_IF_ERROR(CheckSameModel(file, config.graph));
+  SL_ASSIGN_OR_RETURN(const LoaderState position,
                       LoaderState::Parse(file.contents.metadata["loader"]));
-  Learner::Position position;
+  uint64_t seed = 0;
+  int64_t updates = 0;
   RunState run;
   std::istringstream text(file.contents.metadata["run"]);
   text.imbue(std::locale::classic());
-  VisitNumbers(position, run, [&](auto&... each) { (text >> ... >> each); });
+  VisitNumbers(seed, updates, run,
+               [&](auto&... each) { (text >> ... >> each); });
   if (!text) return BadData("it does not say where its run stands");
   run.progress.resumed_steps = run.progress.steps;
 
-  SL_RETURN_IF_ERROR(loader.Resume(state));
-  SL_RETURN_IF_ERROR(
-      learner.Write(std::move(file.contents.tensors), Learner::Contents::kAll));
-  learner.position() = position;
+  SL_RETURN_IF_ERROR(loader.Resume(position));
+  CarriedState carried;
+  SL_RETURN_IF_ERROR(carried.Write(config.graph, file.contents.tensors));
+  SL_RETURN_IF_ERROR(state.parameters.Write(
+      file.contents.tensors, Parameters::Contents::kWeightsAndOptimizer));
+  state.training = std::move(carried);
+  state.seed = seed;
+  state.updates = updates;
   return run;
 }
 
 }  // namespace
 
 absl::Status SaveCheckpoint(
-    const std::string& path, Learner& learner, const Loader& loader,
-    RunState run, const std::map<std::string, std::string>& metadata) {
-  ModelFile file = {learner.graph().spec, metadata};
-  file.contents.metadata = {{"model", DescribeModel(learner.graph())},
+    const std::string& path, const TrainerConfig& config,
+    const TrainerState& state, const Loader& loader, RunState run,
+    const std::map<std::string, std::string>& metadata) {
+  ModelFile file = {config.graph.spec, metadata};
+  file.contents.metadata = {{"model", DescribeModel(config.graph)},
                             {"loader", loader.state().Serialize()}};
-  VisitNumbers(learner.position(), run, [&](const auto&... each) {
+  VisitNumbers(state.seed, state.updates, run, [&](const auto&... each) {
     const auto exactly =
         std::setprecision(std::numeric_limits<double>::max_digits10);
     ((file.contents.metadata["run"] += Cat(exactly, each, ' ')), ...);
   });
-  SL_ASSIGN_OR_RETURN(file.contents.tensors,
-                      learner.Read(Learner::Contents::kAll));
-  if (learner.ranks().rank() > 0) return absl::OkStatus();
+  SL_ASSIGN_OR_RETURN(
+      file.contents.tensors,
+      state.parameters.Read(Parameters::Contents::kWeightsAndOptimizer));
+  SL_RETURN_IF_ERROR(state.training.Read(*config.backend, config.ranks(),
+                                         config.graph, file.contents.tensors));
+  if (config.ranks().rank() > 0) return absl::OkStatus();
   return WriteModelFile(path, std::move(file));
 }
 
-absl::Status SaveModel(const std::string& path, Learner& learner,
+absl::Status SaveModel(const std::string& path, const TrainerConfig& config,
+                       const TrainerState& state,
                        const std::map<std::string, std::string>& metadata) {
   SL_ASSIGN_OR_RETURN(TensorMap weights,
-                      learner.Read(Learner::Contents::kWeights));
+                      state.parameters.Read(Parameters::Contents::kWeights));
   return WriteModelFile(path,
-                        {learner.graph().spec, metadata, {std::move(weights)}});
+                        {config.graph.spec, metadata, {std::move(weights)}});
 }
 
 absl::StatusOr<RunState> RestoreCheckpoint(const std::string& path,
-                                           Learner& learner, Loader& loader) {
-  absl::StatusOr<RunState> run = Restore(path, learner, loader);
+                                           const TrainerConfig& config,
+                                           TrainerState& state,
+                                           Loader& loader) {
+  absl::StatusOr<RunState> run = Restore(path, config, state, loader);
   if (run.ok()) return run;
   return WithContext(Cat("cannot resume from ", Quote(path),
                          " (remove it, or use another folder, to start over)"),

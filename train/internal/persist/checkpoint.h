@@ -10,7 +10,7 @@
 #include "absl/status/statusor.h"
 #include "shapeline/pipeline/loader.h"
 #include "shapeline/train/fit_options.h"
-#include "shapeline/train/internal/step/learner.h"
+#include "shapeline/train/internal/step/trainer_state.h"
 
 namespace shapeline::nn::internal {
 
@@ -20,17 +20,22 @@ struct RunState {
   int64_t steps_in_epoch = 0;
 };
 
-absl::Status SaveCheckpoint(const std::string& path, Learner& learner,
-                            const Loader& loader, RunState run,
+// The ranks call it together.
+absl::Status SaveCheckpoint(const std::string& path,
+                            const TrainerConfig& config,
+                            const TrainerState& state, const Loader& loader,
+                            RunState run,
                             const std::map<std::string, std::string>& metadata);
 
 // A ModelFile of the weights alone.
-absl::Status SaveModel(const std::string& path, Learner& learner,
+absl::Status SaveModel(const std::string& path, const TrainerConfig& config,
+                       const TrainerState& state,
                        const std::map<std::string, std::string>& metadata);
 
-// Restores the learner and the loader. It refuses a checkpoint that is damaged
+// Restores the state and the loader. It refuses a checkpoint that is damaged
 // or is of another version, model or dataset.
 absl::StatusOr<RunState> RestoreCheckpoint(const std::string& path,
-                                           Learner& learner, Loader& loader);
+                                           const TrainerConfig& config,
+                                           TrainerState& state, Loader& loader);
 
 }  // namespace shapeline::nn::internal

@@ -15,6 +15,7 @@
 #include "shapeline/train/internal/errors.h"
 #include "shapeline/train/internal/persist/checkpoint.h"
 #include "shapeline/train/internal/persist/model_file.h"
+#include "shapeline/train/internal/run/sources.h"
 
 namespace shapeline::nn::internal {
 namespace {
@@ -72,21 +73,21 @@ void RemovePartialFiles(const std::string& folder) {
   }
 }
 
-class Run {
+class FitLoop {
  public:
-  Run(Learner& learner, BatchSource& source, const FitOptions& options)
-      : learner_(learner),
+  FitLoop(TrainerCore& core, BatchSource& source, const FitOptions& options)
+      : core_(core),
         source_(source),
         loader_(dynamic_cast<Loader*>(&source)),
         options_(options) {}
 
-  absl::StatusOr<Progress> Complete() {
+  absl::StatusOr<Progress> Run() {
     SL_RETURN_IF_ERROR(
         WithContext("Fit", CheckFitOptions(options_, loader_ != nullptr)));
     if (!options_.out.empty()) SL_RETURN_IF_ERROR(OpenFolder());
     if (loader_ != nullptr) {
-      SL_RETURN_IF_ERROR(learner_.Check(*loader_, /*training=*/true));
-      SL_RETURN_IF_ERROR(learner_.ranks().ExpectSame(
+      SL_RETURN_IF_ERROR(core_.preflight.Check(*loader_, /*training=*/true));
+      SL_RETURN_IF_ERROR(ranks().ExpectSame(
           shapeline::internal::HashOf(loader_->state().Serialize(),
                                       progress().steps),
           "their loaders' seed, graph, data or position; they must see the "
@@ -101,6 +102,7 @@ class Run {
   }
 
  private:
+  Ranks& ranks() const { return core_.config->ranks(); }
   Progress& progress() { return state_.progress; }
 
   bool Ended() { return progress().fraction >= 1 || progress().stopped; }
@@ -109,8 +111,7 @@ class Run {
   absl::Status SyncStopFlag() {
     std::array requests = {options_.stop != nullptr && *options_.stop ? 1.0
                                                                       : 0.0};
-    SL_RETURN_IF_ERROR(
-        learner_.ranks().AllReduce(absl::MakeSpan(requests), "stop"));
+    SL_RETURN_IF_ERROR(ranks().AllReduce(absl::MakeSpan(requests), "stop"));
     progress().stopped = requests[0] > 0 && Fraction() < 1;
     return absl::OkStatus();
   }
@@ -120,9 +121,8 @@ class Run {
     const Clock::time_point tick = Clock::now();
     const std::chrono::duration<double> passed =
         tick - std::exchange(last_tick_, tick);
-    std::array seconds = {learner_.ranks().rank() == 0 ? passed.count() : 0};
-    SL_RETURN_IF_ERROR(
-        learner_.ranks().AllReduce(absl::MakeSpan(seconds), "time"));
+    std::array seconds = {ranks().rank() == 0 ? passed.count() : 0};
+    SL_RETURN_IF_ERROR(ranks().AllReduce(absl::MakeSpan(seconds), "time"));
     progress().seconds += seconds[0];
     return absl::OkStatus();
   }
@@ -145,24 +145,25 @@ class Run {
       return absl::ErrnoToStatus(cause,
                                  Cat("cannot write in ", Quote(options_.out)));
     }
-    if (learner_.ranks().rank() == 0) RemovePartialFiles(options_.out);
+    if (ranks().rank() == 0) RemovePartialFiles(options_.out);
     if (std::filesystem::exists(CheckpointPath(), error)) {
-      SL_ASSIGN_OR_RETURN(
-          state_, RestoreCheckpoint(CheckpointPath(), learner_, *loader_));
+      SL_ASSIGN_OR_RETURN(state_,
+                          RestoreCheckpoint(CheckpointPath(), *core_.config,
+                                            core_.state, *loader_));
     }
     return absl::OkStatus();
   }
 
   absl::Status Save() {
-    return SaveCheckpoint(CheckpointPath(), learner_, *loader_, state_,
-                          options_.metadata);
+    return SaveCheckpoint(CheckpointPath(), *core_.config, core_.state,
+                          *loader_, state_, options_.metadata);
   }
 
   absl::Status SaveResults() {
     SL_RETURN_IF_ERROR(Save());
-    if (progress().stopped || learner_.ranks().rank() > 0)
-      return absl::OkStatus();
-    return SaveModel(PathOf(kModelName), learner_, options_.metadata);
+    if (progress().stopped || ranks().rank() > 0) return absl::OkStatus();
+    return SaveModel(PathOf(kModelName), *core_.config, core_.state,
+                     options_.metadata);
   }
 
   // How far the run is, `ahead` steps from now.
@@ -210,10 +211,10 @@ class Run {
     Progress& now = progress();
     // From the step's middle, so that neither the first nor the last is idle.
     now.rate_scale = RateScale(options_, Fraction(0.5));
-    const std::optional<Batch> next = learner_.Peek(source_);
+    const std::optional<Batch> next = PeekNextBatch(source_, *core_.config);
     SL_ASSIGN_OR_RETURN(
         const double loss,
-        learner_.Step(batch, {now.rate_scale, next ? &*next : nullptr}));
+        core_.steps.Train(batch, {now.rate_scale, next ? &*next : nullptr}));
 
     ++now.steps;
     // Counted here, so that a checkpoint of this step agrees with the loader.
@@ -233,7 +234,7 @@ class Run {
     });
   }
 
-  Learner& learner_;
+  TrainerCore& core_;
   BatchSource& source_;
   Loader* const loader_;  // The source, if it is one.
   const FitOptions& options_;
@@ -245,9 +246,9 @@ class Run {
 
 }  // namespace
 
-absl::StatusOr<Progress> Fit(Learner& learner, BatchSource& source,
+absl::StatusOr<Progress> Fit(TrainerCore& core, BatchSource& source,
                              const FitOptions& options) {
-  return Run(learner, source, options).Complete();
+  return FitLoop(core, source, options).Run();
 }
 
 }  // namespace shapeline::nn::internal

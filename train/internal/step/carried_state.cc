@@ -147,4 +147,16 @@ absl::Status CarriedState::Write(const Graph& graph, TensorMap& tensors) {
   return absl::OkStatus();
 }
 
+absl::Status CheckLanes(const Graph& graph, const Spec& spec) {
+  if (spec.row_order == RowOrder::kContinuing) return absl::OkStatus();
+  for (const Node& node : graph.nodes) {
+    if (node.state_width() == 0) continue;
+    return Invalid(node.label,
+                   ": it is stateful, but the batch's rows do not continue "
+                   "those of the last; batch with Dataset::Lanes, or give "
+                   "BatchParts::resets");
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace shapeline::nn::internal

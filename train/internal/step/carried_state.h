@@ -57,4 +57,7 @@ class CarriedState {
   std::map<int, Saved> saved_;
 };
 
+// Ok if the graph has no stateful layer, or the rows of such batches are lanes.
+absl::Status CheckLanes(const Graph& graph, const Spec& spec);
+
 }  // namespace shapeline::nn::internal

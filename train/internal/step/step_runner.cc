@@ -1,0 +1,193 @@
+#include "shapeline/train/internal/step/step_runner.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <string>
+#include <utility>
+
+#include "shapeline/base/hash.h"
+#include "shapeline/train/internal/step/step_scalars.h"
+
+namespace shapeline::nn::internal {
+namespace {
+
+template <typename Number>
+absl::Status AllReduceEach(Ranks& ranks, const std::vector<Number*>& numbers,
+                           std::string_view what) {
+  std::vector<double> values(numbers.size());
+  for (size_t i = 0; i < values.size(); ++i) values[i] = *numbers[i];
+  SL_RETURN_IF_ERROR(ranks.AllReduce(absl::MakeSpan(values), what));
+  for (size_t i = 0; i < values.size(); ++i)
+    *numbers[i] = static_cast<Number>(values[i]);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+StepRunner::StepRunner(const TrainerConfig& config, TrainerState& state,
+                       StepMemory& memory, SkipList& skips,
+                       WeightUpdater updater)
+    : config_(config),
+      state_(state),
+      memory_(memory),
+      skips_(skips),
+      training_(Computation::Losses(config.graph, *config.backend,
+                                    /*training=*/true)),
+      evaluation_(Computation::Losses(config.graph, *config.backend,
+                                      /*training=*/false)),
+      updater_(std::move(updater)) {}
+
+absl::StatusOr<double> StepRunner::Train(const Batch& batch,
+                                         const StepOptions& options) {
+  SL_ASSIGN_OR_RETURN(const StepResult result,
+                      Run(training_, batch, options, state_.training));
+  if (IsEmpty(result.totals)) return 0.0;
+  ++state_.updates;
+  return WeightedLoss(config_.graph, result.totals);
+}
+
+absl::StatusOr<StepResult> StepRunner::Evaluate(const Batch& batch,
+                                                const Batch* next) {
+  return Run(evaluation_, batch, {.next = next}, state_.evaluation);
+}
+
+absl::StatusOr<StepResult> StepRunner::Run(const Computation& computation,
+                                           const Batch& batch,
+                                           const StepOptions& options,
+                                           CarriedState& carried) {
+  SL_RETURN_IF_ERROR(CheckLanes(config_.graph, batch.spec()));
+  SL_ASSIGN_OR_RETURN(StepPlan plan, memory_.Plan(computation, batch, carried));
+  SL_RETURN_IF_ERROR(skips_.Admit(plan.bad_records));
+  SL_RETURN_IF_ERROR(memory_.Reserve(plan, computation, batch, carried));
+  StepResult result = Count(plan.whole);
+  SL_ASSIGN_OR_RETURN(const int64_t first_row, AllReduceCounts(batch, result));
+  StagedInputs staged;
+  if (config_.uploads_ahead()) {
+    SL_ASSIGN_OR_RETURN(staged,
+                        staging_.Advance(computation, batch, options.next));
+  }
+
+  const Parameters& parameters = state_.parameters;
+  const std::vector<LossResults> outputs = LossOutputs(result);
+  std::vector<double> host_metrics(outputs.size());
+  config_.backend->Zero(parameters.step_scalars(),
+                        StepScalarCount(config_.graph));
+  if (computation.training) {
+    config_.backend->Zero(parameters.weights().gradient,
+                          parameters.table().size());
+  }
+  for (Pass& micro_batch : plan.micro_batches) {
+    SL_RETURN_IF_ERROR(micro_batch.Run(
+        {batch, parameters.table(), parameters.weights(), carried,
+         memory_.data(),
+         shapeline::internal::HashOf(state_.seed, state_.updates), outputs,
+         absl::MakeSpan(host_metrics), first_row, staged}));
+  }
+  if (computation.training && !IsEmpty(result.totals)) {
+    SL_RETURN_IF_ERROR(updater_.Apply(state_, options.rate_scale));
+  }
+
+  SL_ASSIGN_OR_RETURN(const GradientNorms norms, DownloadSums(result));
+  for (size_t i = 0; i < host_metrics.size(); ++i) {
+    result.totals[i].sums[1] += host_metrics[i];
+  }
+  SL_RETURN_IF_ERROR(
+      CheckFinite(result, norms.local, plan.whole.feed(), batch));
+  SL_RETURN_IF_ERROR(AllReduceSums(computation.training, result));
+  if (!std::isfinite(norms.global)) {
+    return BadData("Step: the sum of the ranks' gradients is not finite after ",
+                   state_.updates, " steps; lower the rate");
+  }
+  carried.Commit(computation.order);
+  return result;
+}
+
+StepResult StepRunner::Count(const Pass& whole) const {
+  StepResult result = {.rows = whole.feed().real_rows()};
+  for (const Objective& objective : config_.graph.objectives) {
+    result.totals.push_back(
+        {.counts = objective.loss->Count(
+             whole.operand(objective.output).extents,
+             whole.operand(objective.target).extents, result.rows)});
+  }
+  return result;
+}
+
+absl::StatusOr<int64_t> StepRunner::AllReduceCounts(const Batch& batch,
+                                                    StepResult& result) {
+  Ranks& ranks = config_.ranks();
+  std::vector<int64_t> rows(ranks.count());
+  rows[ranks.rank()] = batch.rows();
+  std::vector<int64_t*> counts = {&result.rows};
+  for (int64_t& each : rows) counts.push_back(&each);
+  for (LossTotals& totals : result.totals) {
+    counts.insert(counts.end(), {&totals.counts.loss, &totals.counts.metrics});
+  }
+  SL_RETURN_IF_ERROR(AllReduceEach(ranks, counts, "counts"));
+  if (batch.spec().row_order == RowOrder::kContinuing) {
+    return batch.first_lane();
+  }
+  return std::accumulate(rows.begin(), rows.begin() + ranks.rank(), int64_t{0});
+}
+
+std::vector<LossResults> StepRunner::LossOutputs(
+    const StepResult& result) const {
+  std::vector<LossResults> outputs;
+  Floats sums = state_.parameters.step_scalars() + kFirstLossSum;
+  for (size_t i = 0; i < result.totals.size(); ++i) {
+    // Of the whole step, so that the micro-batches' gradients add up to its
+    // own.
+    const auto count =
+        static_cast<double>(std::max<int64_t>(result.totals[i].counts.loss, 1));
+    const double weight = config_.graph.objectives[i].options.weight;
+    outputs.push_back({static_cast<float>(weight / count), sums});
+    sums = sums + kSumsPerLoss;
+  }
+  return outputs;
+}
+
+absl::StatusOr<StepRunner::GradientNorms> StepRunner::DownloadSums(
+    StepResult& result) {
+  std::vector<float> scalars(StepScalarCount(config_.graph));
+  SL_RETURN_IF_ERROR(config_.backend->Download(state_.parameters.step_scalars(),
+                                               absl::MakeSpan(scalars)));
+  auto sums = scalars.begin() + kFirstLossSum;
+  for (LossTotals& totals : result.totals) {
+    std::copy_n(sums, kSumsPerLoss, totals.sums.begin());
+    sums += kSumsPerLoss;
+  }
+  return GradientNorms{scalars[kLocalNorm], scalars[kGlobalNorm]};
+}
+
+absl::Status StepRunner::CheckFinite(const StepResult& result, float local_norm,
+                                     const Feed& feed,
+                                     const BatchLayout& batch) const {
+  std::string culprit;
+  if (!std::isfinite(local_norm)) culprit = "Step: the gradient";
+  for (size_t i = result.totals.size(); i-- > 0;) {
+    if (std::isfinite(result.totals[i].sums[0])) continue;
+    culprit = Cat(config_.graph.objectives[i].label, ": the loss");
+  }
+  if (culprit.empty()) return absl::OkStatus();
+
+  const std::vector<std::string> keys = batch.keys();
+  std::vector<std::string> real;
+  for (int64_t row = 0; row < feed.rows(); ++row) {
+    if (feed.weights[row] > 0) real.push_back(Quote(keys[row]));
+  }
+  return BadData(culprit, " is not finite after ", state_.updates,
+                 " steps, on the records ", Join(real, ", "),
+                 "; look for NaN or huge values in them, or lower the rate");
+}
+
+absl::Status StepRunner::AllReduceSums(bool training, StepResult& result) {
+  if (config_.ranks().count() == 1) return absl::OkStatus();
+  std::vector<double*> sums;
+  for (LossTotals& totals : result.totals) {
+    for (double& sum : totals.sums) sums.push_back(&sum);
+  }
+  return AllReduceEach(config_.ranks(), sums, training ? "step" : "evaluation");
+}
+
+}  // namespace shapeline::nn::internal
