@@ -110,11 +110,14 @@ class Trainer {
   absl::StatusOr<double> Step(const Batch& batch,
                               const StepOptions& options = {});
 
-  // One run of steps, from where the source stands. A source other than a
-  // Loader has no step count, so a schedule then needs `steps` or `minutes`.
+  // One run of steps, from where the source stands: the rest of an epoch counts
+  // as one. A source other than a Loader has no step count, so a schedule then
+  // needs `steps` or `minutes`.
   absl::StatusOr<Progress> Fit(BatchSource& source, const FitOptions& options);
 
-  // Reads source.NextEpoch().
+  // Scores one whole epoch. A Loader that is partway through one goes back to
+  // its start first, and ends at the start of the next. Of any other source it
+  // reads NextEpoch().
   absl::StatusOr<Evaluation> Evaluate(BatchSource& source);
 
   // The batch needs only the fields that the values follow from. A row goes on

@@ -99,6 +99,26 @@ TEST_F(RanksTest, CarryTheStateOfTheirOwnLanes) {
   ExpectAsAlone(model, lanes, lanes);
 }
 
+TEST_F(RanksTest, EvaluateAWholeEpochWhereverEachLoaderStands) {
+  const Dataset data = fixtures::Records(12).Shuffle().Batch(2);
+  const Model model = fixtures::Classifier(data.spec());
+  Loader all = Unwrap(data.Open());
+  const Evaluation whole =
+      Unwrap(TrainerOf(model, Communicator()).Evaluate(all));
+  Trainer trainer = TrainerOf(model, world_);
+  // One rank looks at a batch, or reads on into the next epoch.
+  for (const int64_t looks : {int64_t{1}, Share(data).steps() + 1}) {
+    Loader loader = Share(data);
+    for (int64_t i = 0; last() && i < looks; ++i) {
+      Unwrap(loader.NextEpoch().First());
+    }
+    const Evaluation scored = Unwrap(trainer.Evaluate(loader));
+    EXPECT_EQ(scored.rows, 12);
+    EXPECT_NEAR(scored.loss, whole.loss, 1e-5);
+    EXPECT_EQ(loader.state().epoch, looks == 1 ? 1 : 2);
+  }
+}
+
 TEST_F(RanksTest, AllHearOfOneRanksBadBatch) {
   Trainer trainer = TrainerOf(fixtures::Classifier(), world_);
   const Batch batch =

@@ -50,6 +50,7 @@ Evaluation MeansOf(const Graph& graph, const StepResult& epoch) {
 absl::StatusOr<Evaluation> Evaluate(TrainerCore& core, BatchSource& source) {
   if (auto* const loader = dynamic_cast<Loader*>(&source)) {
     SL_RETURN_IF_ERROR(CheckLoaderRank(*loader, core.config->ranks()));
+    SL_RETURN_IF_ERROR(RewindEpoch(*loader, core.config->ranks()));
   }
   const absl::StatusOr<StepResult> epoch = SumEpoch(core, source);
   core.state.evaluation = {};

@@ -1,5 +1,8 @@
 #include "shapeline/train/internal/run/sources.h"
 
+#include <algorithm>
+#include <vector>
+
 #include "shapeline/pipeline/internal/interface/trainer.h"
 
 namespace shapeline::nn::internal {
@@ -15,6 +18,16 @@ absl::Status CheckLoaderRank(const Loader& loader, const Ranks& ranks) {
                  ", but the trainer for rank ", ranks.rank(), " of ",
                  ranks.count(),
                  "; give Open the communicator's rank and ranks");
+}
+
+absl::Status RewindEpoch(Loader& loader, Ranks& ranks) {
+  LoaderState start = loader.state();
+  std::vector<double> epochs(ranks.count());
+  epochs[ranks.rank()] = static_cast<double>(start.epoch);
+  SL_RETURN_IF_ERROR(ranks.AllReduce(absl::MakeSpan(epochs), "epochs"));
+  start.epoch = static_cast<int64_t>(std::ranges::max(epochs));
+  start.consumed = 0;
+  return start == loader.state() ? absl::OkStatus() : loader.Resume(start);
 }
 
 std::optional<Batch> PeekNextBatch(const BatchSource& source,
