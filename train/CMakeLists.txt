@@ -8,7 +8,7 @@ list(FILTER sources EXCLUDE REGEX "/train/mpi/[^/]*$")
 shapeline_library(train ${sources})
 target_link_libraries(shapeline_train
   PUBLIC shapeline::pipeline
-  PRIVATE absl::function_ref absl::strings
+  PRIVATE absl::cord absl::function_ref absl::strings
           $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 # Under its own name, Eigen's inline functions would be merged with a user's,

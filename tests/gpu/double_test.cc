@@ -117,5 +117,26 @@ TEST(CudnnTraceTest, TheLimitThatAnErrorSuggestsFitsAndLeavesRoomForOthers) {
   machine.capacity = capacity;
 }
 
+TEST(CudnnTraceTest, AFullGpuMakesNoRecordBad) {
+  Loader loader = Unwrap(Records(4).Batch(2).Open());
+  const Batch batch = FirstBatch(loader);
+  for (const LayerPtr& layer :
+       {Gru({.units = 4}), Conv1D({.filters = 4, .kernel = 3})}) {
+    Trainer trainer =
+        MakeTrainer(Chain({layer, MeanOverTime(), Dense({.units = kClasses})},
+                          "label", loader.spec()),
+                    {.skip_bad = 100});
+    Machine::Get().queries_run_out_of_memory = true;
+    for (const absl::Status& status :
+         {trainer.Step(batch).status(), trainer.Evaluate(loader).status(),
+          trainer.PeakBytes(loader).status()}) {
+      EXPECT_EQ(status.code(), absl::StatusCode::kResourceExhausted) << status;
+    }
+    Machine::Get().queries_run_out_of_memory = false;
+    EXPECT_THAT(trainer.skipped(), ::testing::IsEmpty());
+    EXPECT_EQ(Unwrap(trainer.Evaluate(loader)).rows, 4);
+  }
+}
+
 }  // namespace
 }  // namespace shapeline::nn::fixtures

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <filesystem>
 
+#include "absl/strings/cord.h"
 #include "shapeline/testing/files.h"
 #include "shapeline/testing/status_matchers.h"
 #include "shapeline/train/mpi/mpi_communicator.h"
@@ -133,6 +134,20 @@ TEST_F(RanksTest, AllHearOfAnErrorFromOutsideTheTrainer) {
       last() ? world_.Agree(absl::NotFoundError("no disk"))
              : trainer.Step(fixtures::MakeBatch({{.length = 3}})).status();
   EXPECT_EQ(status, absl::NotFoundError(LastRank() + ": no disk"));
+}
+
+TEST_F(RanksTest, AllGetTheCodeAndPayloadsOfTheFirstError) {
+  const auto with_payloads = [](absl::Status error) {
+    error.SetPayload("example.com/bytes",
+                     absl::Cord(absl::string_view("a\0b", 3)));
+    error.SetPayload("example.com/empty", absl::Cord());
+    return error;
+  };
+  absl::Status own = absl::OkStatus();
+  if (world_.rank() == 1) own = with_payloads(absl::UnavailableError("away"));
+  if (world_.rank() == 2) own = absl::NotFoundError("no disk");
+  EXPECT_EQ(world_.Agree(own),
+            with_payloads(absl::UnavailableError("rank 1: away")));
 }
 
 TEST_F(RanksTest, DoNotWaitForOneThatHasLeft) {

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <utility>
 
+#include "absl/strings/cord.h"
 #include "fixtures.h"
 #include "shapeline/testing/status_matchers.h"
 
@@ -85,6 +86,44 @@ TEST(EvaluateTest, StartsLanesFromTheirBeginning) {
   const Evaluation whole = Unwrap(trainer.Evaluate(loader));
   Unwrap(loader.NextEpoch().First());
   ExpectSameScores(Unwrap(trainer.Evaluate(loader)), whole);
+}
+
+class FailingSource final : public BatchSource {
+ public:
+  explicit FailingSource(absl::Status error) : error_(std::move(error)) {}
+
+  const Spec& spec() const override { return spec_; }
+  Epoch NextEpoch() override {
+    return Epoch([this]() -> Epoch::Item { return error_; });
+  }
+  Report report() const override { return {}; }
+
+ private:
+  Spec spec_ = SequenceSpec();
+  absl::Status error_;
+};
+
+TEST(SourceErrorTest, ReachesTheCallerWithItsPayloads) {
+  absl::Status error = absl::CancelledError("interrupted");
+  error.SetPayload("example.com/cause", absl::Cord("a signal"));
+  FailingSource source(error);
+  Trainer trainer = MakeTrainer(Classifier(), {.skip_bad = 100});
+  EXPECT_EQ(trainer.Fit(source, {.steps = 1}).status(), error);
+  EXPECT_EQ(trainer.Evaluate(source).status(), error);
+}
+
+TEST(SourceErrorTest, KeepsItsCodeAndIsNeverSkipped) {
+  using enum absl::StatusCode;
+  for (const absl::StatusCode code :
+       {kResourceExhausted, kDeadlineExceeded, kUnavailable, kCancelled}) {
+    std::atomic<bool> broken = false;
+    Loader loader = Unwrap(BreakableRecords(broken, code).Open());
+    Trainer trainer = MakeTrainer(Classifier(loader.spec()), {.skip_bad = 100});
+    broken = true;
+    EXPECT_EQ(trainer.Fit(loader, {.epochs = 1}).status().code(), code);
+    EXPECT_EQ(trainer.Evaluate(loader).status().code(), code);
+    EXPECT_THAT(trainer.skipped(), ::testing::IsEmpty());
+  }
 }
 
 TEST(PreflightTest, CoversTheWholeEpochAndLeavesTheLoaderWhereItIs) {

@@ -74,6 +74,8 @@ absl::Status Choose(cudnnMathType_t math, size_t max_bytes, Choice& choice,
       SL_API(cudnnSetConvolutionMathType, choice.convolution.get(), math));
   SL_RETURN_IF_ERROR(suggest(choice.convolution.get(), results.size(), &count,
                              results.data()));
+  absl::Status failure =
+      absl::UnimplementedError("cuDNN has no algorithm for these extents");
   for (const int relaxations : {0, 1, 2}) {
     for (const Result& result : absl::MakeSpan(results).first(count)) {
       if (result.status != CUDNN_STATUS_SUCCESS ||
@@ -86,14 +88,16 @@ absl::Status Choose(cudnnMathType_t math, size_t max_bytes, Choice& choice,
           SL_API(cudnnSetConvolutionMathType, choice.convolution.get(),
                  math == CUDNN_FMA_MATH ? math : result.mathType));
       choice.algorithm = result.algo;
-      if (measure(choice.convolution.get(), choice.algorithm, &choice.bytes)
-              .ok() &&
-          (choice.bytes <= max_bytes || relaxations > 0)) {
+      const absl::Status measured =
+          measure(choice.convolution.get(), choice.algorithm, &choice.bytes);
+      // Then the extents are not to blame.
+      if (IsTransient(measured)) failure = measured;
+      if (measured.ok() && (choice.bytes <= max_bytes || relaxations > 0)) {
         return absl::OkStatus();
       }
     }
   }
-  return absl::UnimplementedError("cuDNN has no algorithm for these extents");
+  return failure;
 }
 
 absl::Status ChooseAlgorithms(const Queue& queue, size_t max_bytes,
@@ -247,7 +251,7 @@ WorkspaceSize CudaBackend::ConvolutionWorkspace(const Window& window,
   if (y.elements() == 0) return {};
   const auto call =
       ConvolutionCall::Of(*queue_, convolutions_, window, x, y, {});
-  return call.ok() ? call->size : Refusal(call.status());
+  return call.ok() ? call->size : WorkspaceSize{.status = call.status()};
 }
 
 void CudaBackend::ConvolutionForward(const Window& window, const Operand& x,
@@ -321,7 +325,7 @@ void CudaBackend::ConvolutionBackward(const Window& window, const Operand& x,
 }
 
 WorkspaceSize CudaBackend::MaxPoolWorkspace(const Extents& x) {
-  return Refusal(CheckNumbers(x.elements()));
+  return {.status = CheckNumbers(x.elements())};
 }
 
 void CudaBackend::MaxPoolForward(const Window& window, const Operand& x,

@@ -122,8 +122,4 @@ class CudaBackend final : public Backend {
   std::shared_ptr<Backend> cpu_;  // Made for the first CTC row that needs it.
 };
 
-inline WorkspaceSize Refusal(const absl::Status& status) {
-  return {.refusal = std::string(status.message())};
-}
-
 }  // namespace shapeline::nn::internal::cuda

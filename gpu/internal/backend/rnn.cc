@@ -256,12 +256,12 @@ WorkspaceSize CudaBackend::RnnWorkspace(const RnnConfig& rnn,
                                         const Extents& x) {
   if (x.real_positions() == 0) return {};
   if (x.steps > max_steps()) {
-    return {.refusal =
+    return {.status = absl::OutOfRangeError(
                 Cat("cuDNN takes at most ", max_steps(), " steps, and not ",
-                    x.steps, "; cut it with Frame or Lanes, or use the CPU")};
+                    x.steps, "; cut it with Frame or Lanes, or use the CPU"))};
   }
   const absl::StatusOr<Stack> stack = Stack::Of(*queue_, rnns_, rnn, x, {});
-  return stack.ok() ? stack->size() : Refusal(stack.status());
+  return stack.ok() ? stack->size() : WorkspaceSize{.status = stack.status()};
 }
 
 void CudaBackend::RnnForward(const RnnConfig& rnn, const Operand& x,

@@ -155,6 +155,9 @@ cudnnStatus_t Suggest(cudnnHandle_t handle, Shapes shapes, int room, int* count,
 
 cudnnStatus_t Measure(cudnnHandle_t handle, Shapes shapes, Unknown unknown,
                       int algorithm, size_t* bytes) {
+  if (Machine::Get().queries_run_out_of_memory) {
+    return CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED;
+  }
   return CudnnCall(handle, [&](Machine& /*machine*/, cudaStream_t /*stream*/) {
     *bytes = shapes.Read().WorkBytes(algorithm, unknown);
   });

@@ -84,6 +84,8 @@ struct Machine {
   std::string work_error;
 
   int64_t capacity = int64_t{16} << 30;
+  // Makes cuDNN's queries of workspace sizes fail for want of device memory.
+  bool queries_run_out_of_memory = false;
   int64_t waits = 0;
   int64_t heuristics = 0;
   int64_t ctc_calls = 0;

@@ -271,6 +271,9 @@ cudnnStatus_t cudnnGetRNNTempSpaceSizes(cudnnHandle_t handle,
                                         cudnnForwardMode_t mode,
                                         cudnnRNNDataDescriptor_t x,
                                         size_t* work, size_t* reserve) {
+  if (Machine::Get().queries_run_out_of_memory) {
+    return CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED;
+  }
   return CudnnCall(handle, [&](Machine& /*machine*/, cudaStream_t /*stream*/) {
     const Network net(handle, rnn, x);
     *work = net.WorkBytes(mode == CUDNN_FWD_MODE_TRAINING);

@@ -71,7 +71,7 @@ class Backend {
 
   virtual std::string name() const = 0;
 
-  // The longest row that is sure to have no WorkspaceSize::refusal.
+  // The longest row that the back end is sure to take.
   virtual int64_t max_steps() const {
     return std::numeric_limits<int64_t>::max();
   }

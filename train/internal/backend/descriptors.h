@@ -3,9 +3,9 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/types/span.h"
 #include "shapeline/train/internal/backend/device_ptr.h"
 #include "shapeline/train/internal/backend/formulas.h"  // IWYU pragma: export
@@ -63,7 +63,7 @@ struct WorkspaceSize {
   int64_t reserve = 0;
   // Why the back end cannot take these extents, if it cannot. It may still
   // take fewer rows.
-  std::string refusal = {};
+  absl::Status status = {};
 };
 
 struct Workspace {

@@ -2,7 +2,9 @@
 
 #include <array>
 #include <utility>
+#include <vector>
 
+#include "absl/strings/cord.h"
 #include "shapeline/base/hash.h"
 #include "shapeline/train/internal/errors.h"
 
@@ -13,6 +15,31 @@ using shapeline::internal::HashOf;
 
 constexpr char kOutOfStep[] =
     "their calls: one has ended, or does not train or evaluate with the others";
+
+// Gives all ranks the error of rank `from`, with its code and its payloads.
+absl::Status BroadcastError(Transport& transport, const absl::Status& own,
+                            int from) {
+  std::vector<std::pair<std::string, std::string>> payloads;
+  own.ForEachPayload([&](absl::string_view url, const absl::Cord& payload) {
+    payloads.emplace_back(std::string(url), std::string(payload));
+  });
+  const auto broadcast = [&](std::string text) {
+    transport.Broadcast(text, from);
+    return text;
+  };
+  const int code = std::stoi(broadcast(Cat(static_cast<int>(own.code()))));
+  absl::Status error(
+      static_cast<absl::StatusCode>(code),
+      Cat("rank ", from, ": ", broadcast(std::string(own.message()))));
+  payloads.resize(std::stoul(broadcast(Cat(payloads.size()))));
+  for (const auto& [url, payload] : payloads) {
+    const std::string their_url = broadcast(url);
+    // Not a temporary: Clang cannot link Cord(std::string&&) from GCC's Abseil.
+    const std::string their_payload = broadcast(payload);
+    error.SetPayload(their_url, absl::Cord(their_payload));
+  }
+  return error;
+}
 
 }  // namespace
 
@@ -64,10 +91,7 @@ absl::Status Ranks::Handshake(const absl::Status& own, uint64_t subject,
   transport_->AllReduceMin(absl::MakeSpan(answers));
   const auto [failed, least, complement] = answers;
   if (failed < count()) {
-    std::string text = Cat(static_cast<char>(own.code()), own.message());
-    transport_->Broadcast(text, static_cast<int>(failed));
-    failure_ = {static_cast<absl::StatusCode>(text[0]),
-                Cat("rank ", failed, ": ", text.substr(1))};
+    failure_ = BroadcastError(*transport_, own, static_cast<int>(failed));
   } else if (least != ~complement) {
     failure_ =
         absl::FailedPreconditionError(Cat("the ranks differ in ", difference));

@@ -63,7 +63,13 @@ absl::StatusOr<Preflight::DryRun> Preflight::DryRunEpoch(
   const Fields labels = LabelFields(config_.graph);
   DryRun dry_run;
   int64_t staged = 0;
-  for (int64_t step = 0, steps = loader.steps(epoch); step < steps; ++step) {
+  const int64_t steps = loader.steps(epoch);
+  if (steps == 0) {
+    // A loader that fails to plan also says 0, and only Plan says why.
+    const absl::Status planned = loader.Plan(epoch, 0).status();
+    if (!absl::IsOutOfRange(planned)) SL_RETURN_IF_ERROR(planned);
+  }
+  for (int64_t step = 0; step < steps; ++step) {
     SL_ASSIGN_OR_RETURN(const Batch batch,
                         shapeline::internal::LoaderAccess::Preview(
                             loader, epoch, step, labels, lengths));

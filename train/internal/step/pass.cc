@@ -84,9 +84,7 @@ void Pass::PlanMemory() {
     if (!node.layer) continue;
 
     const WorkspaceSize space = node.layer->WorkspaceFor(CallOf(index));
-    if (refusal_.empty() && !space.refusal.empty()) {
-      refusal_ = Cat(node.label, ": ", space.refusal);
-    }
+    if (status_.ok()) status_ = WithContext(node.label, space.status);
     const int done = slot.has_gradient ? back : time;
     slot.reserve = arena_.Add(space.reserve, time, done);
     slot.initial_state =

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <map>
-#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -62,8 +61,8 @@ class Pass {
   // The floats of device memory that Run needs.
   int64_t size() const { return size_; }
 
-  // Why the back end cannot run it. Empty if it can.
-  const std::string& refusal() const { return refusal_; }
+  // Why the back end cannot run it. Ok if it can.
+  const absl::Status& status() const { return status_; }
 
   // Adds to the losses' results, and in training to the weights' gradients. It
   // requires that the rows meet the graph's Matches and pass Loss::CheckLabels.
@@ -111,7 +110,7 @@ class Pass {
   Arena arena_;
   int loss_scratch_ = 0;
   int64_t size_ = 0;
-  std::string refusal_;
+  absl::Status status_;
 };
 
 }  // namespace shapeline::nn::internal

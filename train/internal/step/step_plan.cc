@@ -51,7 +51,7 @@ class StepPlanner {
   bool IsReal(int64_t row) const { return feed_.weights[row] > 0; }
 
   bool Fits(const Pass& pass) const {
-    return pass.refusal().empty() && budget_.Allows(pass.size());
+    return pass.status().ok() && budget_.Allows(pass.size());
   }
 
   // `reason` reads on from the record's name.
@@ -119,10 +119,11 @@ class StepPlanner {
       if (!IsReal(row)) continue;
       SL_ASSIGN_OR_RETURN(const Pass alone, PlanRows(row, 1));
       if (Fits(alone)) continue;
-      if (!alone.refusal().empty()) {
+      if (IsTransient(alone.status())) return alone.status();
+      if (!alone.status().ok()) {
         Reject("Trainer", row,
                Cat("cannot run on ", computation_.backend.name(), ": ",
-                   alone.refusal()));
+                   alone.status().message()));
         continue;
       }
       Reject("Trainer", row,
@@ -142,6 +143,8 @@ class StepPlanner {
         continue;
       }
       SL_ASSIGN_OR_RETURN(Pass best, PlanRows(first, 1));
+      // It did fit alone, but the device may have filled up since.
+      SL_RETURN_IF_ERROR(best.status());
       int64_t too_many = feed_.rows() - first + 1;
       while (best.feed().rows() + 1 < too_many) {
         const int64_t count = (best.feed().rows() + too_many) / 2;
