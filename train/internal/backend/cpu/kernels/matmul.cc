@@ -159,7 +159,6 @@ constexpr decltype(&MultiplyWideTile<1, 1>) kWideKernels[] = {
 // Returns how many of the columns it has done: no lone panel, nor part of one.
 int64_t MultiplyWide(const Tile* tiles, int64_t count, PanelWork work,
                      int64_t pitch, int64_t columns, const float* bias) {
-  if (!__builtin_cpu_supports("avx512f")) return 0;
   work.first_column = 0;
   for (int64_t left = columns / kPanel; left > 1;) {
     const int64_t panels = EvenBlockSize(left, kWidePanels);
@@ -231,7 +230,8 @@ void PackTiles(const Spacing& depth, int64_t count, Tile* __restrict tiles,
 
 // `a` has at most kBlockDepth columns, and panels lie `pitch` apart.
 void MultiplyByPanels(const Matrix& a, const float* panels, int64_t pitch,
-                      const Matrix& c, Addend addend) {
+                      const Matrix& c, Addend addend,
+                      [[maybe_unused]] InstructionSet set) {
   const int64_t depth = a.columns.count;
   const bool pack = c.columns.count >= kColumnsToPackFor && depth > 1 &&
                     a.columns[1] - a.columns[0] != 1;
@@ -248,9 +248,11 @@ void MultiplyByPanels(const Matrix& a, const float* panels, int64_t pitch,
     if (pack) PackTiles(a.columns, count, tiles, packed);
     int64_t column = 0;
 #ifdef SHAPELINE_AVX2
-    work.panel = panels;
-    column =
-        MultiplyWide(tiles, count, work, pitch, c.columns.count, addend.bias);
+    if (set == InstructionSet::kAvx512) {
+      work.panel = panels;
+      column =
+          MultiplyWide(tiles, count, work, pitch, c.columns.count, addend.bias);
+    }
 #endif
     for (; column < c.columns.count; column += kPanel) {
       work.panel = panels + column / kPanel * pitch;
@@ -353,6 +355,13 @@ void SetToAddend(const Matrix& c, Addend addend) {
 
 }  // namespace
 
+InstructionSet WidestInstructionSet() {
+#ifdef SHAPELINE_AVX2
+  if (__builtin_cpu_supports("avx512f")) return InstructionSet::kAvx512;
+#endif
+  return InstructionSet::kBuild;
+}
+
 int64_t PackedSize(int64_t rows, int64_t columns) {
   return PanelsFor(columns) * rows * kPanel;
 }
@@ -382,17 +391,18 @@ void Pack(const Matrix& b, float* packed) {
 }
 
 void MatmulPacked(const Matrix& a, const float* packed, const Matrix& c,
-                  Addend addend) {
+                  Addend addend, InstructionSet set) {
   const int64_t depth = a.columns.count;
   const int64_t block_depth = EvenBlockSize(depth, kBlockDepth);
   for (int64_t k = 0; k < depth; k += block_depth) {
     MultiplyByPanels(a.Columns(k, block_depth), packed + k * kPanel,
                      depth * kPanel, c,
-                     k == 0 ? addend : Addend{.result = true});
+                     k == 0 ? addend : Addend{.result = true}, set);
   }
 }
 
-void Matmul(const Matrix& a, const Matrix& b, const Matrix& c, Addend addend) {
+void Matmul(const Matrix& a, const Matrix& b, const Matrix& c, Addend addend,
+            InstructionSet set) {
   const int64_t depth = a.columns.count;
   if (c.rows.count == 0 || c.columns.count == 0) return;
   if (depth == 0) return SetToAddend(c, addend);
@@ -416,7 +426,7 @@ void Matmul(const Matrix& a, const Matrix& b, const Matrix& c, Addend addend) {
       MultiplyByPanels(a.Columns(k, block_depth), panels,
                        block.rows.count * kPanel,
                        c.Columns(column, kBlockColumns),
-                       k == 0 ? first : Addend{.result = true});
+                       k == 0 ? first : Addend{.result = true}, set);
     }
   }
 }
