@@ -1,6 +1,8 @@
 include(CMakeDependentOption)
 cmake_dependent_option(SHAPELINE_AVX2 "Use AVX2 and FMA for training on the CPU"
   ON [[CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64"]] OFF)
+set(SHAPELINE_KERNEL_FLAGS "" CACHE STRING
+    "More compiler flags for the CPU's inner loops, such as -O2 in a debug build")
 find_package(nlohmann_json REQUIRED CONFIG)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
@@ -14,7 +16,8 @@ target_link_libraries(shapeline_train
 # Under its own name, Eigen's inline functions would be merged with a user's,
 # which may have been built for another processor. Threads are ours to start.
 file(GLOB kernels CONFIGURE_DEPENDS internal/backend/cpu/kernels/*.cc)
-set(kernel_options -ffp-contract=fast -fno-trapping-math -fopenmp-simd)
+set(kernel_options -ffp-contract=fast -fno-trapping-math -fopenmp-simd
+  ${SHAPELINE_KERNEL_FLAGS})
 if(SHAPELINE_AVX2)
   list(APPEND kernel_options -mavx2 -mfma)
   target_compile_definitions(shapeline_train PRIVATE SHAPELINE_AVX2)
