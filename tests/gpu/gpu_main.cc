@@ -16,7 +16,7 @@ TEST(CudnnNcclTest, TheRealLibrarySumsOverOneRank) {
   cuda::CudaBackend backend(cuda::Start({}).queue);
   Ranks alone;
   const std::unique_ptr<DeviceAllReduce> sum =
-      testing::Unwrap(backend.Join(alone));
+      testing::Unwrap(backend.MakeAllReduce(alone));
   const Buffer memory = testing::Unwrap(backend.Allocate(1));
   float value = 3;
   backend.Upload({reinterpret_cast<const std::byte*>(&value), sizeof(value)},

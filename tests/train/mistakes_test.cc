@@ -40,6 +40,14 @@ TEST(MistakeTest, IdsUpTo63IntoATableOf63) {
   EXPECT_EQ(Embedded({0, 64}, 0).parameters(), 64 * 2);
 }
 
+TEST(MistakeTest, InputsOfNarrowFloatsOrBool) {
+  for (const DType dtype : {DType::kF16, DType::kBF16, DType::kBool}) {
+    Model model(SpecOf({{"x", dtype, {4, 3}}}));
+    model.Input("x");
+    EXPECT_THAT(model, FailsWith("x: ", "Cast it to f32"));
+  }
+}
+
 TEST(MistakeTest, IdsAreNeverNarrowedOrTakenBeyondTheTable) {
   EXPECT_THAT(Embedded({0, int64_t{1} << 32}, 0, DType::kI64),
               FailsWith("fits in 32 bits"));

@@ -39,6 +39,12 @@ std::string Signature(const FieldSpec& value) {
 }
 
 absl::Status CheckInput(const FieldSpec& field) {
+  if (field.dtype != DType::kF32 && field.dtype != DType::kString &&
+      !IsInteger(field.dtype)) {
+    return Invalid("a model takes f32 or integer ids, but found ", field,
+                   "; Cast it to f32",
+                   field.dtype == DType::kBool ? ", or to i32 for ids" : "");
+  }
   if (field.dtype == DType::kString || field.rank() == 0 ||
       StepAxes(field) > kMaxStepAxes || WidthOf(field) == 0) {
     return Invalid(
