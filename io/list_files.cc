@@ -69,6 +69,11 @@ absl::StatusOr<Found> List(OpenContext& context, const std::string& pattern,
   };
   SL_ASSIGN_OR_RETURN(const Listing listing,
                       Glob(pattern, options.endings, progress));
+  if (!listing.broken_links.empty()) {
+    context.Warn(Cat("it left out broken links such as ",
+                     Quote(std::ranges::min(listing.broken_links)),
+                     "; if one led to a folder, its files are missing"));
+  }
   const StringTable table(listing.paths);
   context.ReportProgress(table.size(), table.size());
   const std::string tail =
@@ -78,7 +83,8 @@ absl::StatusOr<Found> List(OpenContext& context, const std::string& pattern,
       {stamp,
        {table.text(), table.ends(),
         Blob::Of(std::vector{listing.hidden, listing.other_extensions,
-                             listing.special_files, listing.broken_links}),
+                             listing.special_files,
+                             int64_t{std::ssize(listing.broken_links)}}),
         Blob::Of(std::vector<char>(tail.begin(), tail.end()))}}};
 }
 

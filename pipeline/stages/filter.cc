@@ -43,12 +43,16 @@ absl::StatusOr<Records> OpenExtentsFilter(OpenContext& context,
                                           const ExtentsPredicate& keep) {
   const Records& input = context.input();
   return context.KeepIf(
-      input, kFilteredOut, [&](OpenWorker& worker, int64_t id) {
+      input, kFilteredOut,
+      [&](OpenWorker& worker, int64_t id) -> absl::StatusOr<bool> {
         Shapes shapes;
         for (const int field : fields) {
           const auto extents =
               input.columns[field]->Extents(worker.longest, {id});
-          if (!extents.ok()) return true;  // It fails when it loads.
+          if (!extents.ok()) {
+            if (context.IsFatal(extents.status())) return extents.status();
+            return true;  // It fails when it loads.
+          }
           shapes.push_back(*extents);
         }
         return keep(shapes);

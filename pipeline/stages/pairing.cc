@@ -1,6 +1,8 @@
 #include "shapeline/pipeline/stages/pairing.h"
 
+#include <algorithm>
 #include <map>
+#include <optional>
 #include <set>
 #include <utility>
 #include <vector>
@@ -12,16 +14,27 @@
 namespace shapeline::internal {
 namespace {
 
-bool SameRecords(const Lineage& first, const Lineage& other, Pairing pairing) {
-  return first.selection == other.selection ||
-         (pairing != Pairing::kByChangedKey && !first.keys_may_repeat &&
-          !other.keys_may_repeat);
+// Then, as neither has a key twice, each record is paired with itself.
+bool OneHoldsTheOther(const Lineage& first, const Lineage& other) {
+  const auto [a, b] = std::ranges::mismatch(first.selections, other.selections);
+  return a == first.selections.end() || b == other.selections.end();
 }
 
 bool SamePasses(const Lineage& first, const Lineage& other, Pairing pairing) {
   return pairing == Pairing::kByPosition
              ? first.passes == other.passes
              : other.passes == 0 || other.drawn_order != 0;
+}
+
+// Nothing if the branches share all that their common stages gave them.
+std::optional<Shared> LimitOfSharing(const Lineage& first, const Lineage& other,
+                                     Pairing pairing) {
+  const bool nested = OneHoldsTheOther(first, other);
+  if (!nested && pairing == Pairing::kByChangedKey) return Shared::kNothing;
+  if (!SamePasses(first, other, pairing)) return Shared::kRecord;
+  if (!nested && (first.keys_may_repeat || other.keys_may_repeat))
+    return Shared::kLengths;
+  return std::nullopt;
 }
 
 // Notes the random Maps of different branches that would draw alike.
@@ -51,20 +64,21 @@ struct AxisPlace {
 // Pairs of axes that the spec calls equal only because their keys are.
 std::vector<std::pair<AxisPlace, AxisPlace>> AxesSharedByKey(const Node& node) {
   std::vector<std::pair<AxisPlace, AxisPlace>> pairs;
-  std::map<uint64_t, std::pair<AxisPlace, uint64_t>> first_uses;
+  std::map<uint64_t, std::pair<AxisPlace, const Node*>> first_uses;
   int field = 0;
   for (const NodePtr& input : node.inputs) {
-    const uint64_t selection = input->lineage.selection;
     for (size_t i = 0; i < input->spec.fields.size(); ++i, ++field) {
       const std::vector<Axis>& axes = node.spec.fields[field].axes;
       for (int axis = 0; axis < std::ssize(axes); ++axis) {
         if (!axes[axis].has_lengths()) continue;
         const AxisPlace place = {field, axis};
-        const auto& [first, first_selection] =
+        const auto& [first, branch] =
             first_uses
-                .try_emplace(AxisAccess::Identity(axes[axis]), place, selection)
+                .try_emplace(AxisAccess::Identity(axes[axis]), place,
+                             input.get())
                 .first->second;
-        if (first_selection != selection) pairs.emplace_back(first, place);
+        if (branch->lineage.selections != input->lineage.selections)
+          pairs.emplace_back(first, place);
       }
     }
   }
@@ -76,22 +90,28 @@ std::vector<std::pair<AxisPlace, AxisPlace>> AxesSharedByKey(const Node& node) {
 absl::Status PairSpecs(Node& node, Pairing pairing) {
   if (node.inputs.empty()) return Invalid("there is no dataset");
   const Lineage& first = node.inputs.front()->lineage;
+  const uint64_t own_scope = UniqueNumber();
   for (size_t i = 1; i < node.inputs.size(); ++i) {
     const Lineage& other = node.inputs[i]->lineage;
     std::vector<FieldSpec> fields = node.inputs[i]->spec.fields;
-    const bool same_records = SameRecords(first, other, pairing);
-    if (!same_records || !SamePasses(first, other, pairing)) {
-      for (FieldSpec& field : fields) {
-        Separate(field, same_records ? Shared::kRecord : Shared::kNothing,
-                 HashOf(first.selection, other.selection, other.passes));
-      }
+    if (const std::optional<Shared> shared =
+            LimitOfSharing(first, other, pairing)) {
+      // Branches that have the same records and passes stay together.
+      uint64_t scope = HashOf(own_scope, other.passes);
+      for (const uint64_t stage : other.selections)
+        scope = HashOf(scope, stage);
+      for (FieldSpec& field : fields) Separate(field, *shared, scope);
     }
     SL_RETURN_IF_ERROR(AddFields(node.spec, fields));
     // A Join leaves out the records that another branch lacks.
-    if (pairing != Pairing::kByPosition && other.selection != first.selection) {
+    if (pairing != Pairing::kByPosition &&
+        other.selections != first.selections) {
       node.lineage.Select();
     }
+    node.lineage.keys_may_repeat |= other.keys_may_repeat;
   }
+  // The other branches' records now go by keys that are not their own.
+  node.lineage.keys_may_repeat |= pairing == Pairing::kByChangedKey;
   FindTwinMaps(node);
   return absl::OkStatus();
 }

@@ -23,8 +23,8 @@ enum class Pairing : uint8_t {
 absl::Status PairSpecs(Node& node, Pairing pairing);
 
 // Rejects the records in which branches that share an axis differ in its
-// length. Two files that differ only in their extension have one key, which
-// Build cannot know.
+// length. Build cannot know whether two records have one key, as "a.wav" and
+// "a.mp3" do.
 absl::StatusOr<Records> CheckSharedAxes(OpenContext& context, Records paired);
 
 // A set of keys, which stand for their parts too.

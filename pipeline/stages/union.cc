@@ -82,7 +82,7 @@ absl::Status UniteSpecs(Node& node) {
   bool drawn = false;
   Lineage& lineage = node.lineage;
   uint64_t orders = HashOf(node.identity.name);
-  lineage.selection = lineage.passes = orders;
+  uint64_t selection = lineage.passes = orders;
   lineage.keys_may_repeat = true;
   for (const NodePtr& input : node.inputs) {
     const Spec& spec = input->spec;
@@ -96,12 +96,15 @@ absl::Status UniteSpecs(Node& node) {
       SL_RETURN_IF_ERROR(UniteFields(field, other, united));
     }
     node.spec.row_order = std::max(node.spec.row_order, spec.row_order);
-    lineage.selection = HashOf(lineage.selection, input->lineage.selection);
+    selection = HashOf(selection, input->lineage.selections.size());
+    for (const uint64_t stage : input->lineage.selections)
+      selection = HashOf(selection, stage);
     lineage.passes = HashOf(lineage.passes, input->lineage.passes);
     lineage.sampled |= input->lineage.sampled;
     drawn |= input->lineage.drawn_order != 0;
     orders = HashOf(orders, input->lineage.drawn_order);
   }
+  lineage.selections = {selection};
   lineage.drawn_order = drawn ? orders : 0;
   return absl::OkStatus();
 }

@@ -1,8 +1,10 @@
 // What Concat and Mix have in common.
 #pragma once
 
+#include <bit>
 #include <vector>
 
+#include "shapeline/base/hash.h"
 #include "shapeline/pipeline/internal/open/open_context.h"
 
 namespace shapeline::internal {
@@ -21,27 +23,33 @@ class Branches {
   Variation variation() const;
 
   int64_t Size(Scratch& scratch, int64_t branch, uint64_t pass) const {
-    return branches_[branch].order->Size(scratch,
-                                         branches_[branch].PassFor(pass));
+    return branches_[branch].order->Size(scratch, PassOf(branch, pass));
   }
   Visit At(Scratch& scratch, int64_t branch, uint64_t pass,
            int64_t position) const {
-    Visit visit = branches_[branch].order->At(
-        scratch, branches_[branch].PassFor(pass), position);
+    Visit visit =
+        branches_[branch].order->At(scratch, PassOf(branch, pass), position);
     visit.id += ids_.start(branch);
     return visit;
   }
 
  private:
-  // A pass of a branch is no pass of another, so that a dataset that is given
-  // twice has its own draws each time.
   struct Branch {
-    uint64_t PassFor(uint64_t pass) const { return pass * stride + offset; }
-
     OrderPtr order;
     uint64_t stride;
     uint64_t offset;
   };
+
+  // A pass of a branch is no pass of another, so that a dataset that is given
+  // twice has its own draws each time.
+  uint64_t PassOf(int64_t branch, uint64_t pass) const {
+    const auto& [order, stride, offset] = branches_[branch];
+    // Below dozens of Concats, the stride would shift the pass out of the word,
+    // and epochs would repeat.
+    return std::countl_zero(pass) < std::countr_zero(stride)
+               ? HashOf(pass, branch)
+               : pass * stride + offset;
+  }
 
   // Adds the inputs of `node`, and returns their fingerprint. Stages that were
   // flattened give the same passes and fingerprint as if they had been opened.

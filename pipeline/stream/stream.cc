@@ -51,6 +51,7 @@ class CheckingSink final : public Sink {
       : setup_(setup), spec_(std::move(spec)) {}
 
   bool Push(StreamItem item) override {
+    if (!item.error.ok()) return setup_.next.Push(std::move(item));
     const absl::Status valid = CheckRecord(spec_, item.fields);
     return setup_.next.Push(valid.ok() ? std::move(item)
                                        : item.Failed(setup_.label, valid));

@@ -14,8 +14,8 @@ namespace shapeline {
 namespace internal {
 namespace {
 
-// Requires the report's mutex.
-Report ReportOf(const StreamCore& core) {
+Report ReportOf(StreamCore& core) {
+  const std::lock_guard lock(core.report_mutex);
   Report report = core.report;
   report.skipped = core.bad_records.messages();
   // Only Map and Filter keep time.
@@ -144,12 +144,18 @@ class StreamRun final : private Emitter, private SinkHost {
   }
 
   void Generate() {
-    const absl::Status status = Guard([this] {
-      SL_RETURN_IF_ERROR(core_.graph.generator(*this));
+    if (core_.ranges.closing().stop_requested()) return;
+    const std::string& label = core_.graph.stages.front().label;
+    absl::Status status =
+        Guard([this] { return core_.graph.generator(*this); });
+    status = Guard([&] {
+      // It follows the records before it, however many threads are at those.
+      if (!status.ok())
+        First().Push({.error = MarkFatal(WithContext(label, status))});
       First().Finish();
       return absl::OkStatus();
     });
-    output_.Close(WithContext(core_.graph.stages.front().label, status));
+    output_.Close(WithContext(label, status));
   }
 
   StreamCore& core_;
@@ -193,9 +199,11 @@ class StreamReader {
       if (!error_.ok() || next_ != nullptr || ended_) return true;
       const Clock::time_point start = Clock::now();
       const bool ready = run_->output().Wait(deadline);
-      const std::lock_guard lock(core_->report_mutex);
-      core_->report.waited_seconds +=
-          std::chrono::duration<double>(Clock::now() - start).count();
+      {
+        const std::lock_guard lock(core_->report_mutex);
+        core_->report.waited_seconds +=
+            std::chrono::duration<double>(Clock::now() - start).count();
+      }
       if (!ready) return false;
       // Closing ends the queue too, which is no end of the stream.
       if (core_->ranges.Check(range_).ok()) error_ = TakeItem();
@@ -211,8 +219,11 @@ class StreamReader {
       return BadData("the stream ended without a batch: ",
                      ReportOf(*core_).ToString());
     }
-    if (item->batch == nullptr)
+    if (item->batch == nullptr) {
+      if (core_->bad_records.IsFatal(item->error)) return item->error;
+      const std::lock_guard lock(core_->report_mutex);
       return core_->bad_records.Skip(item->key.Hash(), item->error);
+    }
     had_batch_ = true;
     next_ = std::move(item->batch);
     return absl::OkStatus();
@@ -245,7 +256,6 @@ Epoch StreamLoader::NextEpoch() {
 
 Report StreamLoader::report() const {
   if (core_->ranges.LostThreads()) return {};
-  const std::lock_guard lock(core_->report_mutex);
   return internal::ReportOf(*core_);
 }
 

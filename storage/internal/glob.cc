@@ -102,9 +102,10 @@ class Walker {
 
   bool HasExtension(const std::string& name) const {
     return extensions_.empty() ||
-           std::ranges::any_of(extensions_, [&](const std::string& ending) {
-             return absl::EndsWithIgnoreCase(
-                 name, ending.starts_with('.') ? ending : '.' + ending);
+           std::ranges::any_of(extensions_, [&](const std::string& extension) {
+             return absl::EndsWithIgnoreCase(name, extension.starts_with('.')
+                                                       ? extension
+                                                       : '.' + extension);
            });
   }
 
@@ -141,7 +142,10 @@ class Walker {
       if (!IsKnownToBeNoFolder(name, error)) {
         return CannotFollow(entry, path, error);
       }
-      listing.broken_links += matched ? 0 : 1;
+      if (!matched || !HasExtension(name)) {
+        listing.broken_links.push_back(prefix_ + path);
+        return absl::OkStatus();
+      }
     } else if (!inside.empty()) {
       return Walk(path + '/', std::move(inside));
     }

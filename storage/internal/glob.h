@@ -24,7 +24,7 @@ struct Listing {
   int64_t hidden = 0;
   int64_t other_extensions = 0;
   int64_t special_files = 0;  // Such as pipes, sockets and devices.
-  int64_t broken_links = 0;
+  std::vector<std::string> broken_links;
 };
 
 // Takes the number of files that have been found so far, now and then.

@@ -114,6 +114,7 @@ TEST(ListFiles, CountsPipesAndBrokenLinksToOtherFiles) {
   EXPECT_EQ(report.rows, 1);
   EXPECT_EQ(report.Total("pipes, sockets and devices left out"), 1);
   EXPECT_EQ(report.Total("broken links left out"), 1);
+  EXPECT_THAT(report.warnings, ElementsAre(HasSubstr("notes.txt")));
 }
 
 TEST(ListFiles, SurvivesLinksToParentsAndToThemselves) {

@@ -136,12 +136,25 @@ TEST(Branches, OfOneRecordShareItsLengthAndDrawsWhateverWasFiltered) {
   }
 }
 
-TEST(Branches, UnderARepeatedKeyShareNoLength) {
+TEST(Branches, UnderARepeatedKeyShareNoDrawAndHaveTheirLengthsChecked) {
+  const auto both = [](const Dataset& data) {
+    return Zip({data.Take(1), data.Skip(1).Rename("x", "y")});
+  };
   const Dataset data =
       FromVector(Ramps({5, 7}), {.field = "x", .keys = {"a", "a"}});
-  const Dataset both = Zip({data.Take(1), data.Skip(1).Rename("x", "y")});
-  EXPECT_FALSE(ClaimsOneLength(both));
-  EXPECT_TRUE(CheckDataset(both.Batch(1)));
+  EXPECT_THAT(both(data).Open(), FailsWith("[5]", "[7]", "under one key"));
+  EXPECT_FALSE(ClaimsOneDraw(both(data.Map("x", Crop()))));
+}
+
+TEST(Branches, ShareLengthsAndDrawsWhereOneHoldsTheOther) {
+  const auto with_first = [](const Dataset& data) {
+    return Join({data.Take(1), data.Rename("x", "y")},
+                {.strip_suffixes = {"_clean"}, .drop_unmatched = true});
+  };
+  const Dataset cropped = with_first(Takes({30, 40}).Map("x", Crop()));
+  EXPECT_TRUE(ClaimsOneDraw(cropped));
+  EXPECT_EQ(EqualRows(cropped), 1);
+  EXPECT_TRUE(ClaimsOneLength(with_first(Concat({Long(), Long().Take(0)}))));
 }
 
 TEST(Branches, InOtherPassesShareNoDraw) {

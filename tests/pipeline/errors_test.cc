@@ -103,6 +103,51 @@ TEST(FatalError, IsNeverSkippedIfTheOptionsPickIt) {
   }
 }
 
+TEST(FatalError, ThatTheOptionsPickEndsTheSearchForFiller) {
+  std::atomic<int> calls = 0;
+  const Dataset data = Range(20000).Map("index", [&](int64_t) {
+    ++calls;
+    return ThrowAtTwo(2);
+  });
+  EXPECT_EQ(ThrownIndex(
+                TryBatches(data, {.threads = 1,
+                                  .skip_bad = 1,
+                                  .is_fatal =
+                                      [](const absl::Status&) { return true; }})
+                    .status()),
+            2);
+  EXPECT_LT(calls, 1000);
+}
+
+TEST(FatalError, MayBePickedByAFunctionThatUsesTheLoader) {
+  const StreamLoader* self = nullptr;
+  const auto after_two = [&](const absl::Status&) {
+    return self->report().batches >= 2;
+  };
+  StreamLoader loader =
+      Unwrap(Indices(4)
+                 .Map("index", ThrowAtTwo)
+                 .Open({.skip_bad = 1, .is_fatal = after_two}));
+  self = &loader;
+  EXPECT_EQ(ThrownIndex(ReadEpoch(loader).status()), 2);
+}
+
+TEST(Stream, DeliversAllThatCameBeforeItsGeneratorsError) {
+  const auto generate = [](Emitter& out) {
+    for (int i = 0; i < 20; ++i) out.Emit({Array<int64_t>({}).tensor()});
+    return absl::InternalError("torn");
+  };
+  const Stream stream =
+      FromGenerator({{.name = "x", .dtype = DType::kI64}}, generate)
+          .Map("x", [](int64_t x) { return x; });
+  for (const int threads : {1, 8}) {
+    StreamLoader loader =
+        Unwrap(stream.Open({.threads = threads, .skip_bad = 9}));
+    EXPECT_THAT(ReadEpoch(loader), FailsWith("FromGenerator at", "torn"));
+    EXPECT_EQ(loader.report().batches, 20);
+  }
+}
+
 TEST(FatalError, IsNeverSkippedIfMarkedOrNoFaultOfTheRecord) {
   for (const absl::Status& cause :
        {MarkFatal(absl::InternalError("why")),

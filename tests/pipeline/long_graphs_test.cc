@@ -1,5 +1,6 @@
 // Open does work in proportion to the number of stages.
 #include <atomic>
+#include <set>
 
 #include "shapeline/ops/flip.h"
 #include "shapeline/ops/random_speed.h"
@@ -81,6 +82,23 @@ TEST(LongGraph, OfConcatsGivesWhatItWouldIfEachWereOpened) {
   Dataset appended = Range(1);
   for (int i = 0; i < 2000; ++i) appended = Concat({appended, Range(1)});
   EXPECT_EQ(ReadRows(appended.Batch(500)).size(), 2001);
+}
+
+TEST(LongGraph, OfConcatsDrawsAnewInEveryEpoch) {
+  const Dataset drawn = Range(1).Map(
+      "index", [](int64_t, Random& random) { return random.Below(1 << 30); });
+  for (const bool flat : {true, false}) {
+    Dataset data = drawn;
+    for (int i = 0; i < 70; ++i)
+      data = Concat({flat ? data : data.Select("index"), drawn});
+    Loader loader = Unwrap(data.Batch(71).Open());
+    std::set<double> draws;
+    for (int epoch = 0; epoch < 5; ++epoch) {
+      const Records rows = RowsOf(NextBatches(loader));
+      for (const int row : {0, 8}) draws.insert(rows[row].fields[0].numbers[0]);
+    }
+    EXPECT_EQ(draws.size(), 10);
+  }
 }
 
 }  // namespace

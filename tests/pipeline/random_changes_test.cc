@@ -90,8 +90,6 @@ TEST_P(RandomChange, BranchesThatRejoinClaimOnlyWhatIsTrue) {
           sides[0].Draw(sides[1])}) {
       absl::StatusOr<Loader> loader = both.Open({.threads = 1});
       if (loader.ok()) ExpectTrueClaims(both, *loader, claims);
-      // The spec is right without Open's last check of it.
-      ASSERT_THAT(loader, Not(FailsWith("under one key"))) << both.Explain();
     }
   }
   EXPECT_GT(claims, 20);

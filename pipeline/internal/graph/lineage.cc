@@ -17,7 +17,7 @@ void Lineage::Reorder(std::string_view how) {
 }
 
 void Lineage::Select(std::string_view how) {
-  selection = how.empty() ? UniqueNumber() : HashOf(selection, how);
+  selections.push_back(how.empty() ? UniqueNumber() : HashOf(how));
 }
 
 void Lineage::AddRandomMaps(const std::string& field,
@@ -29,6 +29,7 @@ void Lineage::AddRandomMaps(const std::string& field,
 
 void Separate(FieldSpec& field, Shared shared, uint64_t scope) {
   if (field.draw != 0) field.draw = HashOf(field.draw, scope);
+  if (shared == Shared::kLengths) return;
   for (Axis& axis : field.axes) {
     if (shared == Shared::kNothing || AxisAccess::IsRandom(axis) ||
         AxisAccess::IsDeferred(axis)) {

@@ -23,8 +23,9 @@ struct Lineage {
   // Whether it depends on a user's code that has no version.
   bool unversioned = false;
 
-  // Equal for branches that have left out the same records; 0 for none.
-  uint64_t selection = 0;
+  // One number for each stage that has left out records. A branch whose numbers
+  // begin with another's has no record that the other lacks.
+  std::vector<uint64_t> selections;
   // Whether two different records may have one key.
   bool keys_may_repeat = false;
   // Equal for branches that read their sources in the same passes, and so with
@@ -52,6 +53,7 @@ struct Lineage {
 enum class Shared : uint8_t {
   kNothing,  // They are of different records.
   kRecord,   // They are of one record, with other draws.
+  kLengths,  // Open checks their lengths, but cannot check their draws.
 };
 
 // Withdraws the spec's claims that this field's lengths and draws equal those

@@ -43,7 +43,6 @@ Dataset AddStage(const StageInfo& info, const Where& where,
 std::vector<const Node*> ListStages(const Node& root) {
   std::vector<const Node*> stages;
   absl::flat_hash_set<const Node*> seen;
-  // No recursion, since a loop can build a graph of any depth.
   std::vector<std::pair<const Node*, size_t>> path = {{&root, 0}};
   while (!path.empty()) {
     auto& [node, next] = path.back();

@@ -47,8 +47,9 @@ absl::StatusOr<Batch> LoaderAccess::Preview(const Loader& loader, int64_t epoch,
   for (const std::string& field : fields.names()) {
     SL_ASSIGN_OR_RETURN(const int index, loader.spec().IndexOf(field));
     Scratch loading(Purpose::kLoad, plan->context());
-    SL_RETURN_IF_ERROR(
-        Guard([&] { return LoadOneField(loading, *batch, index); }));
+    SL_RETURN_IF_ERROR(Guard([&] {
+      return LoadOneField(loading, *batch, index, loader.core_->bad_records);
+    }));
   }
   batch->AddTotalsTo(*batch);
   return Batch(std::move(batch));

@@ -63,15 +63,17 @@ void LoadRow(Scratch& loading, BatchData& batch, int64_t row) {
   batch.errors.emplace(row, std::move(named));
 }
 
-absl::Status LoadOneField(Scratch& loading, BatchData& batch, int field) {
+absl::Status LoadOneField(Scratch& loading, BatchData& batch, int field,
+                          const BadRecords& bad_records) {
   FieldData& data = batch.fields[field];
   data.values = Tensor(batch.spec->fields[field].dtype, data.shape);
   for (int64_t row = 0; row < batch.plan.rows; ++row) {
     if (batch.weights[row] == 0) continue;
     absl::Status loaded =
         Guard([&] { return LoadField(loading, batch, field, row); });
-    if (IsFatal(loaded)) return loaded;
-    if (!loaded.ok()) batch.weights[row] = 0;
+    if (loaded.ok()) continue;
+    if (bad_records.IsFatal(loaded)) return loaded;
+    batch.weights[row] = 0;
   }
   return absl::OkStatus();
 }
@@ -100,8 +102,8 @@ bool AddFiller(BatchData& batch, bool with_values) {
 }
 
 absl::Status BorrowFiller(const EpochPlan& plan, int64_t consumed,
-                          Scratch& planning, Scratch& loading,
-                          BatchData& batch) {
+                          Scratch& planning, Scratch& loading, BatchData& batch,
+                          const BadRecords& bad_records) {
   BatchData totals;
   totals.step_rows = batch.step_rows;
   for (const FieldData& field : batch.fields) {
@@ -121,7 +123,8 @@ absl::Status BorrowFiller(const EpochPlan& plan, int64_t consumed,
       LayOut(planning, batch);
       Allocate(batch);
       LoadRow(loading, batch, 0);
-      if (!batch.errors.empty() && IsFatal(batch.errors.begin()->second)) {
+      if (!batch.errors.empty() &&
+          bad_records.IsFatal(batch.errors.begin()->second)) {
         return batch.errors.begin()->second;
       }
       if (!AddFiller(batch, true)) continue;

@@ -47,6 +47,7 @@ Prefetcher::Prefetcher(std::shared_ptr<const EpochPlan> plan, int64_t consumed,
                        RangeControl& control)
     : plan_(std::move(plan)),
       options_(options),
+      policy_(options),
       lookahead_(options, plan_->spec()),
       pool_(std::move(pool)),
       next_consumed_(consumed),
@@ -258,8 +259,9 @@ void Prefetcher::Finish(Worker& worker, LoadedStep& step, int64_t consumed) {
   BatchData& batch = *step.batch;
   step.status = Guard([&] {
     for (const auto& [row, error] : batch.errors) {
+      if (policy_.IsFatal(error)) return error;
       // A record that only lent itself as filler is another batch's to report.
-      if (row < batch.plan.real_rows || IsFatal(error)) {
+      if (row < batch.plan.real_rows) {
         step.bad_records.emplace_back(batch.plan.visits[row].id, error);
       }
     }
@@ -268,7 +270,7 @@ void Prefetcher::Finish(Worker& worker, LoadedStep& step, int64_t consumed) {
     }
     if (!AddFiller(batch, true)) {
       SL_RETURN_IF_ERROR(BorrowFiller(*plan_, consumed, worker.planning,
-                                      worker.loading, batch));
+                                      worker.loading, batch, policy_));
     }
     batch.AddTotalsTo(batch);
     return absl::OkStatus();

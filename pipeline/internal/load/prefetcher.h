@@ -17,6 +17,7 @@
 #include "shapeline/pipeline/internal/load/batch_pool.h"
 #include "shapeline/pipeline/internal/load/range_control.h"
 #include "shapeline/pipeline/internal/plan/epoch_plan.h"
+#include "shapeline/pipeline/internal/records/bad_records.h"
 #include "shapeline/pipeline/loader_options.h"
 #include "shapeline/pipeline/report.h"
 
@@ -98,6 +99,7 @@ class Prefetcher {
 
   const std::shared_ptr<const EpochPlan> plan_;
   const LoaderOptions options_;
+  const BadRecords policy_;  // The consumer does the counting.
   const Lookahead lookahead_;
   const std::shared_ptr<BatchPool> pool_;
 

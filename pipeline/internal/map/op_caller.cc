@@ -94,29 +94,31 @@ void OpCaller::MakeKernel() {
   window_kernel_ = dynamic_cast<WindowKernel*>(kernel_.get());
 }
 
-absl::Status OpCaller::Call(Counts* measuring) {
+inline absl::Status OpCaller::Call(Counts* measuring) {
   ++calls_;
   absl::Status status = Guard([&] {
     if (kernel_ == nullptr) MakeKernel();
     return measuring != nullptr ? kernel_->Measure(*this, *measuring)
                                 : kernel_->Run(*this);
   });
-  if (!misuse_.ok()) status = std::exchange(misuse_, absl::OkStatus());
-  if (!absl::IsResourceExhausted(status)) return status;
-  return CausedBy({status.code(), Cat(status.message(), DescribeSizes())},
-                  status);
+  if (!status.ok() || !misuse_.ok()) status = Explain(std::move(status));
+  return status;
 }
 
-std::string OpCaller::DescribeSizes() const {
+absl::Status OpCaller::Explain(absl::Status error) {
+  if (!misuse_.ok()) return std::exchange(misuse_, absl::OkStatus());
+  if (!absl::IsResourceExhausted(error)) return error;
   int64_t bytes = 0;
   for (const TensorRef& input : inputs) bytes += input.bytes();
-  return Cat("; its input is ",
-             Join(inputs, ", ",
-                  [](const TensorRef& input) {
-                    return Cat(input.dtype, input.shape);
-                  }),
-             " of ", CountOf(bytes, "byte"),
-             ", and its output has the extents ", Join(extents, ", "));
+  const auto type = [](const TensorRef& input) {
+    return Cat(input.dtype, input.shape);
+  };
+  return CausedBy(
+      {error.code(),
+       Cat(error.message(), "; its input is ", Join(inputs, ", ", type), " of ",
+           CountOf(bytes, "byte"), ", and its output has the extents ",
+           Join(extents, ", "))},
+      error);
 }
 
 absl::Status OpCaller::CheckOutputs() {

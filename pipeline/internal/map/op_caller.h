@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <string>
 #include <vector>
 
 #include "shapeline/pipeline/internal/map/bound_op.h"
@@ -48,7 +47,7 @@ class OpCaller final : private KernelCall {
   void MakeKernel();
   absl::Status Call(Counts* measuring);
   absl::Status CheckOutputs();
-  std::string DescribeSizes() const;
+  [[gnu::cold]] absl::Status Explain(absl::Status error);
 
   const BoundOp& op_;
   std::unique_ptr<Kernel> kernel_;

@@ -88,12 +88,12 @@ void OpenContext::ForEachRun(int64_t count,
 
 absl::StatusOr<Records> OpenContext::KeepIf(
     Records records, std::string_view what,
-    absl::FunctionRef<bool(OpenWorker&, int64_t)> keep) {
+    absl::FunctionRef<absl::StatusOr<bool>(OpenWorker&, int64_t)> keep) {
   std::vector<uint8_t> kept(records.count);
   // A function that cannot answer is a mistake in the program.
   const auto ask = [&](OpenWorker& worker, int64_t id) {
     return MarkFatal(Guard([&] {
-      kept[id] = keep(worker, id);
+      SL_ASSIGN_OR_RETURN(kept[id], keep(worker, id));
       return absl::OkStatus();
     }));
   };

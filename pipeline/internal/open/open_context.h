@@ -84,10 +84,11 @@ class OpenContext {
                   absl::FunctionRef<bool(int thread, Interval run)> body);
 
   // The records for which `keep`, called on all threads, is true. The others
-  // are counted as `what`, unless that is empty.
+  // are counted as `what`, unless that is empty. Every error of `keep` is
+  // fatal.
   absl::StatusOr<Records> KeepIf(
       Records records, std::string_view what,
-      absl::FunctionRef<bool(OpenWorker&, int64_t id)> keep);
+      absl::FunctionRef<absl::StatusOr<bool>(OpenWorker&, int64_t id)> keep);
 
   // Lists the bad records, which count towards skip_bad, and leaves them out.
   // So it does those that are marked in `dropped`, unless that is empty.

@@ -32,7 +32,6 @@ absl::Status BadRecords::CheckLimit() const {
 }
 
 absl::Status BadRecords::Skip(uint64_t record, const absl::Status& error) {
-  if (IsFatal(error)) return error;
   if (skipped_.contains(record)) return absl::OkStatus();
   if (count_ >= limit_) {
     return CausedBy(

@@ -30,8 +30,8 @@ class BadRecords {
   // Lists them, if Add has passed the limit.
   absl::Status CheckLimit() const;
 
-  // For a record that fails to load, and counts once however often it does.
-  // Returns its error if that is fatal or one too many.
+  // For a record that fails to load with an error that is not fatal. It counts
+  // once, however often it does. Returns its error if that is one too many.
   absl::Status Skip(uint64_t record, const absl::Status& error);
 
   // For Report::skipped.
