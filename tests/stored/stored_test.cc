@@ -98,6 +98,7 @@ TEST(Store, WritesWhatThisReleaseReads) {
 }
 
 TEST(Stored, Version1OpensWhole) { ExpectWhole(SHAPELINE_STORED "/version1"); }
+TEST(Stored, Version2OpensWhole) { ExpectWhole(SHAPELINE_STORED "/version2"); }
 
 }  // namespace
 }  // namespace shapeline::testing

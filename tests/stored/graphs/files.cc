@@ -49,6 +49,14 @@ std::vector<FrozenGraph> ListAndTextGraphs(const std::string& root) {
                                           {"start", ColumnType::kNumber},
                                           {"label", ColumnType::kInteger}},
                               .key = "audio"})),
+      FileGraph("manifest/key_function",
+                ReadManifest(root + "/clips.csv",
+                             {.columns = {{"audio", ColumnType::kPath}},
+                              .key = "audio",
+                              .key_function =
+                                  [](std::string_view key) {
+                                    return "of " + std::string(key);
+                                  }})),
       FileGraph("manifest/range",
                 ReadManifest(root + "/clips.csv",
                              {.columns = {{.name = "label",

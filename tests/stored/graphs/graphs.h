@@ -36,6 +36,7 @@ std::vector<FrozenGraph> CombinedGraphs(const std::string& root);
 std::vector<FrozenGraph> FunctionGraphs(const std::string& root);
 std::vector<FrozenGraph> OpGraphs(const std::string& root);
 std::vector<FrozenGraph> FileGraphs(const std::string& root);
+std::vector<FrozenGraph> BranchGraphs();
 std::vector<FrozenStream> FrozenStreams();
 
 // The graph whose index is stored.
@@ -55,6 +56,7 @@ inline std::vector<FrozenGraph> FrozenGraphs(const std::string& root) {
                    FunctionGraphs(root),
                    OpGraphs(root),
                    FileGraphs(root),
+                   BranchGraphs(),
                    {IndexedGraph(root)}});
 }
 
