@@ -89,9 +89,9 @@ void AddJobOptions(CLI::App& command, Flags& flags) {
                   "Bad records to go without")
       ->check(Count());
   command
-      .add_option(
-          "--memory-limit", flags.memory_limit,
-          "For the model and a step, as 4GiB; larger batches run in parts")
+      .add_option("--memory-limit", flags.memory_limit,
+                  "For the model and a step, as 4GiB; larger batches run in "
+                  "micro-batches")
       ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true))
       ->check(PositiveCount());
   recipes::Settings& settings = flags.data.settings;

@@ -18,6 +18,7 @@ extern const nn::Model model;
 extern const absl::StatusOr<nn::Device> cpu;
 
 namespace extending_page {
+extern absl::StatusOr<sl::Loader> loader;
 extern const absl::StatusOr<sl::Batch> batch;
 std::string SpeakerOf(std::string_view path);
 void Adopt(DLManagedTensor* tensor);
