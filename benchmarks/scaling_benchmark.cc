@@ -80,12 +80,13 @@ BENCHMARK_CAPTURE(TenTimesTheCorpus, speech_bucket, SpeechBucket)->Apply(Once);
 BENCHMARK_CAPTURE(TenTimesTheCorpus, paired_crop, PairedCrop)->Apply(Once);
 
 // A folder with two copies of a recording, so that a shuffle has to switch.
-std::string LongRecordings(const std::string& ending, int format, int minutes) {
+std::string LongRecordings(const std::string& extension, int format,
+                           int minutes) {
   const fs::path folder =
-      fs::path(Corpus()) / "long" / (ending + std::to_string(minutes));
-  if (fs::exists(folder / ("b." + ending))) return folder;
+      fs::path(Corpus()) / "long" / (extension + std::to_string(minutes));
+  if (fs::exists(folder / ("b." + extension))) return folder;
   fs::create_directories(folder);
-  const fs::path first = folder / ("a." + ending);
+  const fs::path first = folder / ("a." + extension);
   SF_INFO info = {};
   info.samplerate = 16000;
   info.channels = 1;
@@ -103,18 +104,18 @@ std::string LongRecordings(const std::string& ending, int format, int minutes) {
                     16000);
   }
   sf_close(file);
-  fs::create_hard_link(first, folder / ("b." + ending));
+  fs::create_hard_link(first, folder / ("b." + extension));
   return folder;
 }
 
 enum class Mixing : uint8_t { kFull, kSources, kCache };
 
 // The first epoch, since a Cache makes all later ones alike.
-void HourLongFiles(benchmark::State& state, const std::string& ending,
+void HourLongFiles(benchmark::State& state, const std::string& extension,
                    int format, Mixing mixing) {
   const auto seconds = [&](int minutes) {
     Dataset audio =
-        ListFiles(LongRecordings(ending, format, minutes), {.field = "x"})
+        ListFiles(LongRecordings(extension, format, minutes), {.field = "x"})
             .Map("x", DecodeAudio({.rate = 16000}));
     if (mixing == Mixing::kCache) audio = audio.Cache();
     const Dataset frames =

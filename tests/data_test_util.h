@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "shapeline/pipeline/sources.h"
+#include "shapeline/pipeline/stream.h"
 #include "shapeline/testing/files.h"
 #include "shapeline/testing/harness.h"
 #include "shapeline/testing/status_matchers.h"
@@ -59,6 +60,17 @@ inline Records PlainIndices(const std::vector<int>& indices) {
     records.push_back({std::to_string(index), {PlainField::Scalar(index)}});
   }
   return records;
+}
+
+// The records of a Range.
+inline Stream RangeStream(int64_t count) {
+  return FromGenerator({{.name = "index", .dtype = DType::kI64}},
+                       [count](Emitter& out) {
+                         Array<int64_t> index({});
+                         while (index() < count && out.Emit({index.tensor()}))
+                           ++index();
+                         return absl::OkStatus();
+                       });
 }
 
 inline std::vector<PlainBatch> NextBatches(BatchSource& source) {

@@ -14,7 +14,7 @@ using Seeds = std::vector<std::string>;
 struct Target {
   std::string_view name;
   void (*run)(std::string_view input);
-  // Sound inputs to start from.
+  // Valid inputs to start from.
   Seeds (*seeds)();
 };
 

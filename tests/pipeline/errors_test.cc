@@ -30,16 +30,6 @@ int64_t ThrowAtTwo(int64_t index) {
   return index;
 }
 
-Stream Indices(int64_t count) {
-  return FromGenerator({{.name = "index", .dtype = DType::kI64}},
-                       [count](Emitter& out) {
-                         Array<int64_t> index({});
-                         while (index() < count && out.Emit({index.tensor()}))
-                           ++index();
-                         return absl::OkStatus();
-                       });
-}
-
 // The first error of each place where a user's function of an index can run.
 template <typename Function>
 std::vector<absl::Status> ErrorsOf(Function function,
@@ -52,8 +42,8 @@ std::vector<absl::Status> ErrorsOf(Function function,
       TryBatches(Range(5).Map("index", function).Batch(5), options).status(),
       TryBatches(Range(5).Map("index", measured), options).status(),
       TryBatches(Range(5).Filter("index", keep), options).status(),
-      TryBatches(Indices(5).Map("index", function), options).status(),
-      TryBatches(Indices(5).Filter("index", keep), options).status()};
+      TryBatches(RangeStream(5).Map("index", function), options).status(),
+      TryBatches(RangeStream(5).Filter("index", keep), options).status()};
 }
 
 TEST(Exception, ReachesTheCallerWholeWithItsStageAndRecord) {
@@ -125,7 +115,7 @@ TEST(FatalError, MayBePickedByAFunctionThatUsesTheLoader) {
     return self->report().batches >= 2;
   };
   StreamLoader loader =
-      Unwrap(Indices(4)
+      Unwrap(RangeStream(4)
                  .Map("index", ThrowAtTwo)
                  .Open({.skip_bad = 1, .is_fatal = after_two}));
   self = &loader;
@@ -196,7 +186,7 @@ TEST(FailedAllocation, OfATensorGivesItsBytes) {
 
 TEST(Stream, CountsABadRecordOnceOverAllEpochs) {
   StreamLoader loader =
-      Unwrap(Indices(4).Map("index", ThrowAtTwo).Open({.skip_bad = 1}));
+      Unwrap(RangeStream(4).Map("index", ThrowAtTwo).Open({.skip_bad = 1}));
   for (int epoch = 0; epoch < 3; ++epoch) {
     EXPECT_THAT(NextKeys(loader), ElementsAre("0", "1", "3"));
   }

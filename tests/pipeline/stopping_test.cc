@@ -37,16 +37,6 @@ struct Gate {
   std::atomic<bool> left = false;
 };
 
-Stream Counting(int64_t count) {
-  return FromGenerator({{.name = "index", .dtype = DType::kI64}},
-                       [count](Emitter& out) {
-                         Array<int64_t> index({});
-                         while (index() < count && out.Emit({index.tensor()}))
-                           ++index();
-                         return absl::OkStatus();
-                       });
-}
-
 template <typename Data>
 class Stopping : public ::testing::Test {
  protected:
@@ -55,7 +45,7 @@ class Stopping : public ::testing::Test {
   static auto OpenWith(Function function) {
     const LoaderOptions options = {.threads = 2, .prefetch_bytes = 0};
     if constexpr (std::is_same_v<Data, Stream>) {
-      return Unwrap(Counting(3).Map("index", function).Open(options));
+      return Unwrap(RangeStream(3).Map("index", function).Open(options));
     } else {
       return Unwrap(Range(3).Map("index", function).Open(options));
     }
@@ -173,7 +163,7 @@ TEST(Stream, SharesItsThreadsBetweenAllStages) {
     };
     // Each record becomes more than a stage can hold.
     const auto spread = [](int64_t, View<int64_t, 20>) {};
-    Stream stream = Counting(kUnbounded).Map("index", spread).Unbatch();
+    Stream stream = RangeStream(kUnbounded).Map("index", spread).Unbatch();
     for (int stage = 0; stage < 6; ++stage) stream = stream.Map("index", note);
     EXPECT_EQ(ReadRows(stream.Take(300), {.threads = threads}).size(), 300);
     EXPECT_LE(seen.size(), threads);
