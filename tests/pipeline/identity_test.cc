@@ -123,8 +123,9 @@ TEST(Identity, InvalidatesMeasurementsByRevisionOptionsAndLimits) {
     EXPECT_EQ(calls, 0);
     for (const OpTraits& changed :
          {OpTraits{.revision = 1}, OpTraits{.options = "a"}}) {
-      open(changed, options);
-      EXPECT_EQ(calls, 4);
+      const Report report = open(changed, options).report();
+      EXPECT_GE(calls, 4);
+      EXPECT_EQ(report.warnings.size(), options.trusted_index.empty() ? 0 : 1);
     }
   }
   open({.limits = "a"}, cached);

@@ -88,11 +88,35 @@ bool FilesAreUnchanged(OpenContext& context, const Section& section) {
   return HoldsWord(section.parts[kFileStamp], stamp);
 }
 
-std::optional<Section> FindSection(OpenContext& context, uint64_t stamp) {
+// Asks the first record that was not bad.
+bool FilesAreMissing(OpenContext& context, const Section& section,
+                     int64_t width, MeasureRecord measure) {
+  int64_t id = 0;
+  for (const int64_t bad : section.parts[kBadIds].words())
+    id += bad == id ? 1 : 0;
+  std::vector<int64_t> words(width);
+  return id < context.input().count && absl::IsNotFound(Guard([&] {
+           return measure(context.worker(), id, absl::MakeSpan(words));
+         }));
+}
+
+std::optional<Section> FindSection(OpenContext& context, uint64_t stamp,
+                                   int64_t width, MeasureRecord measure) {
   const uint64_t key = context.section_key();
   const Section* trusted = context.index().FindTrusted(key);
   if (trusted != nullptr && Fits(*trusted, stamp, context.hashes())) {
     return *trusted;
+  }
+  if (trusted != nullptr && trusted->stamp == stamp &&
+      trusted->parts.size() >= kHashes) {
+    // Where the corpus is absent nothing will load, and the index still plans.
+    const bool missing = FilesAreMissing(context, *trusted, width, measure);
+    context.Warn(Cat(
+        "the trusted index was saved before an option or a decoder changed, ",
+        missing ? "and the files are not here to measure again"
+                : "so this stage was measured again",
+        "; call SaveIndex to renew it"));
+    if (missing) return *trusted;
   }
   std::optional<Section> cached =
       context.index().ReadCache(key, Variant(context.hashes()));
@@ -134,7 +158,8 @@ absl::StatusOr<Measurements> Measure(OpenContext& context, int64_t width,
   IndexStore& index = context.index();
   const bool storable = !context.node().lineage.unversioned;
   const uint64_t stamp = HashOf(input.fingerprint, input.count, width);
-  if (auto section = storable ? FindSection(context, stamp) : std::nullopt) {
+  if (auto section = storable ? FindSection(context, stamp, width, measure)
+                              : std::nullopt) {
     if (auto measured = Unpack(context, *section, width, measure)) {
       index.Keep(context.section_key(), *std::move(section));
       return *std::move(measured);
