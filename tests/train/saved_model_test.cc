@@ -126,6 +126,23 @@ TEST(SavedModelTest, RefusesWhatIsNoSoundModel) {
   EXPECT_THAT(trainer.LoadWeights(folder / "file"), FailsWith("damaged"));
 }
 
+TEST(SavedModelTest, SafetensorsMayHaveNarrowFloatsAndNullMetadata) {
+  const std::string header =
+      R"({"__metadata__": null,
+          "half": {"dtype": "F16", "shape": [2], "data_offsets": [0, 4]},
+          "brain": {"dtype": "BF16", "shape": [1], "data_offsets": [4, 6]}})";
+  const TempFolder folder;
+  const internal::Safetensors file =
+      Unwrap(internal::ReadSafetensors(folder.Write(
+          "file", testing::BytesOf<uint64_t>({header.size()}) + header +
+                      testing::BytesOf<uint16_t>({0x3E00, 0xC000, 0x4049}))));
+  EXPECT_THAT((file.tensors.at("half").ref().As<float, 2>()),
+              ::testing::ElementsAre(1.5, -2));
+  EXPECT_THAT((file.tensors.at("brain").ref().As<float, 1>()),
+              ::testing::ElementsAre(3.140625));
+  EXPECT_TRUE(file.metadata.empty());
+}
+
 TEST(SavedModelTest, ACheckpointOfOtherTokensIsRefused) {
   const TempFolder folder;
   const auto fit = [&](const std::vector<std::string>& tokens) {

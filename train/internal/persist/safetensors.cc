@@ -20,12 +20,24 @@ static_assert(std::endian::native == std::endian::little);
 using Json = nlohmann::json;
 constexpr const char* kMetadata = "__metadata__";
 
+// Every such number is exact as an f32.
+template <typename Narrow>
+void Widen(std::string_view stored, const MutableTensorRef& out) {
+  for (size_t i = 0; i < stored.size() / sizeof(Narrow); ++i) {
+    Narrow value;
+    stored.copy(reinterpret_cast<char*>(&value), sizeof(value),
+                i * sizeof(value));
+    reinterpret_cast<float*>(out.data)[i] = static_cast<float>(value);
+  }
+}
+
 absl::StatusOr<Tensor> ParseTensor(const Json& entry, std::string_view data) {
-  if (entry.at("dtype") != "F32") {
-    return BadData("expected F32, but found ", entry.at("dtype").dump());
+  const Json& dtype = entry.at("dtype");
+  if (dtype != "F32" && dtype != "F16" && dtype != "BF16") {
+    return BadData("expected F32, F16 or BF16, but found ", dtype.dump());
   }
   Shape shape;
-  uint64_t bytes = sizeof(float);
+  uint64_t bytes = dtype == "F32" ? sizeof(float) : sizeof(Float16);
   for (const Json& item : entry.at("shape")) {
     const auto extent = item.get<int64_t>();
     if (extent < 0 || __builtin_mul_overflow(bytes, extent, &bytes)) {
@@ -39,7 +51,12 @@ absl::StatusOr<Tensor> ParseTensor(const Json& entry, std::string_view data) {
     return BadData("its values are cut short");
   }
   Tensor tensor(DType::kF32, shape);
-  data.copy(reinterpret_cast<char*>(tensor.ref().data), bytes, begin);
+  if (dtype == "F32") {
+    data.copy(reinterpret_cast<char*>(tensor.ref().data), bytes, begin);
+  } else {
+    (dtype == "F16" ? Widen<Float16>
+                    : Widen<BFloat16>)(data.substr(begin, bytes), tensor.ref());
+  }
   return tensor;
 }
 
@@ -56,7 +73,7 @@ absl::StatusOr<Safetensors> Parse(std::string_view bytes) {
   Safetensors file;
   for (const auto& [name, entry] : header) {
     if (name == kMetadata) {
-      entry.get_to(file.metadata);
+      if (!entry.is_null()) entry.get_to(file.metadata);
       continue;
     }
     auto tensor = ParseTensor(entry, bytes.substr(header_size));
