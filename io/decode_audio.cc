@@ -209,7 +209,8 @@ class DecodeAudioOp final : public Op {
     return WithIdentity(IdentityOf(options_), {.inputs = kAny,
                                                .sizing = Sizing::kMeasured,
                                                .opens_path = true,
-                                               .version = "1"});
+                                               .version = "1",
+                                               .revision = 1});
   }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(

@@ -155,9 +155,10 @@ class DecodeImageOp final : public Op {
   }
 
   OpTraits traits() const override {
-    return WithIdentity(
-        IdentityOf(options_),
-        {.sizing = Sizing::kMeasured, .opens_path = true, .version = "1"});
+    return WithIdentity(IdentityOf(options_), {.sizing = Sizing::kMeasured,
+                                               .opens_path = true,
+                                               .version = "1",
+                                               .revision = 1});
   }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(

@@ -29,7 +29,7 @@ struct DecodeImageOptions {
   bool indices = false;
   // kU8 keeps the high byte of 16-bit files; kU16 scales others to 65535.
   DType dtype = DType::kU8;
-  // Turn a JPEG as its EXIF orientation says.
+  // Turn the image as its EXIF orientation says.
   bool orient = true;
   ReadLimits limits = {};
 };

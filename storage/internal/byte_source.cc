@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <utility>
 
 #include "shapeline/base/errors.h"
 
@@ -63,6 +64,25 @@ class FileSource final : public ByteSource {
   int64_t head_size_ = 0;
 };
 
+class SliceSource final : public ByteSource {
+ public:
+  SliceSource(std::unique_ptr<ByteSource> whole, int64_t begin, int64_t end)
+      : whole_(std::move(whole)), begin_(begin), size_(end - begin) {}
+
+  int64_t size() const override { return size_; }
+
+  absl::StatusOr<int64_t> Read(int64_t offset,
+                               absl::Span<std::byte> out) override {
+    if (offset < 0 || offset >= size_) return 0;
+    return whole_->Read(begin_ + offset, out.subspan(0, size_ - offset));
+  }
+
+ private:
+  std::unique_ptr<ByteSource> whole_;
+  int64_t begin_;
+  int64_t size_;
+};
+
 }  // namespace
 
 absl::Status ByteSource::ReadExactly(int64_t offset, void* out, int64_t size) {
@@ -101,6 +121,12 @@ absl::StatusOr<std::unique_ptr<ByteSource>> OpenFile(const std::string& path) {
   auto file = std::make_unique<FileSource>(descriptor);
   SL_RETURN_IF_ERROR(file->ReadHead());
   return file;
+}
+
+std::unique_ptr<ByteSource> SliceBytes(std::unique_ptr<ByteSource> whole,
+                                       int64_t begin, int64_t end) {
+  if (begin == 0 && end == whole->size()) return whole;
+  return std::make_unique<SliceSource>(std::move(whole), begin, end);
 }
 
 }  // namespace shapeline::internal

@@ -36,4 +36,8 @@ uint64_t LittleEndian(std::string_view bytes);
 
 absl::StatusOr<std::unique_ptr<ByteSource>> OpenFile(const std::string& path);
 
+// The bytes from `begin` to `end`, which lie within `whole`.
+std::unique_ptr<ByteSource> SliceBytes(std::unique_ptr<ByteSource> whole,
+                                       int64_t begin, int64_t end);
+
 }  // namespace shapeline::internal

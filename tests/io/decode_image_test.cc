@@ -236,7 +236,8 @@ TEST_F(Images, AreRefusedInOpenWhereverTheyAreCut) {
                 FailsWith("cut", "truncated"));
     EXPECT_EQ(Pixels(whole + "what a camera appends"), Pixels(whole));
   }
-  EXPECT_THAT(Load("GIF89a"), FailsWith("a.img", "PNG or a JPEG", "GIF89a"));
+  EXPECT_THAT(Load("no image"),
+              FailsWith("a.img", "PNG or a JPEG", "no image"));
 }
 
 TEST_F(Images, AreRefusedAsTheyLoadIfDamagedOrChanged) {

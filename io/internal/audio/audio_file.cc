@@ -10,7 +10,9 @@
 
 #include "shapeline/base/fast_paths.h"
 #include "shapeline/io/internal/audio/audio_frames.h"
+#include "shapeline/io/internal/audio/wav_24_in_32.h"
 #include "shapeline/io/internal/file_errors.h"
+#include "shapeline/io/internal/other_formats.h"
 
 namespace shapeline::internal {
 
@@ -18,6 +20,9 @@ absl::StatusOr<std::unique_ptr<AudioFile>> AudioFile::Open(
     const std::string& path, const ReadLimits& limits) {
   SL_ASSIGN_OR_RETURN(auto bytes, OpenFile(path));
   if (bytes->size() == 0) return BadData("the file is empty");
+  SL_ASSIGN_OR_RETURN(const int64_t start, FindAudioStart(*bytes));
+  const int64_t size = bytes->size();
+  bytes = SliceBytes(std::move(bytes), start, size);
   auto file = std::make_unique<AudioFile>(std::move(bytes), limits);
   if (FastPathsEnabled()) file->plain_ = PlainWav::Find(*file->bytes_);
   if (const std::optional<PlainWav>& wav = file->plain_) {
@@ -37,6 +42,9 @@ absl::StatusOr<std::unique_ptr<AudioFile>> AudioFile::Open(
 }
 
 absl::Status AudioFile::OpenInLibrary() {
+  SL_ASSIGN_OR_RETURN(const int64_t end, FindSamplesEnd(*bytes_));
+  SL_ASSIGN_OR_RETURN(bytes_,
+                      Align24BitSamples(SliceBytes(std::move(bytes_), 0, end)));
   SL_ASSIGN_OR_RETURN(const HeaderPatch size, CheckAudioHeader(*bytes_));
   SL_ASSIGN_OR_RETURN(patches_, HideWavTags(*bytes_, size));
   patches_.push_back(size);
@@ -107,6 +115,9 @@ absl::Status AudioFile::Start() {
   const std::lock_guard alone(opening);
   if (open()) return absl::OkStatus();
   SL_RETURN_IF_ERROR(read_error_);
+  SL_RETURN_IF_ERROR(RefuseOtherFormat(*bytes_));
+  if (bytes_->Peek(0, 4).value_or("") == "OggS")
+    SL_RETURN_IF_ERROR(CheckOggPages(*bytes_));
   return BadData("it is damaged, or no audio that libsndfile reads: ",
                  sf_strerror(nullptr));
 }

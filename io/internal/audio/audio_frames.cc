@@ -28,6 +28,20 @@ absl::StatusOr<int64_t> AfterId3Tags(ByteSource& bytes, int64_t at) {
   }
 }
 
+// How many zero bytes there are from `at` on, up to `most`.
+absl::StatusOr<int64_t> CountZeros(ByteSource& bytes, int64_t at,
+                                   int64_t most) {
+  int64_t zeros = 0;
+  for (int64_t step = 16; zeros < most; step = 4096) {
+    SL_ASSIGN_OR_RETURN(const std::string& block, bytes.Peek(at + zeros, step));
+    const auto run = static_cast<int64_t>(
+        std::min(block.find_first_not_of('\0'), block.size()));
+    zeros += run;
+    if (run < step) break;
+  }
+  return std::min(zeros, most);
+}
+
 struct MpegFrame {
   int64_t bytes;
   int64_t samples;
@@ -96,6 +110,26 @@ absl::StatusOr<std::optional<XingTag>> ReadXingTag(ByteSource& bytes) {
 
 }  // namespace
 
+absl::StatusOr<int64_t> FindAudioStart(ByteSource& bytes) {
+  constexpr int64_t kMostPadding = 1 << 20;
+  SL_ASSIGN_OR_RETURN(const int64_t after_tags, AfterId3Tags(bytes, 0));
+  if (after_tags >= bytes.size()) {
+    return BadData("it is truncated: it has an ID3 tag and no audio");
+  }
+  SL_ASSIGN_OR_RETURN(const int64_t zeros,
+                      CountZeros(bytes, after_tags, kMostPadding));
+  if (zeros == 0) return after_tags;
+  // Some formats start with zeros, so they are padding only before MPEG frames.
+  int64_t at = after_tags + zeros;
+  for (int frames = 0; frames < 2; ++frames) {
+    SL_ASSIGN_OR_RETURN(const std::string& head, bytes.Peek(at, 4));
+    const std::optional<MpegFrame> frame = ParseMpegFrame(head);
+    if (!frame) return after_tags;
+    at += frame->bytes;
+  }
+  return after_tags + zeros;
+}
+
 // RFC 3533: 27 bytes of header, the sizes of the segments, and the segments.
 absl::Status CheckOggPages(ByteSource& bytes) {
   constexpr int kFirstPage = 2;
@@ -163,6 +197,16 @@ absl::StatusOr<int64_t> CountMpegSamples(ByteSource& bytes) {
     if (!frame) break;
     at += frame->bytes;
     samples += frame->samples;
+  }
+  // A downloader that reserves the whole file leaves zeros where it stopped.
+  // Without a stated length, fewer than these may be a tagger's padding.
+  constexpr int64_t kMostPadding = 2048;
+  SL_ASSIGN_OR_RETURN(const int64_t zeros, CountZeros(bytes, at, kMostPadding));
+  if (frames > 0 &&
+      (stated.frames == 0 ? zeros == kMostPadding
+                          : frames < stated.frames && zeros >= 4)) {
+    return BadData("it is damaged: its MPEG frames give way to zeros after ",
+                   frames, " of them, as when a download was broken off");
   }
   // Encoders differ on whether the tag's own frame counts.
   if (at >= bytes.size() &&

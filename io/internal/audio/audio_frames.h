@@ -8,6 +8,10 @@
 
 namespace shapeline::internal {
 
+// Where the audio file proper starts, after any ID3 tags and their padding.
+// Taggers put those before containers of every kind.
+absl::StatusOr<int64_t> FindAudioStart(ByteSource& bytes);
+
 // Refuses a file that stops before its last page, or has several streams in a
 // row.
 absl::Status CheckOggPages(ByteSource& bytes);
@@ -19,7 +23,8 @@ absl::Status CheckFlacFrames(ByteSource& bytes);
 absl::StatusOr<bool> IsMpegOfUnstatedLength(ByteSource& bytes);
 
 // The samples in the frames up to the first thing that is neither frame nor
-// tag. Refuses a file that stops within a frame, or before its stated size.
+// tag. Refuses a file that stops within a frame or before its stated size, or
+// whose frames give way to zeros.
 absl::StatusOr<int64_t> CountMpegSamples(ByteSource& bytes);
 
 }  // namespace shapeline::internal

@@ -207,8 +207,13 @@ absl::StatusOr<HeaderPatch> CheckVoc(ByteSource& file) {
   return HeaderPatch();
 }
 
+struct SphereSizes {
+  int64_t header;
+  uint64_t samples;
+};
+
 // The header is text, with lines such as "sample_count -i 8000".
-absl::StatusOr<HeaderPatch> CheckSphere(ByteSource& file) {
+absl::StatusOr<SphereSizes> ReadSphereSizes(ByteSource& file) {
   SL_ASSIGN_OR_RETURN(const std::string& header, file.Peek(0, 1024));
   const auto number_after = [&](std::string_view name) {
     uint32_t number = 0;
@@ -222,14 +227,27 @@ absl::StatusOr<HeaderPatch> CheckSphere(ByteSource& file) {
   if (header.find("embedded-") != std::string::npos) {
     return BadData("it is a compressed SPHERE file; convert it with sph2pipe");
   }
-  const uint64_t promised =
+  return SphereSizes{
+      static_cast<int64_t>(number_after("NIST_1A\n")),
       number_after("sample_count -i") * number_after("channel_count -i") *
-      std::max<uint64_t>(number_after("sample_n_bytes -i"), 1);
-  const int64_t present =
-      file.size() - static_cast<int64_t>(number_after("NIST_1A\n"));
-  if (std::cmp_greater(promised, present))
-    return RefuseShortAudio(promised, present);
+          std::max<uint64_t>(number_after("sample_n_bytes -i"), 1)};
+}
+
+absl::StatusOr<HeaderPatch> CheckSphere(ByteSource& file) {
+  SL_ASSIGN_OR_RETURN(const SphereSizes sizes, ReadSphereSizes(file));
+  const int64_t present = file.size() - sizes.header;
+  if (std::cmp_greater(sizes.samples, present))
+    return RefuseShortAudio(sizes.samples, present);
   return HeaderPatch();
+}
+
+// The file's size, if the chunk states none.
+absl::StatusOr<int64_t> EndOfChunk(ByteSource& file, const SizeField& field) {
+  SL_ASSIGN_OR_RETURN(const uint64_t stated, field.Read(file));
+  return std::cmp_greater(stated, field.empty_size) &&
+                 std::cmp_less(stated, file.size() - field.counted_from)
+             ? field.counted_from + static_cast<int64_t>(stated)
+             : file.size();
 }
 
 }  // namespace
@@ -245,6 +263,39 @@ absl::StatusOr<HeaderPatch> CheckAudioHeader(ByteSource& bytes) {
   if (start.starts_with("Creative Voi")) return CheckVoc(bytes);
   if (start.starts_with("NIST_1A\n")) return CheckSphere(bytes);
   return HeaderPatch();
+}
+
+absl::StatusOr<int64_t> FindSamplesEnd(ByteSource& bytes) {
+  SL_ASSIGN_OR_RETURN(const std::string& start, bytes.Peek(0, 12));
+  if (start.size() < 12) return bytes.size();
+  if (start.starts_with("NIST_1A\n")) {
+    SL_ASSIGN_OR_RETURN(const SphereSizes sizes, ReadSphereSizes(bytes));
+    // Without a count, or a width, the header does not say where they end.
+    SL_ASSIGN_OR_RETURN(const std::string& header, bytes.Peek(0, 1024));
+    const bool stated = sizes.samples > 0 &&
+                        header.find("sample_n_bytes -i") != std::string::npos;
+    return stated && std::cmp_less(sizes.samples, bytes.size() - sizes.header)
+               ? sizes.header + static_cast<int64_t>(sizes.samples)
+               : bytes.size();
+  }
+  const std::optional<ChunkFormat> format = ChunkFormatOf(start);
+  if (!format || !(start.starts_with("riff") || format->samples_id == "BODY"))
+    return bytes.size();
+  SL_ASSIGN_OR_RETURN(const auto field,
+                      ChunkWalker(bytes, *format).Find(format->samples_id));
+  return field ? EndOfChunk(bytes, *field) : bytes.size();
+}
+
+absl::StatusOr<std::optional<WavChunk>> FindWavChunk(ByteSource& bytes,
+                                                     std::string_view id) {
+  SL_ASSIGN_OR_RETURN(const std::string& start, bytes.Peek(0, 12));
+  if (!start.starts_with("RIFF") || !start.ends_with("WAVE"))
+    return std::nullopt;
+  SL_ASSIGN_OR_RETURN(const auto field,
+                      ChunkWalker(bytes, {12, "data", false}).Find(id));
+  if (!field) return std::nullopt;
+  SL_ASSIGN_OR_RETURN(const int64_t end, EndOfChunk(bytes, *field));
+  return WavChunk{field->counted_from, end};
 }
 
 absl::StatusOr<std::vector<HeaderPatch>> HideWavTags(ByteSource& bytes,

@@ -3,7 +3,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "shapeline/storage/internal/byte_source.h"
@@ -19,6 +21,18 @@ struct HeaderPatch {
 // Refuses a WAV, RF64, Wave64, AIFF, 8SVX, CAF, AU, VOC or SPHERE file that has
 // fewer samples than it states. Where it states no size, the patch fills it in.
 absl::StatusOr<HeaderPatch> CheckAudioHeader(ByteSource& bytes);
+
+// Where the samples end, in the containers from which libsndfile would go on to
+// read what follows them as audio; otherwise the file's size.
+absl::StatusOr<int64_t> FindSamplesEnd(ByteSource& bytes);
+
+// Where the body of a little-endian WAV's first chunk with this id lies.
+struct WavChunk {
+  int64_t begin = 0;
+  int64_t end = 0;
+};
+absl::StatusOr<std::optional<WavChunk>> FindWavChunk(ByteSource& bytes,
+                                                     std::string_view id);
 
 // Makes padding of a WAV's lists of tags: we read none, and libsndfile 1.2
 // loops for ever on one with a negative size. `size` is from CheckAudioHeader.

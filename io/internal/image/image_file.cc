@@ -4,6 +4,7 @@
 
 #include "absl/strings/escaping.h"
 #include "shapeline/io/internal/file_errors.h"
+#include "shapeline/io/internal/other_formats.h"
 
 namespace shapeline::internal {
 
@@ -14,6 +15,7 @@ absl::StatusOr<std::unique_ptr<ImageFile>> ImageFile::Open(
   if (start.empty()) return BadData("the file is empty");
   if (start.starts_with("\x89PNG")) return OpenPng(std::move(bytes), limits);
   if (start.starts_with("\xFF\xD8")) return OpenJpeg(std::move(bytes), limits);
+  SL_RETURN_IF_ERROR(RefuseOtherFormat(*bytes));
   return BadData("expected a PNG or a JPEG, but the file starts with \"",
                  absl::CHexEscape(start), '"');
 }

@@ -4,7 +4,6 @@
 #include <jpeglib.h>
 #include <jerror.h>
 // clang-format on
-#include <libexif/exif-data.h>
 
 #include <algorithm>
 #include <array>
@@ -13,6 +12,7 @@
 #include <vector>
 
 #include "shapeline/io/internal/file_errors.h"
+#include "shapeline/io/internal/image/exif.h"
 #include "shapeline/io/internal/image/image_file.h"
 
 namespace shapeline::internal {
@@ -21,26 +21,6 @@ namespace {
 // Encoders write about ten, and each costs a pass over the whole image.
 constexpr int kMostJpegScans = 500;
 constexpr std::string_view kJpegEnd = "\xFF\xD9";
-
-// 1 where the marker is no EXIF, or has no valid orientation.
-int ExifOrientation(const jpeg_marker_struct& marker) {
-  const std::unique_ptr<ExifData, void (*)(ExifData*)> exif(exif_data_new(),
-                                                            exif_data_unref);
-  if (exif == nullptr) return 1;
-  exif_data_unset_option(exif.get(), EXIF_DATA_OPTION_FOLLOW_SPECIFICATION);
-  exif_data_load_data(exif.get(), marker.data, marker.data_length);
-  const ExifEntry* entry =
-      exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
-  if (entry == nullptr) return 1;
-  const ExifByteOrder order = exif_data_get_byte_order(exif.get());
-  uint32_t value = 1;
-  if (entry->format == EXIF_FORMAT_SHORT && entry->size >= 2) {
-    value = exif_get_short(entry->data, order);
-  } else if (entry->format == EXIF_FORMAT_LONG && entry->size >= 4) {
-    value = exif_get_long(entry->data, order);
-  }
-  return value >= 1 && value <= 8 ? static_cast<int>(value) : 1;
-}
 
 // In place. Adobe's files hold what each ink leaves of white, and others the
 // ink itself.
@@ -92,7 +72,7 @@ class JpegFile final : public ImageFile {
       const std::string_view data(reinterpret_cast<const char*>(marker->data),
                                   marker->data_length);
       if (!data.starts_with("Exif")) continue;
-      header_.orientation = ExifOrientation(*marker);
+      header_.orientation = ExifOrientation(data);
       break;
     }
     // A Huffman code spends at least a bit on each block.

@@ -3,11 +3,13 @@
 
 #include <algorithm>
 #include <csetjmp>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "shapeline/base/fast_paths.h"
 #include "shapeline/io/internal/file_errors.h"
+#include "shapeline/io/internal/image/exif.h"
 #include "shapeline/io/internal/image/image_file.h"
 #include "shapeline/io/internal/image/plain_png.h"
 
@@ -34,7 +36,6 @@ class PngFile final : public ImageFile {
       png_set_read_fn(png_, this, Supply);
       png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
       png_set_compression_buffer_size(png_, kPngBlockBytes);
-      png_set_crc_action(png_, PNG_CRC_ERROR_QUIT, PNG_CRC_ERROR_QUIT);
       // Texts and profiles, of any size, are skipped and never inflated.
       png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
       png_set_chunk_malloc_max(png_, 0);
@@ -50,6 +51,7 @@ class PngFile final : public ImageFile {
                .bits = std::max<int>(8, png_get_bit_depth(png_, info_)),
                .has_indices = color == PNG_COLOR_TYPE_PALETTE ||
                               color == PNG_COLOR_TYPE_GRAY};
+    SL_RETURN_IF_ERROR(ReadOrientation());
     const int pixel_bits =
         png_get_bit_depth(png_, info_) * png_get_channels(png_, info_);
     return CheckSize(
@@ -145,13 +147,45 @@ class PngFile final : public ImageFile {
   }
 
   absl::Status Fetch(png_bytep out, int64_t size) {
-    if ((png_get_io_state(png_) & PNG_IO_CHUNK_HDR) != 0) chunk_ = offset_;
+    const bool head = (png_get_io_state(png_) & PNG_IO_CHUNK_HDR) != 0;
+    if (head) chunk_ = offset_;
     if (header_.height == 0 && offset_ + size > limits_.header_bytes) {
       return OverLimit("its header has too many bytes", limits_.header_bytes,
                        "header_bytes");
     }
-    return bytes_->ReadExactly(std::exchange(offset_, offset_ + size), out,
-                               size);
+    SL_RETURN_IF_ERROR(
+        bytes_->ReadExactly(std::exchange(offset_, offset_ + size), out, size));
+    if (head && size == 8)
+      NoteChunk({reinterpret_cast<const char*>(out) + 4, 4});
+    return absl::OkStatus();
+  }
+
+  void NoteChunk(std::string_view type) {
+    if (type == "eXIf" && exif_chunk_ == 0) exif_chunk_ = chunk_;
+    // A wrong CRC matters only in the optional chunks that change the pixels.
+    // The type that it covers may be what was damaged, so it must be a known
+    // one.
+    constexpr std::string_view kUnread[] = {
+        "bKGD", "cHRM", "cICP", "gAMA", "hIST", "iCCP", "iTXt",
+        "pHYs", "sBIT", "sPLT", "sRGB", "tEXt", "tIME", "zTXt"};
+    png_set_crc_action(png_, PNG_CRC_ERROR_QUIT,
+                       std::ranges::count(kUnread, type) > 0
+                           ? PNG_CRC_WARN_DISCARD
+                           : PNG_CRC_ERROR_QUIT);
+  }
+
+  absl::Status ReadOrientation() {
+    if (exif_chunk_ == 0) return absl::OkStatus();
+    SL_ASSIGN_OR_RETURN(const std::string& size, bytes_->Peek(exif_chunk_, 4));
+    // EXIF is at most 64 KiB, as in a JPEG's marker.
+    SL_ASSIGN_OR_RETURN(
+        const std::string& block,
+        bytes_->Peek(exif_chunk_ + 8,
+                     std::min<int64_t>(kPngBlockBytes, BigEndian(size))));
+    // Some writers keep the prefix that it has in a JPEG.
+    header_.orientation = ExifOrientation(
+        block.starts_with("Exif") ? block : std::string("Exif\0\0", 6) + block);
+    return absl::OkStatus();
   }
 
   absl::Status LookUp(const uint8_t* indices, int64_t count) {
@@ -200,6 +234,7 @@ class PngFile final : public ImageFile {
   png_infop info_;
   int64_t offset_ = 0;
   int64_t chunk_ = 0;  // Where the one that libpng is in starts.
+  int64_t exif_chunk_ = 0;
   std::vector<uint8_t> colors_;
 };
 
