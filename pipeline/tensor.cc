@@ -18,14 +18,14 @@ constexpr std::align_val_t kAlignment{64};
 class AllocationFailure final : public std::bad_alloc {
  public:
   AllocationFailure(DType dtype, const Shape& shape, int64_t bytes)
-      : message_(internal::Cat("cannot allocate ", bytes, " bytes for ", dtype,
-                               shape)) {}
+      : message_(std::make_shared<std::string>(internal::Cat(
+            "cannot allocate ", bytes, " bytes for ", dtype, shape))) {}
 
-  const char* what() const noexcept override { return message_.what(); }
+  const char* what() const noexcept override { return message_->c_str(); }
 
  private:
-  std::runtime_error
-      message_;  // Unlike a string, it is copied without throwing.
+  // Shared, so that copying the exception cannot throw.
+  std::shared_ptr<const std::string> message_;
 };
 
 int64_t CheckedBytes(DType dtype, const Shape& shape) {
