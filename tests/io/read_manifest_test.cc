@@ -113,6 +113,30 @@ TEST_F(Manifests, ListEveryBadRowWithItsLine) {
                 "found 2"));
 }
 
+TEST_F(Manifests, BlameTheOddRowEvenIfItComesFirst) {
+  std::string plain;
+  std::string padded;
+  for (int row = 0; row < 30; ++row) {
+    plain += "1,a\n";
+    padded += "1,a,\n";
+  }
+  for (const std::string& rows : {"0,Well then,\n" + plain, "0,b\n" + padded,
+                                  "0,b,\n" + plain.substr(0, 8)}) {
+    EXPECT_THAT(Manifest("id,text\n" + rows, two).Open(),
+                FailsWith("1 bad record:", "m.txt:2\""));
+  }
+}
+
+TEST_F(Manifests, IgnorePythonsNanOnlyInColumnsThatAreNotRead) {
+  EXPECT_THAT(
+      Cells(
+          R"({"id": 1, "snr": NaN, "text": "a \" NaN", "range": [-Infinity, Infinity]})",
+          two),
+      ElementsAre("a \" NaN"));
+  EXPECT_THAT(Manifest(R"({"id": 1, "text": NaN})", two).Open(),
+              FailsWith("column \"text\"", "NaN"));
+}
+
 TEST_F(Manifests, TypeColumnsByDeclarationAlone) {
   EXPECT_THAT(Cells("text\nnull\nnan\n007\n", {.columns = {{"text"}}}),
               ElementsAre("null", "nan", "007"));

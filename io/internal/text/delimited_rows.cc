@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <optional>
 #include <tuple>
@@ -162,30 +163,77 @@ class TableBody {
 
   // From the reader's current line on, which ends up at the row's last.
   absl::Status ReadRow() {
-    row_.line = reading_.lines.number();
+    line_ = reading_.lines.number();
     SL_ASSIGN_OR_RETURN(const bool valid, Split());
     const Cells& cells = splitter_.cells();
     if (valid && UsedWidth(cells) == 0) {
       reading_.counts.Add(kEmptyRows);
     } else if (valid && cells == header_.names && cells.size() > 1) {
       reading_.counts.Add("repeated headers left out");
+    } else if (!voted_) {
+      first_rows_.push_back({line_, valid, cells, reading_.lines.line()});
+      if (first_rows_.size() == kVotingRows) Flush();
     } else {
-      row_.fault = valid ? CheckWidth(cells)
-                         : BadData(
-                               "a quote stands within a quoted cell; double "
-                               "it, or set `quotes` to false");
-      if (row_.fault.ok()) row_.fault = CheckIsRecord(cells);
-      row_.cells.resize(header_.columns.places.size());
-      for (size_t i = 0; i < row_.cells.size(); ++i) {
-        const int64_t place = header_.columns.places[i];
-        row_.cells[i] = place < std::ssize(cells) ? cells[place] : "";
-      }
-      reading_.take(row_);
+      Take(line_, valid, cells, reading_.lines.line());
     }
     return absl::OkStatus();
   }
 
+  // Passes on the first rows, which are held until they can vote on the width.
+  void Flush() {
+    if (std::exchange(voted_, true)) return;
+    std::map<int64_t, int> votes;
+    int most = 0;
+    for (const HeldRow& row : first_rows_) {
+      const int64_t width = std::ssize(row.cells);
+      if (row.valid && CouldFit(row.cells) && ++votes[width] > most) {
+        most = votes[width];
+        width_ = width;
+        model_line_ = row.line;
+      }
+    }
+    for (const HeldRow& row : first_rows_)
+      Take(row.line, row.valid, row.cells, row.text);
+    first_rows_.clear();
+  }
+
  private:
+  static constexpr size_t kVotingRows = 16;
+
+  struct HeldRow {
+    int64_t line;
+    bool valid;
+    Cells cells;
+    std::string text;
+  };
+
+  void Take(int64_t line, bool valid, const Cells& cells,
+            std::string_view text) {
+    row_.line = line;
+    row_.fault = valid ? CheckWidth(cells, text)
+                       : BadData(
+                             "a quote stands within a quoted cell; double it, "
+                             "or set `quotes` to false");
+    if (row_.fault.ok()) row_.fault = CheckIsRecord(cells);
+    row_.cells.resize(header_.columns.places.size());
+    for (size_t i = 0; i < row_.cells.size(); ++i) {
+      const int64_t place = header_.columns.places[i];
+      row_.cells[i] = place < std::ssize(cells) ? cells[place] : "";
+    }
+    reading_.take(row_);
+  }
+
+  int64_t NamedWidth() const {
+    return reading_.options.header ? UsedWidth(header_.names)
+                                   : std::ssize(header_.names);
+  }
+
+  bool CouldFit(const Cells& cells) const {
+    return cells.size() == header_.names.size() ||
+           (std::ssize(cells) >= NamedWidth() &&
+            UsedWidth(cells) <= NamedWidth());
+  }
+
   // False for a row with a stray quote.
   absl::StatusOr<bool> Split() {
     using enum CellSplitter::Outcome;
@@ -198,16 +246,16 @@ class TableBody {
       if (!more) break;
       bytes += std::ssize(lines.line()) + 1;
       if (bytes > limit) {
-        return OverLimit(Cat("line ", row_.line,
-                             " opens a quote whose row has too many bytes"),
-                         limit, "line_bytes");
+        return OverLimit(
+            Cat("line ", line_, " opens a quote whose row has too many bytes"),
+            limit, "line_bytes");
       }
       outcome = splitter_.Add(lines.line());
     }
     reading_.counts.Add("rows of several lines");
     if (outcome == kComplete) return true;
     // Nobody can tell how many rows it has swallowed.
-    return BadData("line ", row_.line,
+    return BadData("line ", line_,
                    " opens a quote that is not closed; close it, or set "
                    "`quotes` to false");
   }
@@ -225,14 +273,12 @@ class TableBody {
 
   // Delimiters at the ends of lines are harmless only if all rows have them:
   // in one row, they may as well come from a delimiter in its text.
-  absl::Status CheckWidth(const Cells& cells) {
+  absl::Status CheckWidth(const Cells& cells, std::string_view text) {
     const int64_t width = std::ssize(cells);
-    const int64_t named = reading_.options.header ? UsedWidth(header_.names)
-                                                  : std::ssize(header_.names);
-    if (width_ == 0 && (width == std::ssize(header_.names) ||
-                        (width >= named && UsedWidth(cells) <= named))) {
+    const int64_t named = NamedWidth();
+    if (width_ == 0 && CouldFit(cells)) {
       width_ = width;
-      first_line_ = row_.line;
+      model_line_ = row_.line;
     }
     const bool padded = width > named && UsedWidth(cells) > named &&
                         width != std::ssize(header_.names);
@@ -240,18 +286,20 @@ class TableBody {
     const bool like_first = !padded && width_ > named;
     return BadData("expected ", CountOf(like_first ? width_ : named, "cell"),
                    " between ", Quote({&header_.dialect.delimiter, 1}),
-                   like_first ? Cat(", as in line ", first_line_) : "",
-                   ", but found ", width, ": ",
-                   ShowText(reading_.lines.line()));
+                   like_first ? Cat(", as in line ", model_line_) : "",
+                   ", but found ", width, ": ", ShowText(text));
   }
 
   const RowReading& reading_;
   TableHeader header_;
   CellSplitter splitter_;
   ManifestRow row_;
-  // Of the first valid row.
+  int64_t line_ = 0;  // Where the row that is being split starts.
+  std::vector<HeldRow> first_rows_;
+  bool voted_ = false;
+  // That of most of the first rows, and a line that has it.
   int64_t width_ = 0;
-  int64_t first_line_ = 0;
+  int64_t model_line_ = 0;
 };
 
 }  // namespace
@@ -268,6 +316,7 @@ absl::Status ReadDelimitedRows(const RowReading& reading) {
     SL_RETURN_IF_ERROR(body.ReadRow());
     SL_ASSIGN_OR_RETURN(more, reading.lines.Next());
   }
+  body.Flush();
   return absl::OkStatus();
 }
 

@@ -8,6 +8,28 @@
 namespace shapeline::internal {
 namespace {
 
+// Python's json module writes NaN and Infinity, which JSON lacks. Like null,
+// they are harmless in a column that is not read.
+std::string NonFiniteAsNull(std::string_view line, bool& found) {
+  constexpr std::string_view kWords[] = {"NaN", "Infinity", "-Infinity"};
+  std::string json;
+  for (bool in_string = false; !line.empty();) {
+    const auto* word = std::ranges::find_if(
+        kWords, [&](std::string_view each) { return line.starts_with(each); });
+    if (!in_string && word != std::end(kWords)) {
+      found = true;
+      json += "null";
+      line.remove_prefix(word->size());
+      continue;
+    }
+    if (line[0] == '"') in_string = !in_string;
+    const std::string_view next = line.substr(0, line[0] == '\\' ? 2 : 1);
+    json += next;
+    line.remove_prefix(next.size());
+  }
+  return json;
+}
+
 // Flattens one line's object into names and values. Unlike a parsed document,
 // it keeps each number as it is spelled.
 class JsonMembers final : public nlohmann::json::json_sax_t {
@@ -30,11 +52,17 @@ class JsonMembers final : public nlohmann::json::json_sax_t {
     prefixes_.clear();
     depth_ = 0;
     fault_ = absl::OkStatus();
-    nlohmann::json::sax_parse(line, this);
+    has_nan_ = false;
+    const bool plain = line.find("NaN") == std::string::npos &&
+                       line.find("Infinity") == std::string::npos;
+    plain ? nlohmann::json::sax_parse(line, this)
+          : nlohmann::json::sax_parse(NonFiniteAsNull(line, has_nan_), this);
     return fault_;
   }
 
-  bool null() override { return Add("null", false); }
+  bool null() override {
+    return Add(has_nan_ ? "null, NaN or an infinity" : "null", false);
+  }
   bool boolean(bool value) override { return Add(value ? "true" : "false"); }
   bool number_integer(int64_t value) override {
     return Add(std::to_string(value));
@@ -109,6 +137,7 @@ class JsonMembers final : public nlohmann::json::json_sax_t {
   }
 
   int nesting_;
+  bool has_nan_ = false;
   size_t longest_name_ = 0;
   std::vector<std::string> prefixes_;
   int depth_ = 0;
