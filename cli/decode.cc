@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
+#include <fstream>
 #include <iostream>
 #include <nlohmann/json.hpp>
 #include <sstream>
+#include <string_view>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -102,6 +104,17 @@ absl::StatusOr<Tensor> LoadArray(const DecodeFlags& flags) {
   return values;
 }
 
+// `decode *.wav` would otherwise turn the second recording into an array.
+bool MayReplace(const std::string& path) {
+  std::error_code ignored;
+  if (!std::filesystem::exists(path, ignored)) return true;
+  if (!std::filesystem::is_regular_file(path, ignored)) return false;
+  constexpr std::string_view kSignature = "\x93NUMPY";
+  std::string start(kSignature.size(), '\0');
+  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  return start == kSignature || std::filesystem::file_size(path, ignored) == 0;
+}
+
 std::string NameOf(DType dtype) {
   std::ostringstream name;
   name << dtype;
@@ -134,6 +147,12 @@ absl::StatusOr<Json> Decode(const DecodeFlags& flags) {
   if (std::error_code ignored;
       std::filesystem::equivalent(flags.file, flags.out, ignored)) {
     return absl::InvalidArgumentError("the output would replace the input");
+  }
+
+  if (!MayReplace(flags.out)) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "\"", flags.out,
+        "\" exists and is no .npy file; give another output, or remove it"));
   }
 
   Json json = {{"kind", kind == FileKind::kAudio   ? "audio"

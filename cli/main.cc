@@ -1,5 +1,6 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cstdio>
 #include <exception>
 #include <iostream>
 #include <limits>
@@ -291,7 +292,10 @@ int Main(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   try {
-    return shapeline::cli::Main(argc, argv);
+    const int status = shapeline::cli::Main(argc, argv);
+    if (std::cout.flush() && std::ferror(stdout) == 0) return status;
+    std::cerr << "shapeline: cannot write the output\n";
+    return shapeline::cli::kBadData;
   } catch (const std::exception& exception) {  // Such as no memory.
     std::cerr << "shapeline: " << exception.what() << '\n';
     return shapeline::cli::kBadData;

@@ -91,6 +91,21 @@ TEST_F(FileCommands, DecodeSavesWhatAPipelineWouldSee) {
   ExpectIn("out", "x.npy: f32[4000, 1] at 8000 Hz");
 }
 
+TEST_F(FileCommands, DecodeReplacesOnlyAnNpyFile) {
+  const std::string recording = folder_.Read("data/b");
+  EXPECT_EQ(Run("decode data/a.wav data/b"), 2);
+  ExpectIn("err", "is no .npy file");
+  EXPECT_EQ(folder_.Read("data/b"), recording);
+  EXPECT_EQ(Run("decode data/a.wav data/d.npy"), 0);
+}
+
+TEST_F(FileCommands, FailIfTheirOutputCannotBeWritten) {
+  std::filesystem::create_symlink("/dev/full", folder_ / "out");
+  const int status = std::system(ShellLine("scan data/a.wav").c_str());
+  EXPECT_EQ(WEXITSTATUS(status), 1);
+  EXPECT_THAT(folder_.Read("err"), HasSubstr("cannot write the output"));
+}
+
 TEST_F(FileCommands, DecodeTellsBadDataFromBadUsage) {
   EXPECT_EQ(Run("decode data/LICENSE x.npy"), 1);
   ExpectIn("err", "\"data/LICENSE\": expected audio");
