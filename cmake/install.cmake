@@ -11,5 +11,8 @@ install(FILES cmake/system_libraries.cmake
               "${PROJECT_BINARY_DIR}/shapeline-config-version.cmake"
         DESTINATION "${package_dir}")
 install(FILES shapeline.h DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/shapeline")
+file(GLOB storage_headers CONFIGURE_DEPENDS storage/*.h)
+install(FILES ${storage_headers}
+        DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/shapeline/storage")
 install(FILES LICENSE README.md TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC)

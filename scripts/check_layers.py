@@ -14,7 +14,10 @@ from pathlib import Path, PurePosixPath
 # A library's public headers stand above its inside, and their sources below it.
 ROWS = [
     "base/*",
+    "storage/*.h",
+    "storage/internal/http/*",
     "storage/internal/*",
+    "storage/*",
     "pipeline/*.h",
     "pipeline/internal/records/*",
     "pipeline/internal/graph/*",
