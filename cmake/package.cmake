@@ -11,6 +11,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # What find_package(shapeline) looks for.
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_DEPENDS
   libabsl-dev libcsv-dev libeigen3-dev libexif-dev libisal-dev libjpeg-dev libpng-dev
-  libsndfile1-dev libsoxr-dev libutf8proc-dev libzip-dev pkg-config zlib1g-dev)
+  libsndfile1-dev libsoxr-dev libutf8proc-dev libzip-dev libzstd-dev pkg-config zlib1g-dev)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libgmock-dev, libopenmpi-dev")
 include(CPack)

@@ -5,6 +5,6 @@ target_link_libraries(shapeline_io
   PRIVATE shapeline::ops absl::str_format absl::strings
           PkgConfig::shapeline_sndfile PkgConfig::shapeline_images
           PkgConfig::shapeline_isal PkgConfig::shapeline_zip
-          PkgConfig::shapeline_utf8proc
+          PkgConfig::shapeline_utf8proc PkgConfig::shapeline_compression
           shapeline::system_csv $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 target_compile_options(shapeline_io PRIVATE -Wno-psabi)  # As in ops/.

@@ -1,7 +1,6 @@
 #include "shapeline/io/read_manifest.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <memory>
 #include <numeric>
 #include <utility>
@@ -18,50 +17,72 @@ namespace shapeline {
 namespace internal {
 namespace {
 
-// A manifest's rows, typed and in memory.
+absl::Status ReadManifestRows(const std::string& path,
+                              const ReadManifestOptions& options,
+                              Counts& counts,
+                              absl::FunctionRef<void(ManifestRow&)> take) {
+  SL_ASSIGN_OR_RETURN(LineReader lines,
+                      LineReader::Open(path, options.limits.line_bytes));
+  std::string_view first;
+  while (first.empty()) {
+    SL_ASSIGN_OR_RETURN(const bool more, lines.Next());
+    if (!more) return absl::OkStatus();
+    first = TrimBlanks(lines.line());
+  }
+  counts.Add(kEmptyRows, lines.number() - 1);
+  const RowReading reading = {lines, options, counts, take};
+  if (options.delimiter != 0) return ReadDelimitedRows(reading);
+  if (first == "{") {
+    return BadData(
+        "it is JSON with an object of several lines; save it as JSON Lines, "
+        "with one object in each line, or as one list of objects");
+  }
+  if (first.starts_with('{')) return ReadJsonRows(reading);
+  // A header may start with a bracket too, but then a name follows.
+  const std::string_view second = TrimBlanks(first.substr(1)).substr(0, 1);
+  if (first.starts_with('[') &&
+      (second.empty() || second.find_first_of("{[]\"") == 0)) {
+    return ReadJsonList(reading);
+  }
+  return ReadDelimitedRows(reading);
+}
+
+// The rows of some manifests, typed and in memory.
 class ManifestTable {
  public:
-  ManifestTable(const std::string& path, const ReadManifestOptions& options)
+  ManifestTable(const std::string& folder, const ReadManifestOptions& options)
       : options_(options),
-        lines_(std::make_shared<RowLines>(RowLines{path})),
-        keys_(std::make_shared<CellColumn>(DType::kString, lines_)) {
-    root_ = options.root.empty() ? path.substr(0, path.rfind('/') + 1)
-                                 : options.root;
+        folder_(folder),
+        root_(options.root.empty() ? folder : options.root),
+        lines_(std::make_shared<RowLines>()),
+        keys_(std::make_shared<CellColumn>(CellColumn::Kind(), lines_)) {
     if (!root_.empty() && !root_.ends_with('/')) root_ += '/';
     for (const ManifestColumn& column : options.columns) {
       if (column.name.empty()) continue;
-      columns_.push_back(std::make_shared<CellColumn>(
-          DTypeOf(column.type), lines_,
-          column.type == ColumnType::kPath ? std::optional(root_)
-                                           : std::nullopt));
+      CellColumn::Kind kind = {DTypeOf(column.type), IsList(column.type)};
+      if (column.type == ColumnType::kPath) kind.root = root_;
+      columns_.push_back(std::make_shared<CellColumn>(kind, lines_));
     }
   }
 
-  void Add(ManifestRow& row, Counts& counts) {
-    if (options_.key.empty() && options_.key_function) {
-      AddKey(std::to_string(size()), row);
-    }
-    auto next = columns_.begin();
-    for (size_t i = 0; i < row.cells.size(); ++i) {
-      const ManifestColumn& column = options_.columns[i];
-      if (column.name.empty()) continue;
-      if (column.name == options_.key) AddKeyCell(row.cells[i], column, row);
-      const absl::StatusOr<std::string> value = CellValue(
-          std::move(row.cells[i]), column, options_.decimal_comma, counts);
-      if (!value.ok()) {
-        row.fault.Update(
-            WithContext("column " + Quote(column.name), value.status()));
-      }
-      (*next++)->Add(value.ok() ? *value : std::string_view());
-    }
-    if (!row.fault.ok()) faults_.emplace(size(), row.fault);
-    lines_->numbers.push_back(row.line);
+  // `name` is below the folder.
+  absl::Status AddFile(const std::string& name) {
+    const std::string path = folder_ + name;
+    lines_->StartFile(path);
+    if (options_.root.empty()) subfolder_ = name.substr(0, name.rfind('/') + 1);
+    const int64_t before = size();
+    SL_RETURN_IF_ERROR(WithContext(Quote(path), Guard([&] {
+                                     return ReadManifestRows(
+                                         path, options_, counts_,
+                                         [&](ManifestRow& row) { Add(row); });
+                                   })));
+    if (size() == before) counts_.Add(kEmptyFiles);
+    return absl::OkStatus();
   }
 
   absl::StatusOr<Records> Finish(OpenContext& opening) const {
     if (size() == 0) return BadData("it has no rows");
-    opening.index().NarrowCache(
-        std::filesystem::absolute(lines_->file).string());
+    opening.Count(counts_);
     opening.index().NarrowCache(root_);
     Records records = {.count = size(),
                        .columns = {columns_.begin(), columns_.end()},
@@ -78,7 +99,43 @@ class ManifestTable {
   }
 
  private:
-  int64_t size() const { return std::ssize(lines_->numbers); }
+  int64_t size() const { return lines_->size(); }
+
+  void Add(ManifestRow& row) {
+    if (options_.key.empty() && options_.key_function) {
+      AddKey(std::to_string(size()), row);
+    }
+    auto next = columns_.begin();
+    for (size_t i = 0; i < row.cells.size(); ++i) {
+      const ManifestColumn& column = options_.columns[i];
+      if (column.name.empty()) continue;
+      if (column.name == options_.key) AddKeyCell(row.cells[i], column, row);
+      const bool use_default =
+          row.cells[i].empty() && column.default_value.has_value();
+      if (use_default && row.fault.ok()) {
+        counts_.Add("rows with the default for " + Quote(column.name));
+      }
+      absl::StatusOr<std::string> value =
+          CellValue(use_default ? column.default_value.value_or("")
+                                : std::move(row.cells[i]),
+                    column, options_.decimal_comma && !use_default, counts_);
+      if (!value.ok()) {
+        row.fault.Update(
+            WithContext("column " + Quote(column.name), value.status()));
+        value = "";
+      } else if (column.type == ColumnType::kPath) {
+        StartFromRoot(*value);
+      }
+      (*next++)->Add(*value);
+    }
+    if (!row.fault.ok()) faults_.emplace(size(), row.fault);
+    lines_->AddRow(row.line);
+  }
+
+  // For a path that starts from the current file's own folder.
+  void StartFromRoot(std::string& path) const {
+    if (!IsAbsolutePath(path)) path.insert(0, subfolder_);
+  }
 
   void AddKeyCell(std::string cell, const ManifestColumn& column,
                   ManifestRow& row) {
@@ -87,7 +144,10 @@ class ManifestTable {
     }
     const bool path =
         column.type == ColumnType::kPath && column.pattern == "{}";
-    if (path) std::ranges::replace(cell, '\\', '/');
+    if (path) {
+      std::ranges::replace(cell, '\\', '/');
+      StartFromRoot(cell);
+    }
     AddKey(path ? WithoutExtension(cell) : cell, row);
   }
 
@@ -111,9 +171,12 @@ class ManifestTable {
     std::vector<std::string> repeats;
     for (size_t i = 1; i < ids.size(); ++i) {
       if (keys[ids[i]] != keys[ids[i - 1]]) continue;
-      repeats.push_back(Cat("lines ", lines_->numbers[ids[i - 1]], " and ",
-                            lines_->numbers[ids[i]], ": ",
-                            ShowText(keys[ids[i]])));
+      const std::string places =
+          lines_->files() == 1 ? Cat("lines ", lines_->line(ids[i - 1]),
+                                     " and ", lines_->line(ids[i]))
+                               : Cat(Quote(lines_->Name(ids[i - 1])), " and ",
+                                     Quote(lines_->Name(ids[i])));
+      repeats.push_back(Cat(places, ": ", ShowText(keys[ids[i]])));
     }
     if (repeats.empty()) return absl::OkStatus();
     return BadData(
@@ -123,7 +186,10 @@ class ManifestTable {
   }
 
   const ReadManifestOptions& options_;
+  std::string folder_;
   std::string root_;
+  std::string subfolder_;  // Of the current file, below the root.
+  Counts counts_;
   std::shared_ptr<RowLines> lines_;
   std::shared_ptr<CellColumn> keys_;
   std::vector<std::shared_ptr<CellColumn>> columns_;
@@ -133,31 +199,12 @@ class ManifestTable {
 absl::StatusOr<Records> OpenManifest(OpenContext& opening,
                                      const std::string& path,
                                      const ReadManifestOptions& options) {
-  SL_ASSIGN_OR_RETURN(LineReader lines,
-                      LineReader::Open(path, options.limits.line_bytes));
-  std::string_view first;
-  while (first.empty()) {
-    SL_ASSIGN_OR_RETURN(const bool more, lines.Next());
-    if (!more) return BadData("it has no rows");
-    first = TrimBlanks(lines.line());
+  SL_ASSIGN_OR_RETURN(const TextFiles files, TextFiles::Find(opening, path));
+  ManifestTable table(files.folder, options);
+  for (const std::string& name : files.names) {
+    SL_RETURN_IF_ERROR(table.AddFile(name));
   }
-  const bool may_be_json = options.delimiter == 0;
-  if (may_be_json &&
-      (first == "[" || first == "{" || first.starts_with("[{"))) {
-    return BadData(
-        "it is one JSON document; save it as JSON Lines, with one object in "
-        "each line");
-  }
-  Counts counts;
-  counts.Add(kEmptyRows, lines.number() - 1);
-  ManifestTable table(path, options);
-  const auto take = [&](ManifestRow& row) { table.Add(row, counts); };
-  const RowReading reading = {lines, options, counts, take};
-  SL_RETURN_IF_ERROR(may_be_json && first.starts_with('{')
-                         ? ReadJsonRows(reading)
-                         : ReadDelimitedRows(reading));
-  opening.Count(counts);
-  return table.Finish(opening);
+  return NamingFile(path, [&] { return table.Finish(opening); });
 }
 
 // Part of the loader state's format.
@@ -175,18 +222,25 @@ StageIdentity IdentifyManifest(const ReadManifestOptions& options) {
 }
 
 absl::Status DeclareColumn(const ManifestColumn& column, Spec& spec) {
-  if (column.range && column.type != ColumnType::kInteger) {
-    return Invalid("a `range` needs ColumnType::kInteger");
+  if (column.range && DTypeOf(column.type) != DType::kI64) {
+    return Invalid("a `range` needs ColumnType::kInteger or kIntegerList");
+  }
+  if (column.default_value) {
+    Counts unused;
+    const auto value = CellValue(*column.default_value, column, false, unused);
+    if (!value.ok())
+      return Invalid("its `default_value`: ", value.status().message());
   }
   if (column.pattern != "{}" &&
       (column.type != ColumnType::kPath ||
        column.pattern.find("{}") == std::string::npos)) {
     return Invalid("a `pattern` needs ColumnType::kPath, and {} for the cell");
   }
-  return AddFields(spec,
-                   {{.name = column.field.empty() ? column.name : column.field,
+  FieldSpec field = {.name = column.field.empty() ? column.name : column.field,
                      .dtype = DTypeOf(column.type),
-                     .range = column.range}});
+                     .range = column.range};
+  if (IsList(column.type)) field.axes = {Axis::Variable("length")};
+  return AddFields(spec, {field});
 }
 
 absl::Status DeclareManifest(const ReadManifestOptions& options, Spec& spec) {
@@ -195,6 +249,11 @@ absl::Status DeclareManifest(const ReadManifestOptions& options, Spec& spec) {
       return Invalid("with a `header`, each column needs its name");
     }
     if (column.name.empty()) continue;
+    if (column.name == options.key &&
+        (column.default_value || IsList(column.type))) {
+      return Invalid(
+          "the `key` column cannot be a list or have a `default_value`");
+    }
     SL_RETURN_IF_ERROR(WithContext("column " + Quote(column.name),
                                    DeclareColumn(column, spec)));
   }
@@ -230,8 +289,7 @@ Dataset ReadManifest(const std::string& path,
       .identity = internal::IdentifyManifest(options)};
   return internal::AddStage(info, where, {}, [&](internal::Node& node) {
     node.open = [path, options](internal::OpenContext& opening) {
-      return internal::NamingFile(
-          path, [&] { return internal::OpenManifest(opening, path, options); });
+      return internal::OpenManifest(opening, path, options);
     };
     return internal::DeclareManifest(options, node.spec);
   });

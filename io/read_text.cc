@@ -1,7 +1,6 @@
 #include "shapeline/io/read_text.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <memory>
 #include <vector>
 
@@ -26,9 +25,10 @@ class ReadTextOp final : public Op {
 
   // A string has no extents, but so Open finds every unreadable file.
   OpTraits traits() const override {
-    return WithIdentity(
-        IdentityOf(options_),
-        {.sizing = Sizing::kMeasured, .opens_path = true, .version = "1"});
+    return WithIdentity(IdentityOf(options_), {.sizing = Sizing::kMeasured,
+                                               .opens_path = true,
+                                               .version = "1",
+                                               .revision = 1});
   }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
@@ -57,29 +57,45 @@ class ReadTextOp final : public Op {
 
 absl::StatusOr<Records> OpenLines(OpenContext& opening, const std::string& path,
                                   const ReadLinesOptions& options) {
-  SL_ASSIGN_OR_RETURN(LineReader reader,
-                      LineReader::Open(path, options.limits.line_bytes));
-  const auto lines = std::make_shared<RowLines>(RowLines{path});
-  const auto column = std::make_shared<CellColumn>(DType::kString, lines);
-  int64_t count = 0;  // Up to the last line with text.
-  while (true) {
-    SL_ASSIGN_OR_RETURN(const bool more, reader.Next());
-    if (!more) break;
-    const bool blank = TrimBlanks(reader.line()).empty();
-    if (blank && options.drop_blank) continue;
-    column->Add(reader.line());
-    lines->numbers.push_back(reader.number());
-    if (!blank) count = std::ssize(lines->numbers);
+  SL_ASSIGN_OR_RETURN(const TextFiles files, TextFiles::Find(opening, path));
+  const auto lines = std::make_shared<RowLines>();
+  const auto column = std::make_shared<CellColumn>(CellColumn::Kind(), lines);
+  std::vector<int64_t> lines_before = {0};  // For each file.
+  int64_t count = 0;                        // Up to the last line with text.
+  int64_t empty_files = 0;
+  const auto read = [&](const std::string& file) -> absl::StatusOr<int64_t> {
+    SL_ASSIGN_OR_RETURN(LineReader reader,
+                        LineReader::Open(file, options.limits.line_bytes));
+    lines->StartFile(file);
+    while (true) {
+      SL_ASSIGN_OR_RETURN(const bool more, reader.Next());
+      if (!more) return reader.number();
+      const bool blank = TrimBlanks(reader.line()).empty();
+      if (blank && options.drop_blank) continue;
+      column->Add(reader.line());
+      lines->AddRow(reader.number());
+      if (!blank) count = lines->size();
+    }
+  };
+  for (const std::string& name : files.names) {
+    const std::string file = files.folder + name;
+    SL_ASSIGN_OR_RETURN(const int64_t read_lines,
+                        NamingFile(file, [&] { return read(file); }));
+    lines_before.push_back(lines_before.back() + read_lines);
+    empty_files += read_lines == 0 ? 1 : 0;
   }
-  if (count == 0) return BadData("the file has no text");
-  opening.Count("blank lines left out", reader.number() - count);
-  opening.index().NarrowCache(std::filesystem::absolute(path).string());
-  return Records{
-      .count = count,
-      .keys = [lines](int64_t id) { return Key{.index = lines->numbers[id]}; },
-      .columns = {column},
-      .order = IdentityOrder(count),
-      .fingerprint = column->Fingerprint()};
+  if (count == 0) return BadData(Quote(path), ": it has no text");
+  opening.Count("blank lines left out", lines_before.back() - count);
+  opening.Count(kEmptyFiles, empty_files);
+  return Records{.count = count,
+                 .keys =
+                     [lines, lines_before](int64_t id) {
+                       return Key{.index = lines_before[lines->file(id)] +
+                                           lines->line(id)};
+                     },
+                 .columns = {column},
+                 .order = IdentityOrder(count),
+                 .fingerprint = column->Fingerprint()};
 }
 
 }  // namespace
@@ -97,8 +113,7 @@ Dataset ReadLines(const std::string& path, const ReadLinesOptions& options,
   return internal::AddStage(info, where, {}, [&](internal::Node& node) {
     node.spec.fields = {{.name = options.field, .dtype = DType::kString}};
     node.open = [path, options](internal::OpenContext& opening) {
-      return internal::NamingFile(
-          path, [&] { return internal::OpenLines(opening, path, options); });
+      return internal::OpenLines(opening, path, options);
     };
     return absl::OkStatus();
   });

@@ -1,5 +1,6 @@
 // Text is UTF-8; a file that is not is refused with its line. A byte-order mark
-// is dropped, and CRLF and CR are read as LF.
+// is dropped, and CRLF and CR are read as LF. A file may be compressed with
+// gzip or zstd, whatever its name; limits then apply to the decompressed text.
 #pragma once
 
 #include <string>
@@ -28,7 +29,8 @@ struct ReadLinesOptions {
 };
 
 // One string[] record for each line of a file, without its line end. Its key is
-// its number, from 1. Open reads the file into memory.
+// its number, from 1. `path` may be a glob, as for ListFiles: the files are
+// then read and numbered as one text. Open reads them into memory.
 Dataset ReadLines(const std::string& path, const ReadLinesOptions& options = {},
                   Where where = Where::current());
 

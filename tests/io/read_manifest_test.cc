@@ -94,6 +94,35 @@ TEST_F(Manifests, QuoteBetweenCommasButNotBetweenTabs) {
               ElementsAre("a\tb"));
 }
 
+TEST_F(Manifests, UnquoteBetweenTabsOnlyWhatAWriterHadToQuote) {
+  const std::string rows =
+      "id\ttext\n"
+      "1\t\"She said \"\"stop\"\" twice\"\n"
+      "2\t\"Stop,\" she said.\n"
+      "3\t\"All in quotes.\"\n"
+      "4\t\"never closed\n"
+      "5\t\"first\n\n\"\"second\"\"\"\n"
+      "6\t\"a\tb\"\n"
+      "7\t\"\"twice\"\"\n"
+      "8\t\"last";
+  EXPECT_THAT(
+      Cells(rows, two),
+      ElementsAre("She said \"stop\" twice", "\"Stop,\" she said.",
+                  "\"All in quotes.\"", "\"never closed", "first\n\n\"second\"",
+                  "a\tb", "\"\"twice\"\"", "\"last"));
+  const Dataset data = Manifest(rows, two);
+  EXPECT_EQ(ReportAfterEpoch(data).Total("rows with quoted cells"), 3);
+  EXPECT_THAT(Unwrap(Unwrap(data.Open()).Plan(0, 5)).sources(0),
+              ElementsAre(folder / "m.txt:9"));
+  EXPECT_THAT(Cells("text|id\n\"a\nb\"|1\n", two), ElementsAre("a\nb"));
+  EXPECT_THAT(Cells("id\ttext\n1\t\"a \"\"b\"\"\"\n",
+                    {.columns = two.columns, .quotes = false}),
+              ElementsAre("\"a \"\"b\"\"\""));
+  // A damaged row between two bare quotes must not swallow its neighbours.
+  EXPECT_THAT(Manifest("id\ttext\n1\t\"one\n2\n3\tthree\"\n", two).Open(),
+              FailsWith("1 bad record:", "m.txt:3"));
+}
+
 TEST_F(Manifests, ListEveryBadRowWithItsLine) {
   const Dataset rows =
       Manifest("id,text\n1,a\n2\n3,b,c\n\n4,\"d\" e\n5,f,\n6,g\n", two);
@@ -223,7 +252,7 @@ TEST_F(Manifests, NameWhatIsAmbiguous) {
   EXPECT_THAT(open("// made today\n{\"id\": 1}"),
               FailsWith("line 2 is JSON, but line 1"));
   EXPECT_THAT(open("id,text\n"), FailsWith("no rows"));
-  EXPECT_THAT(open("[\n{\"id\": 1}]"), FailsWith("JSON Lines"));
+  EXPECT_THAT(open("{\n\"id\": 1}"), FailsWith("JSON Lines"));
   EXPECT_THAT(Manifest("id,text\na,1\nb,2\na,3\n",
                        {.columns = two.columns, .key = "id"})
                   .Open(),

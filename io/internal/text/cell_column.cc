@@ -8,6 +8,8 @@
 
 namespace shapeline::internal {
 
+bool IsAbsolutePath(std::string_view path) { return path.starts_with('/'); }
+
 struct CellColumn::Cells final : Provenance {
   Cells(std::shared_ptr<const RowLines> lines, std::optional<std::string> root)
       : lines(std::move(lines)), root(std::move(root)) {}
@@ -21,7 +23,7 @@ struct CellColumn::Cells final : Provenance {
   void CopyString(int64_t id, std::string& out) const {
     const std::string_view cell = (*this)[id];
     out.clear();
-    if (root && !cell.starts_with('/')) out = *root;
+    if (root && !IsAbsolutePath(cell)) out = *root;
     out += cell;
   }
 
@@ -29,8 +31,7 @@ struct CellColumn::Cells final : Provenance {
                  FileList& list) const override {
     if (root && !(*this)[visit.id].empty())
       CopyString(visit.id, list.files.emplace_back());
-    list.files.push_back(lines->file + ':' +
-                         std::to_string(lines->numbers[visit.id]));
+    list.files.push_back(lines->Name(visit.id));
   }
 
   bool HoldsPaths() const override { return root.has_value(); }
@@ -41,13 +42,11 @@ struct CellColumn::Cells final : Provenance {
   std::vector<int64_t> starts = {0};
 };
 
-CellColumn::CellColumn(DType dtype, std::shared_ptr<const RowLines> lines,
-                       std::optional<std::string> root)
-    : CellColumn(dtype,
-                 std::make_shared<Cells>(std::move(lines), std::move(root))) {}
+CellColumn::CellColumn(const Kind& kind, std::shared_ptr<const RowLines> lines)
+    : CellColumn(kind, std::make_shared<Cells>(std::move(lines), kind.root)) {}
 
-CellColumn::CellColumn(DType dtype, const std::shared_ptr<Cells>& cells)
-    : Column(dtype, cells), cells_(*cells) {}
+CellColumn::CellColumn(const Kind& kind, const std::shared_ptr<Cells>& cells)
+    : Column(kind.dtype, cells), cells_(*cells), lists_(kind.lists) {}
 
 void CellColumn::Add(std::string_view cell) {
   cells_.bytes += cell;
@@ -63,12 +62,24 @@ uint64_t CellColumn::Fingerprint() const {
                                  starts.size() * sizeof(int64_t)));
 }
 
-absl::Status CellColumn::Fill(Scratch&, const Visit& visit, const Window&,
+absl::StatusOr<Shape> CellColumn::Extents(Scratch&, const Visit& visit) const {
+  if (!lists_) return Shape();
+  return Shape{std::ssize(cells_[visit.id]) / ElementBytes(dtype())};
+}
+
+absl::Status CellColumn::Fill(Scratch&, const Visit& visit,
+                              const Window& window,
                               const MutableTensorRef& out) const {
   if (dtype() == DType::kString) {
     cells_.CopyString(visit.id, out.As<std::string>()());
-  } else {
-    std::memcpy(out.data, cells_[visit.id].data(), ElementBytes(dtype()));
+    return absl::OkStatus();
+  }
+  const int64_t bytes = ElementBytes(dtype());
+  const int64_t first = lists_ ? window.origin[0] : 0;
+  const int64_t count = lists_ ? window.extents[0] : 1;
+  if (count > 0) {
+    std::memcpy(out.data, cells_[visit.id].data() + first * bytes,
+                count * bytes);
   }
   return absl::OkStatus();
 }

@@ -5,45 +5,46 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
+#include "shapeline/io/internal/text/text_files.h"
 #include "shapeline/pipeline/internal/interface/sources.h"
 
 namespace shapeline::internal {
 
-// Where the rows of a text file start.
-struct RowLines {
-  std::string file;
-  std::vector<int64_t> numbers = {};
-};
+// Whether a path in a cell is used as it is, without the root.
+bool IsAbsolutePath(std::string_view path);
 
-// One scalar for each row of a text file, kept end to end. It is filled before
-// it is shared. A record's files are the one that a path names, and
-// "file:line".
+// One scalar or list of numbers for each row of some text files, kept end to
+// end. It is filled before it is shared. A record's files are the one that a
+// path names, and "file:line".
 class CellColumn final : public Column {
  public:
-  // With a `root`, which is empty or ends in a slash, the cells are paths.
-  CellColumn(DType dtype, std::shared_ptr<const RowLines> lines,
-             std::optional<std::string> root = std::nullopt);
+  struct Kind {
+    DType dtype = DType::kString;
+    bool lists = false;
+    // With one, which is empty or ends in a slash, the cells are paths.
+    std::optional<std::string> root = {};
+  };
 
-  // A string, or the bytes of a number.
+  CellColumn(const Kind& kind, std::shared_ptr<const RowLines> lines);
+
+  // A string, or the bytes of numbers.
   void Add(std::string_view cell);
   std::string_view operator[](int64_t id) const;
 
   uint64_t Fingerprint() const;
 
-  absl::StatusOr<Shape> Extents(Scratch&, const Visit&) const override {
-    return Shape();
-  }
+  absl::StatusOr<Shape> Extents(Scratch&, const Visit& visit) const override;
   absl::Status Fill(Scratch& scratch, const Visit& visit, const Window& window,
                     const MutableTensorRef& out) const override;
 
  private:
   struct Cells;
 
-  CellColumn(DType dtype, const std::shared_ptr<Cells>& cells);
+  CellColumn(const Kind& kind, const std::shared_ptr<Cells>& cells);
 
   Cells& cells_;  // Its provenance.
+  bool lists_;
 };
 
 }  // namespace shapeline::internal

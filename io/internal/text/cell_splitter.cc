@@ -25,6 +25,12 @@ CellSplitter::Outcome CellSplitter::Add(std::string_view line) {
   return ParseQuoted(line);
 }
 
+void CellSplitter::Reset() {
+  csv_fini(&parser_, nullptr, nullptr, nullptr);
+  in_quotes_ = false;
+  cells_.clear();
+}
+
 void CellSplitter::SplitPlainly(std::string_view line) {
   const bool blanks = dialect_.delimiter == ' ';
   cells_.clear();
@@ -55,9 +61,7 @@ CellSplitter::Outcome CellSplitter::ParseQuoted(std::string_view line) {
                   this) == piece.size()) {
       continue;
     }
-    csv_fini(&parser_, nullptr, nullptr, nullptr);
-    in_quotes_ = false;
-    cells_.clear();
+    Reset();
     return Outcome::kStrayQuote;
   }
   return in_quotes_ ? Outcome::kInQuotes : Outcome::kComplete;

@@ -32,6 +32,9 @@ class CellSplitter {
 
   Outcome Add(std::string_view line);
 
+  // Gives up a row that is not complete.
+  void Reset();
+
   // Of the last row, once it is complete.
   const std::vector<std::string>& cells() const { return cells_; }
 

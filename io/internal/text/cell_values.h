@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "shapeline/io/read_manifest.h"
@@ -8,6 +9,11 @@
 namespace shapeline::internal {
 
 DType DTypeOf(ColumnType type);
+bool IsList(ColumnType type);
+
+// A finite number. One whose digits an f32 does not keep is counted.
+absl::StatusOr<float> ParseNumber(std::string_view cell, bool decimal_comma,
+                                  Counts& counts);
 
 // What a CellColumn keeps for a manifest's cell. A lossy conversion is counted.
 absl::StatusOr<std::string> CellValue(std::string cell,

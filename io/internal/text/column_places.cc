@@ -4,24 +4,26 @@
 #include <cstdlib>
 #include <memory>
 
+#include "absl/strings/ascii.h"
 #include "shapeline/base/errors.h"
 #include "shapeline/io/internal/text/manifest_rows.h"
 
 namespace shapeline::internal {
-namespace {
 
 std::string LooseName(const std::string& name) {
-  const std::unique_ptr<uint8_t, void (*)(void*)> folded(
-      utf8proc_NFKC_Casefold(reinterpret_cast<const uint8_t*>(name.c_str())),
-      std::free);
-  if (folded == nullptr) return name;
-  std::string loose(TrimBlanks(reinterpret_cast<const char*>(folded.get())));
+  std::string loose = absl::AsciiStrToLower(name);
+  if (!std::ranges::all_of(name, absl::ascii_isascii)) {
+    const std::unique_ptr<uint8_t, void (*)(void*)> folded(
+        utf8proc_NFKC_Casefold(reinterpret_cast<const uint8_t*>(name.c_str())),
+        std::free);
+    if (folded == nullptr) return name;
+    loose = reinterpret_cast<const char*>(folded.get());
+  }
+  loose = std::string(TrimBlanks(loose));
   std::ranges::replace_if(
       loose, [](char letter) { return letter == ' ' || letter == '-'; }, '_');
   return loose;
 }
-
-}  // namespace
 
 ColumnPlaces::ColumnPlaces(const std::vector<ManifestColumn>& columns,
                            const std::vector<std::string>& names) {
@@ -36,6 +38,7 @@ ColumnPlaces::ColumnPlaces(const std::vector<ManifestColumn>& columns,
     places.push_back(
         matches == 0 ? -1 : std::ranges::find(among, wanted) - among.begin());
     found += matches == 0 ? 0 : 1;
+    if (matches == 0 && column.default_value) continue;
     if (matches == 1 || !fault.ok()) continue;
     fault = BadData(
         "expected one column ", ShowText(column.name), ", but found ",

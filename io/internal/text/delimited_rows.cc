@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <deque>
 #include <map>
 #include <numeric>
 #include <optional>
@@ -6,6 +7,7 @@
 #include <utility>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
 #include "shapeline/base/text.h"
 #include "shapeline/io/internal/file_errors.h"
 #include "shapeline/io/internal/text/cell_splitter.h"
@@ -18,6 +20,8 @@ using Cells = std::vector<std::string>;
 
 // The most lines with text that may stand above a header.
 constexpr size_t kMostTitleLines = 20;
+
+constexpr char kRowsOfSeveralLines[] = "rows of several lines";
 
 // The cells up to the last that is not empty.
 int64_t UsedWidth(const Cells& cells) {
@@ -97,7 +101,7 @@ absl::StatusOr<TableHeader> FindHeader(const RowReading& reading) {
       reading.counts.Add(kEmptyRows);
     } else {
       TableHeader header = ReadAsHeader(lines, reading.options);
-      if (header.columns.fault.ok()) {
+      if (header.columns.fault.ok() && header.columns.found > 0) {
         SL_RETURN_IF_ERROR(CheckTitle(title, header));
         reading.counts.Add("lines above the header left out",
                            std::ssize(title));
@@ -115,6 +119,8 @@ absl::StatusOr<TableHeader> FindHeader(const RowReading& reading) {
     }
     SL_ASSIGN_OR_RETURN(more, lines.Next());
   }
+  // Where all have defaults, none is at fault.
+  nearest.columns.fault.Update(BadData("it names none of the columns"));
   return BadData("line ", nearest.line, ": ", nearest.columns.fault.message(),
                  nearest.columns.found > 0
                      ? ""
@@ -153,28 +159,87 @@ bool IsTotalsRow(const Cells& cells) {
          std::all_of(cells.begin() + 1, end, numeric);
 }
 
+// The text of a cell that is in quotes because it holds some, which are
+// doubled.
+std::optional<std::string> WithoutDoubledQuotes(std::string_view cell) {
+  if (cell.size() < 4 || !cell.starts_with('"') || !cell.ends_with('"')) {
+    return std::nullopt;
+  }
+  std::string text(cell.substr(1, cell.size() - 2));
+  const int64_t quotes = std::ranges::count(text, '"');
+  const int64_t pairs = absl::StrReplaceAll({{"\"\"", "\""}}, &text);
+  if (pairs == 0 || quotes != 2 * pairs) return std::nullopt;
+  return text;
+}
+
 // Reads the rows below a header.
 class TableBody {
  public:
   TableBody(const RowReading& reading, TableHeader header)
       : reading_(reading),
         header_(std::move(header)),
-        splitter_(header_.dialect) {}
+        splitter_(header_.dialect),
+        quoted_({header_.dialect.delimiter, true}),
+        may_quote_(!reading.options.quotes && !header_.dialect.quotes &&
+                   header_.dialect.delimiter != ' ') {}
 
-  // From the reader's current line on, which ends up at the row's last.
+  absl::Status Read() {
+    if (!reading_.options.header) ahead_.push_back(CurrentLine());
+    while (true) {
+      SL_ASSIGN_OR_RETURN(const bool more, LookAhead(0));
+      if (!more) break;
+      SL_RETURN_IF_ERROR(ReadRow());
+    }
+    Flush();
+    return absl::OkStatus();
+  }
+
+ private:
+  static constexpr size_t kVotingRows = 16;
+
+  struct Line {
+    int64_t number;
+    std::string text;
+  };
+
+  struct HeldRow {
+    int64_t line;
+    bool valid;
+    Cells cells;
+    std::string text;
+  };
+
+  Line CurrentLine() const {
+    return {reading_.lines.number(), reading_.lines.line()};
+  }
+
+  // Whether there is an `ahead_[index]`, which is at most one past the last.
+  absl::StatusOr<bool> LookAhead(size_t index) {
+    if (index < ahead_.size()) return true;
+    SL_ASSIGN_OR_RETURN(const bool more, reading_.lines.Next());
+    if (more) ahead_.push_back(CurrentLine());
+    return more;
+  }
+
   absl::Status ReadRow() {
-    line_ = reading_.lines.number();
-    SL_ASSIGN_OR_RETURN(const bool valid, Split());
-    const Cells& cells = splitter_.cells();
+    const Line first = std::move(ahead_.front());
+    ahead_.pop_front();
+    SL_ASSIGN_OR_RETURN(const bool valid, Split(first));
+    std::optional<Cells> unquoted;
+    if (may_quote_ && first.text.find('"') != std::string::npos) {
+      SL_ASSIGN_OR_RETURN(unquoted, Unquote(first));
+    }
+    if (unquoted) reading_.counts.Add("rows with quoted cells");
+    const Cells& cells = unquoted ? *unquoted : splitter_.cells();
     if (valid && UsedWidth(cells) == 0) {
       reading_.counts.Add(kEmptyRows);
     } else if (valid && cells == header_.names && cells.size() > 1) {
       reading_.counts.Add("repeated headers left out");
     } else if (!voted_) {
-      first_rows_.push_back({line_, valid, cells, reading_.lines.line()});
+      first_rows_.push_back({first.number, valid, cells, first.text});
       if (first_rows_.size() == kVotingRows) Flush();
     } else {
-      Take(line_, valid, cells, reading_.lines.line());
+      Take(first.number, valid, cells, first.text);
     }
     return absl::OkStatus();
   }
@@ -197,16 +262,6 @@ class TableBody {
     first_rows_.clear();
   }
 
- private:
-  static constexpr size_t kVotingRows = 16;
-
-  struct HeldRow {
-    int64_t line;
-    bool valid;
-    Cells cells;
-    std::string text;
-  };
-
   void Take(int64_t line, bool valid, const Cells& cells,
             std::string_view text) {
     row_.line = line;
@@ -218,7 +273,8 @@ class TableBody {
     row_.cells.resize(header_.columns.places.size());
     for (size_t i = 0; i < row_.cells.size(); ++i) {
       const int64_t place = header_.columns.places[i];
-      row_.cells[i] = place < std::ssize(cells) ? cells[place] : "";
+      row_.cells[i] =
+          place >= 0 && place < std::ssize(cells) ? cells[place] : "";
     }
     reading_.take(row_);
   }
@@ -235,29 +291,67 @@ class TableBody {
   }
 
   // False for a row with a stray quote.
-  absl::StatusOr<bool> Split() {
+  absl::StatusOr<bool> Split(const Line& first) {
     using enum CellSplitter::Outcome;
     LineReader& lines = reading_.lines;
     const int64_t limit = reading_.options.limits.line_bytes;
-    CellSplitter::Outcome outcome = splitter_.Add(lines.line());
+    CellSplitter::Outcome outcome = splitter_.Add(first.text);
     if (outcome != kInQuotes) return outcome == kComplete;
-    for (int64_t bytes = std::ssize(lines.line()); outcome == kInQuotes;) {
+    for (int64_t bytes = std::ssize(first.text); outcome == kInQuotes;) {
       SL_ASSIGN_OR_RETURN(const bool more, lines.Next());
       if (!more) break;
       bytes += std::ssize(lines.line()) + 1;
       if (bytes > limit) {
-        return OverLimit(
-            Cat("line ", line_, " opens a quote whose row has too many bytes"),
-            limit, "line_bytes");
+        return OverLimit(Cat("line ", first.number,
+                             " opens a quote whose row has too many bytes"),
+                         limit, "line_bytes");
       }
       outcome = splitter_.Add(lines.line());
     }
-    reading_.counts.Add("rows of several lines");
+    reading_.counts.Add(kRowsOfSeveralLines);
     if (outcome == kComplete) return true;
     // Nobody can tell how many rows it has swallowed.
-    return BadData("line ", line_,
+    return BadData("line ", first.number,
                    " opens a quote that is not closed; close it, or set "
                    "`quotes` to false");
+  }
+
+  // Between tabs or bars, quotes are mostly part of the text. But CSV writers
+  // quote a cell that holds a quote, a delimiter or a line end, and one file
+  // may have both. Gives the row's cells if they were written in that way.
+  absl::StatusOr<std::optional<Cells>> Unquote(const Line& first) {
+    using enum CellSplitter::Outcome;
+    const bool fits = CouldFit(splitter_.cells());
+    int rows = fits ? 1 : 0;  // The lines that could be rows of their own.
+    size_t taken = 0;
+    int64_t bytes = std::ssize(first.text);
+    quoted_.Reset();
+    CellSplitter::Outcome outcome = quoted_.Add(first.text);
+    while (outcome == kInQuotes && rows < 2 &&
+           quoted_.cells().size() < header_.names.size()) {
+      SL_ASSIGN_OR_RETURN(const bool more, LookAhead(taken));
+      if (!more) break;
+      const std::string& text = ahead_[taken++].text;
+      bytes += std::ssize(text) + 1;
+      if (bytes > reading_.options.limits.line_bytes) break;
+      rows += CouldFit(CellsOfLine(text, header_.dialect)) ? 1 : 0;
+      outcome = quoted_.Add(text);
+    }
+    if (outcome == kComplete && rows < 2 && (taken > 0 || !fits) &&
+        CouldFit(quoted_.cells())) {
+      if (taken > 0) reading_.counts.Add(kRowsOfSeveralLines);
+      ahead_.erase(ahead_.begin(), ahead_.begin() + taken);
+      return quoted_.cells();
+    }
+    std::optional<Cells> cells;
+    for (size_t i = 0; i < splitter_.cells().size(); ++i) {
+      std::optional<std::string> text =
+          WithoutDoubledQuotes(splitter_.cells()[i]);
+      if (!text) continue;
+      if (!cells) cells = splitter_.cells();
+      (*cells)[i] = *std::move(text);
+    }
+    return cells;
   }
 
   // Rows that fit the columns, but would be misread.
@@ -293,8 +387,10 @@ class TableBody {
   const RowReading& reading_;
   TableHeader header_;
   CellSplitter splitter_;
+  CellSplitter quoted_;  // For Unquote, which applies if `may_quote_`.
+  bool may_quote_;
+  std::deque<Line> ahead_;  // Read, but not yet part of a row.
   ManifestRow row_;
-  int64_t line_ = 0;  // Where the row that is being split starts.
   std::vector<HeldRow> first_rows_;
   bool voted_ = false;
   // That of most of the first rows, and a line that has it.
@@ -306,18 +402,10 @@ class TableBody {
 
 absl::Status ReadDelimitedRows(const RowReading& reading) {
   TableHeader header = DeclaredHeader(reading.options, reading.lines.line());
-  bool more = true;
   if (reading.options.header) {
     SL_ASSIGN_OR_RETURN(header, FindHeader(reading));
-    SL_ASSIGN_OR_RETURN(more, reading.lines.Next());
   }
-  TableBody body(reading, std::move(header));
-  while (more) {
-    SL_RETURN_IF_ERROR(body.ReadRow());
-    SL_ASSIGN_OR_RETURN(more, reading.lines.Next());
-  }
-  body.Flush();
-  return absl::OkStatus();
+  return TableBody(reading, std::move(header)).Read();
 }
 
 }  // namespace shapeline::internal

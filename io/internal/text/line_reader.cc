@@ -22,21 +22,73 @@ bool IsInvisible(int32_t code) {
   return code != ' ' && utf8proc_category(code) >= UTF8PROC_CATEGORY_ZS;
 }
 
+// Whether all bytes are from 1 to 127. It has no branch, to be vectorised.
+bool IsPlainAscii(std::string_view text) {
+  uint8_t bits = 0;
+  for (const char byte : text) bits |= byte | static_cast<uint8_t>(byte - 1);
+  return bits < 0x80;
+}
+
+// Tables and texts also come in these, which would pass for a wrong encoding.
+absl::Status RefuseBinaryFormat(ByteSource& source) {
+  struct Format {
+    size_t offset;
+    std::string_view signature;
+    const char* cause;
+  };
+  constexpr Format kFormats[] = {
+      {4, "1AY&SY", "compressed with bzip2; decompress it with `bzip2 -d`"},
+      {0, "\xFD\x37zXZ", "compressed with xz; decompress it with `xz -d`"},
+      {0, "\x04\x22\x4D\x18",
+       "compressed with LZ4; decompress it with `lz4 -d`"},
+      {0, "PK\3\4",
+       "a ZIP archive or a spreadsheet; unpack it, or save it as CSV"},
+      {0, "\xD0\xCF\x11\xE0", "an Office document; save it as CSV or text"},
+      {0, "PAR1\x15", "a Parquet file; save it as CSV or JSON Lines"},
+  };
+  SL_ASSIGN_OR_RETURN(const std::string start, source.Peek(0, 16));
+  for (const auto& [offset, signature, cause] : kFormats) {
+    if (start.size() > offset &&
+        start.compare(offset, signature.size(), signature) == 0 &&
+        (offset == 0 || start.starts_with("BZh"))) {
+      return BadData("expected text, but it is ", cause);
+    }
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<LineReader> LineReader::Open(const std::string& path,
-                                            int64_t line_bytes) {
+                                            int64_t line_bytes,
+                                            int64_t text_bytes) {
+  SL_ASSIGN_OR_RETURN(std::unique_ptr<ByteSource> source, OpenFile(path));
+  return Open(std::move(source), line_bytes, text_bytes);
+}
+
+absl::StatusOr<LineReader> LineReader::Open(std::unique_ptr<ByteSource> source,
+                                            int64_t line_bytes,
+                                            int64_t text_bytes) {
+  SL_RETURN_IF_ERROR(RefuseBinaryFormat(*source));
+  const int64_t size = source->size();
   LineReader reader;
   reader.line_bytes_ = line_bytes;
-  SL_ASSIGN_OR_RETURN(reader.bytes_, OpenFile(path));
+  SL_ASSIGN_OR_RETURN(reader.bytes_, Decompress(std::move(source)));
+  reader.text_bytes_ = text_bytes;
+  if (!reader.bytes_->compressed() && size > text_bytes) {
+    return OverLimit(Cat("it has ", size, " bytes"), text_bytes, "text_bytes");
+  }
   return reader;
 }
 
 absl::StatusOr<bool> LineReader::Refill() {
-  if (used_ < block_.size()) return true;
-  SL_ASSIGN_OR_RETURN(block_, bytes_->Peek(offset_, 1 << 16));
-  offset_ += std::ssize(block_);
-  used_ = 0;
+  SL_ASSIGN_OR_RETURN(block_, bytes_->Next());
+  bytes_taken_ += std::ssize(block_);
+  if (bytes_taken_ > text_bytes_) {
+    return OverLimit("it decompresses to too many bytes", text_bytes_,
+                     "text_bytes");
+  }
+  has_returns_ = block_.find('\r') != std::string_view::npos;
   return !block_.empty();
 }
 
@@ -44,31 +96,34 @@ absl::StatusOr<bool> LineReader::Next() {
   line_.clear();
   has_line_end_ = false;
   while (!has_line_end_) {
-    SL_ASSIGN_OR_RETURN(const bool more, Refill());
-    if (!more && line_.empty()) return false;
-    if (!more) break;
-    if (std::exchange(after_return_, false) && block_[used_] == '\n') {
-      ++used_;
+    if (block_.empty()) {
+      SL_ASSIGN_OR_RETURN(const bool more, Refill());
+      if (!more && line_.empty()) return false;
+      if (!more) break;
+    }
+    if (std::exchange(after_return_, false) && block_[0] == '\n') {
+      block_.remove_prefix(1);
       continue;
     }
-    const auto begin = block_.begin() + used_;
-    const auto end = std::find_if(begin, block_.end(), [](char byte) {
-      return byte == '\n' || byte == '\r';
-    });
-    if (std::ssize(line_) + (end - begin) > line_bytes_) {
+    const auto is_end = [](char byte) { return byte == '\n' || byte == '\r'; };
+    const std::string_view piece = block_.substr(
+        0, has_returns_ ? std::ranges::find_if(block_, is_end) - block_.begin()
+                        : block_.find('\n'));
+    if (std::ssize(line_) + std::ssize(piece) > line_bytes_) {
       return OverLimit(Cat("line ", number_ + 1, " has too many bytes"),
                        line_bytes_, "line_bytes");
     }
-    line_.append(begin, end);
-    has_line_end_ = end != block_.end();
-    after_return_ = has_line_end_ && *end == '\r';
-    used_ = end - block_.begin() + (has_line_end_ ? 1 : 0);
+    line_ += piece;
+    has_line_end_ = piece.size() < block_.size();
+    after_return_ = has_line_end_ && block_[piece.size()] == '\r';
+    block_.remove_prefix(piece.size() + (has_line_end_ ? 1 : 0));
   }
   ++number_;
+  if (IsPlainAscii(line_)) return true;
   // Files that were joined have a mark at the start of each.
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   size_t marks = 0;
-  while (line_.compare(marks, kByteOrderMark.size(), kByteOrderMark) == 0) {
+  while (std::string_view(line_).substr(marks).starts_with(kByteOrderMark)) {
     marks += kByteOrderMark.size();
   }
   line_.erase(0, marks);
@@ -76,12 +131,17 @@ absl::StatusOr<bool> LineReader::Next() {
   return true;
 }
 
-absl::Status LineReader::CheckEncoding() const {
+absl::Status LineReader::CheckEncoding() {
   for (std::string_view rest = line_; !rest.empty();) {
     int32_t code = static_cast<uint8_t>(rest[0]);
     const int64_t size = code < 0x80 ? 1 : FirstCodePoint(rest, code);
     // Zeros are valid, but only UTF-16 and binary files have them.
     if (size < 0 || code == 0) {
+      // Damage may be the cause, which only the checksum at the end shows.
+      const int64_t enough = bytes_taken_ + (int64_t{1} << 28);
+      for (bool more = bytes_->compressed(); more && bytes_taken_ < enough;) {
+        SL_ASSIGN_OR_RETURN(more, Refill());
+      }
       return BadData(absl::StrFormat(
           "line %d: expected UTF-8 text, but found the byte 0x%02X; save the "
           "file as UTF-8",
@@ -94,12 +154,9 @@ absl::Status LineReader::CheckEncoding() const {
 
 absl::Status ReadWholeText(const std::string& path, const ReadLimits& limits,
                            std::string& text) {
-  SL_ASSIGN_OR_RETURN(LineReader lines,
-                      LineReader::Open(path, limits.text_bytes));
-  if (lines.file_bytes() > limits.text_bytes) {
-    return OverLimit(Cat("it has ", lines.file_bytes(), " bytes"),
-                     limits.text_bytes, "text_bytes");
-  }
+  SL_ASSIGN_OR_RETURN(
+      LineReader lines,
+      LineReader::Open(path, LineReader::kNoLimit, limits.text_bytes));
   text.clear();
   while (true) {
     SL_ASSIGN_OR_RETURN(const bool more, lines.Next());

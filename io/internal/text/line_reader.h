@@ -2,20 +2,28 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <string>
 #include <string_view>
 
+#include "shapeline/io/internal/decompress.h"
 #include "shapeline/io/read_limits.h"
-#include "shapeline/storage/internal/byte_source.h"
 
 namespace shapeline::internal {
 
 // Holds one line at a time. Errors give the line, but not the file.
 class LineReader {
  public:
+  static constexpr int64_t kNoLimit = std::numeric_limits<int64_t>::max();
+
+  // The limits are on a line and on the whole text, after decompression.
   static absl::StatusOr<LineReader> Open(const std::string& path,
-                                         int64_t line_bytes);
+                                         int64_t line_bytes,
+                                         int64_t text_bytes = kNoLimit);
+  static absl::StatusOr<LineReader> Open(std::unique_ptr<ByteSource> source,
+                                         int64_t line_bytes,
+                                         int64_t text_bytes = kNoLimit);
 
   // False at the end of the file.
   absl::StatusOr<bool> Next();
@@ -26,18 +34,18 @@ class LineReader {
   bool has_line_end() const { return has_line_end_; }
   // From 1.
   int64_t number() const { return number_; }
-  int64_t file_bytes() const { return bytes_->size(); }
 
  private:
   // False at the end of the file.
   absl::StatusOr<bool> Refill();
-  absl::Status CheckEncoding() const;
+  absl::Status CheckEncoding();
 
-  std::unique_ptr<ByteSource> bytes_;
+  std::unique_ptr<ByteStream> bytes_;
   int64_t line_bytes_ = 0;
-  int64_t offset_ = 0;  // Of the byte after the block.
-  std::string block_;
-  size_t used_ = 0;
+  int64_t text_bytes_ = 0;
+  int64_t bytes_taken_ = 0;
+  std::string_view block_;    // What is left of it.
+  bool has_returns_ = false;  // In the block.
   bool after_return_ = false;
   std::string line_;
   bool has_line_end_ = false;

@@ -16,7 +16,7 @@ inline constexpr char kEmptyRows[] = "empty rows left out";
 
 struct ManifestRow {
   int64_t line = 0;
-  // One for each declared column; with a fault, some are empty.
+  // One for each declared column. Those that the row lacks are empty.
   std::vector<std::string> cells = {};
   absl::Status fault = {};
 };
@@ -32,17 +32,22 @@ struct RowReading {
 // An error is one of the whole file.
 absl::Status ReadDelimitedRows(const RowReading& reading);
 absl::Status ReadJsonRows(const RowReading& reading);
+// For a file that is one list of objects.
+absl::Status ReadJsonList(const RowReading& reading);
+
+// Equal for names that differ only in letter case, Unicode form, or spaces and
+// hyphens for underscores.
+std::string LooseName(const std::string& name);
 
 // Which of some names each declared column has.
 struct ColumnPlaces {
-  // A name that is spelled just so wins over those that differ only in letter
-  // case, Unicode form, or spaces and hyphens for underscores.
+  // A name that is spelled just so wins over those of the same LooseName.
   ColumnPlaces(const std::vector<ManifestColumn>& columns,
                const std::vector<std::string>& names);
 
   std::vector<int64_t> places;  // -1 for one that is missing.
   int64_t found = 0;
-  // Names a column that is missing, or there twice.
+  // Names a column that is there twice, or missing without a default.
   absl::Status fault;
 };
 
