@@ -110,6 +110,29 @@ absl::StatusOr<Found> FindInTrustedIndex(OpenContext& context,
       " does not list these files: it was saved for another pattern");
 }
 
+Records PathRecords(const std::string& prefix, const StringTable& paths,
+                    const ListFilesOptions& options) {
+  Records records;
+  records.count = paths.size();
+  records.order = IdentityOrder(records.count);
+  records.columns = {
+      std::make_shared<PathColumn>(std::make_shared<Paths>(prefix, paths))};
+  records.fingerprint = paths.Fingerprint();
+  records.keys = [paths](int64_t id) {
+    return Key{WithoutExtension(paths[id])};
+  };
+  if (options.key) {
+    std::vector<std::string> names(records.count);
+    for (int64_t id = 0; id < records.count; ++id) {
+      names[id] = options.key(records.keys(id).name);
+    }
+    const StringTable keys(names);
+    records.keys = [keys](int64_t id) { return Key{keys[id]}; };
+    records.fingerprint = HashOf(records.fingerprint, keys.Fingerprint());
+  }
+  return records;
+}
+
 absl::StatusOr<Records> OpenListing(OpenContext& context,
                                     const std::string& pattern,
                                     const ListFilesOptions& options) {
@@ -127,25 +150,7 @@ absl::StatusOr<Records> OpenListing(OpenContext& context,
     context.Count(kLeftOut[i], counts[i]);
   }
 
-  Records records;
-  records.count = paths.size();
-  records.order = IdentityOrder(records.count);
-  records.columns = {std::make_shared<PathColumn>(
-      std::make_shared<Paths>(found.prefix, paths))};
-  records.fingerprint = paths.Fingerprint();
-  records.keys = [paths](int64_t id) {
-    return Key{WithoutExtension(paths[id])};
-  };
-  if (options.key) {
-    std::vector<std::string> names(records.count);
-    for (int64_t id = 0; id < records.count; ++id) {
-      names[id] = options.key(records.keys(id).name);
-    }
-    const StringTable keys(names);
-    records.keys = [keys](int64_t id) { return Key{keys[id]}; };
-    records.fingerprint = HashOf(records.fingerprint, keys.Fingerprint());
-  }
-  return records;
+  return PathRecords(found.prefix, paths, options);
 }
 
 }  // namespace
@@ -164,6 +169,34 @@ Dataset ListFiles(const std::string& pattern, const ListFilesOptions& options,
     node.lineage.keys_may_repeat = options.key != nullptr;
     node.open = [pattern, options](internal::OpenContext& context) {
       return internal::OpenListing(context, pattern, options);
+    };
+    return absl::OkStatus();
+  });
+}
+
+Dataset FromFiles(const std::string& folder,
+                  const std::vector<std::string>& paths,
+                  const FromFilesOptions& options, Where where) {
+  const internal::StageInfo info = {
+      .display = internal::Cat("FromFiles(", options.field, ": ", paths.size(),
+                               " in ", folder.empty() ? "." : folder, ')'),
+      .identity = {internal::stage_name::Of("ListFiles", options.field)}};
+  return internal::AddStage(info, where, {}, [&](internal::Node& node) {
+    std::vector<std::string> sorted = paths;
+    std::ranges::sort(sorted, {}, [](const std::string& path) {
+      return std::pair(internal::WithoutExtension(path),
+                       std::string_view(path));
+    });
+    node.spec.fields = {{.name = options.field, .dtype = DType::kString}};
+    node.lineage.keys_may_repeat = options.key != nullptr;
+    node.open = [prefix = folder.empty() || folder.ends_with('/')
+                              ? folder
+                              : folder + '/',
+                 table = internal::StringTable(sorted),
+                 options](internal::OpenContext& context) {
+      context.index().NarrowCache(
+          std::filesystem::absolute(prefix + '.').string());
+      return internal::PathRecords(prefix, table, {.key = options.key});
     };
     return absl::OkStatus();
   });

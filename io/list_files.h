@@ -31,4 +31,18 @@ Dataset ListFiles(const std::string& pattern,
                   const ListFilesOptions& options = {},
                   Where where = Where::current());
 
+struct FromFilesOptions {
+  // As in ListFilesOptions.
+  std::string field = "path";
+  KeyFunction key = {};
+};
+
+// What ListFiles(folder) would give if it found just these paths below
+// `folder`: the same records, order, keys and loader states. It lists nothing,
+// so one listing can serve many datasets and Opens.
+Dataset FromFiles(const std::string& folder,
+                  const std::vector<std::string>& paths,
+                  const FromFilesOptions& options = {},
+                  Where where = Where::current());
+
 }  // namespace shapeline

@@ -129,6 +129,21 @@ TEST(ListFiles, SurvivesLinksToParentsAndToThemselves) {
             16);
 }
 
+TEST(FromFiles, StandsInForAListing) {
+  const TempFolder folder;
+  const Strings paths = {"b/1.wav", "a-1.wav", "a.wav"};
+  const Dataset known = FromFiles(folder.path(), paths, {.field = "audio"});
+  EXPECT_THAT(ReadKeys(known), ElementsAre("a", "a-1", "b/1"));
+  EXPECT_THAT(ReadRows(known)[2].fields[0].strings,
+              ElementsAre(folder / "b/1.wav"));
+  EXPECT_TRUE(CheckDataset(known.Shuffle().Batch(2)));
+
+  Touch(folder, paths);
+  const Dataset listed = ListFiles(folder.path(), {.field = "audio"});
+  EXPECT_EQ(Unwrap(known.Shuffle().Open()).state().Serialize(),
+            Unwrap(listed.Shuffle().Open()).state().Serialize());
+}
+
 TEST(ListFiles, NamesAMissingFolderAndAnEmptyMatch) {
   const TempFolder folder;
   Touch(folder, {"a.txt"});
