@@ -46,7 +46,7 @@ FileInfo InfoOf(const struct stat& info) {
 }
 
 // By the clock that the kernel takes file times from.
-nanoseconds AgeOf(const struct stat& info) {
+nanoseconds LocalAge(const struct stat& info) {
   timespec now = {};
   clock_gettime(CLOCK_REALTIME_COARSE, &now);
   return seconds(now.tv_sec - info.st_ctim.tv_sec) +
@@ -58,8 +58,8 @@ nanoseconds AgeOf(const struct stat& info) {
 bool WaitUntilWritesShow(const struct stat& info) {
   // A time far in the future is from another machine's clock.
   constexpr milliseconds kLongestTick{20};
-  nanoseconds age = AgeOf(info);
-  for (; age <= nanoseconds(0) && age > -kLongestTick; age = AgeOf(info)) {
+  nanoseconds age = LocalAge(info);
+  for (; age <= nanoseconds(0) && age > -kLongestTick; age = LocalAge(info)) {
     std::this_thread::sleep_for(milliseconds(1));
   }
   return info.st_ctim.tv_nsec != 0 || std::chrono::abs(age) >= seconds(2);
