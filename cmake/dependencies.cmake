@@ -9,6 +9,11 @@ find_path(SHAPELINE_DLPACK_DIR dlpack/dlpack.h REQUIRED)
 find_path(SHAPELINE_XXHASH_DIR xxhash.h REQUIRED)
 find_path(SHAPELINE_RANDOM123_DIR Random123/philox.h REQUIRED)
 
+# Of the libraries behind HTTP and S3 too: they are loaded on first use.
+find_path(SHAPELINE_CURL_DIR curl/curl.h REQUIRED)
+find_path(SHAPELINE_OPENSSL_DIR openssl/hmac.h REQUIRED)
+find_path(SHAPELINE_EXPAT_DIR expat.h REQUIRED)
+
 if(TARGET GTest::gmock)
   # A parent project has brought its own.
 elseif(SHAPELINE_BUILD_TESTS)
