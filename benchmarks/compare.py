@@ -20,6 +20,8 @@ LOADING = {
     "text_windows": "text",
     "tiny_elements": None,
 }
+DECODING = {f"decode_{name}": "compressed" for name in ["m4a", "webm", "mp3", "webp"]}
+PARTS = LOADING | DECODING
 TRAINING = ["gru_tagger", "char_lstm", "conv_upscaler"]
 
 
@@ -51,6 +53,22 @@ PEERS = [
         "peer_dali.py",
         ["speech_bucket", "paired_crop", "paired_crop_cached", "array_bucket"],
     ),
+    Peer(
+        "pyav",
+        "av",
+        "peer_decoders.py",
+        ["decode_m4a", "decode_webm", "decode_mp3"],
+        [{"DECODER": "pyav"}],
+    ),
+    Peer(
+        "soundfile",
+        "soundfile",
+        "peer_decoders.py",
+        ["decode_mp3"],
+        [{"DECODER": "soundfile"}],
+    ),
+    Peer("opencv", "cv2", "peer_decoders.py", ["decode_webp"], [{"DECODER": "opencv"}]),
+    Peer("pillow", "PIL", "peer_decoders.py", ["decode_webp"], [{"DECODER": "pillow"}]),
 ]
 
 
@@ -79,7 +97,7 @@ def run(command: list[str], setting: dict[str, str]) -> tuple[str, int]:
 def run_shapeline(corpus: Path, workload: str) -> Result:
     programs = HERE.parent / "build" / "benchmarks"
     command = [str(programs / "training_benchmark")]
-    if workload in LOADING:
+    if workload in PARTS:
         command = [str(programs / "loading_benchmark"), str(corpus)]
     flags = [f"--benchmark_filter=^{workload}/", "--benchmark_format=json"]
     output, peak = run(command + flags, {})
@@ -107,7 +125,7 @@ def installed(peer: Peer) -> bool:
 
 def make_missing(corpus: Path, workloads: list[str]) -> None:
     corpus.mkdir(parents=True, exist_ok=True)
-    for part in sorted({LOADING.get(workload) or "" for workload in workloads} - {""}):
+    for part in sorted({PARTS.get(workload) or "" for workload in workloads} - {""}):
         if (corpus / part).exists():
             continue
         print(f"Writing {corpus / part}", file=sys.stderr)
@@ -142,7 +160,7 @@ def print_text(workload: str, ours: Result, theirs: list[Result]) -> None:
 
 
 def main() -> None:
-    workloads = [*LOADING, *TRAINING]
+    workloads = [*PARTS, *TRAINING]
     names = sorted({peer.name for peer in PEERS})
     parser = argparse.ArgumentParser(prog="benchmarks/compare")
     parser.add_argument("corpus", type=Path, help="a folder, written if it is missing")

@@ -1,4 +1,4 @@
-// The seven loading workloads. Open is outside the timing.
+// The loading workloads. Open is outside the timing.
 #include <benchmark/benchmark.h>
 
 #include "benchmarks/passes.h"
@@ -30,6 +30,24 @@ BENCHMARK(Load<PairedCropCached>)
 BENCHMARK(Load<ArrayBucket>)->Name("array_bucket")->Apply(FivePasses);
 BENCHMARK(Load<TextWindows>)->Name("text_windows")->Apply(FivePasses);
 BENCHMARK(Load<TinyElements>)->Name("tiny_elements")->Apply(FivePasses);
+
+Workload M4a(const std::string& corpus) {
+  return DecodeSpeech(corpus, "m4a", 16000);
+}
+Workload Webm(const std::string& corpus) {
+  return DecodeSpeech(corpus, "webm", 48000);
+}
+Workload Mp3(const std::string& corpus) {
+  return DecodeSpeech(corpus, "mp3", 16000);
+}
+Workload Webp(const std::string& corpus) {
+  return DecodePhotos(corpus, "webp");
+}
+
+BENCHMARK(Load<M4a>)->Name("decode_m4a")->Apply(FivePasses);
+BENCHMARK(Load<Webm>)->Name("decode_webm")->Apply(FivePasses);
+BENCHMARK(Load<Mp3>)->Name("decode_mp3")->Apply(FivePasses);
+BENCHMARK(Load<Webp>)->Name("decode_webp")->Apply(FivePasses);
 
 }  // namespace
 }  // namespace shapeline::benchmarks

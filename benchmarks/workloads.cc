@@ -115,6 +115,16 @@ Workload TinyElements(const std::string& /*corpus*/) {
               .Batch(256)};
 }
 
+Workload DecodeSpeech(const std::string& corpus, const std::string& format,
+                      int rate) {
+  return {Folder(corpus + "/compressed", format, DecodeAudio({.rate = rate}))
+              .Batch(1)};
+}
+
+Workload DecodePhotos(const std::string& corpus, const std::string& format) {
+  return {Folder(corpus + "/compressed", format, DecodeImage()).Batch(1)};
+}
+
 Loader OpenOrExit(const Dataset& data, int threads) {
   absl::StatusOr<Loader> loader =
       data.Open({.threads = threads, .index_cache = ""});

@@ -1,4 +1,4 @@
-// The seven loading workloads of docs/performance.md, over the corpus that
+// The loading workloads of docs/performance.md, over the corpus that
 // make_corpus.py writes.
 #pragma once
 
@@ -26,6 +26,11 @@ Workload PairedCropCached(const std::string& corpus);
 Workload ArrayBucket(const std::string& corpus);
 Workload TextWindows(const std::string& corpus);
 Workload TinyElements(const std::string& corpus);
+
+// Each decodes one folder of the corpus's part "compressed".
+Workload DecodeSpeech(const std::string& corpus, const std::string& format,
+                      int rate);
+Workload DecodePhotos(const std::string& corpus, const std::string& format);
 
 // It leaves nothing in the index cache. An error ends the program.
 Loader OpenOrExit(const Dataset& data, int threads = 0);

@@ -140,7 +140,7 @@ absl::StatusOr<Json> Decode(const DecodeFlags& flags) {
     return absl::DataLossError(absl::StrCat(
         "\"", flags.file, "\": ",
         std::filesystem::exists(flags.file, error)
-            ? "expected audio, a PNG, a JPEG, or an .npy or .npz file"
+            ? "expected audio, a PNG, a JPEG, a WebP, or an .npy or .npz file"
             : "there is no such file"));
   }
   if (absl::Status fit = CheckFlagsFit(flags, kind); !fit.ok()) return fit;

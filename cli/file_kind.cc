@@ -8,6 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "shapeline/io/decode_array.h"
 #include "shapeline/io/decode_audio.h"
+#include "shapeline/pipeline/errors.h"
 
 namespace shapeline::cli {
 namespace {
@@ -21,7 +22,7 @@ constexpr std::pair<std::string_view, FileKind> kSignatures[] = {
 // With formats that no reader knows, since a corpus of them is worth a word.
 constexpr std::pair<std::string_view, FileKind> kExtensions[] = {
     {".wav .flac .ogg .oga .opus .mp3 .aif .aiff .aifc .au .caf .sph .w64 "
-     ".rf64 .m4a .aac .wma ",
+     ".rf64 .m4a .m4b .aac .webm .weba .mka .wma .amr .ac3 .ape .wv .shn ",
      kAudio},
     {".png .jpg .jpeg .bmp .gif .tif .tiff .webp .heic .avif ", kImage},
     {".npy .npz ", kArray},
@@ -56,11 +57,14 @@ FileKind KindOf(const std::string& path) {
     if (start.starts_with(signature)) return kind;
   }
   if (start.starts_with("R") && start.ends_with("WAVE")) return kAudio;
+  if (start.starts_with("RIFF") && start.ends_with("WEBP")) return kImage;
   if (start.starts_with("PK") && ListArrayMembers(path).ok()) return kArray;
   const FileKind named = KindOfExtension(path);
   // The mark of UTF-16 could also start an MPEG frame.
   if (named == kAudio || start.starts_with("\xFF\xFE")) return named;
-  return ReadAudioInfo(path).ok() ? kAudio : named;
+  // A missing FFmpeg is for the reader to report.
+  const absl::Status audio = ReadAudioInfo(path).status();
+  return audio.ok() || IsFatal(audio) ? kAudio : named;
 }
 
 }  // namespace shapeline::cli

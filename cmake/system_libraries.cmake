@@ -1,11 +1,11 @@
 # Debian ships no CMake packages for these. The installed package uses this file
 # too.
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(shapeline_sndfile REQUIRED IMPORTED_TARGET sndfile)
+pkg_check_modules(shapeline_sndfile REQUIRED IMPORTED_TARGET sndfile libmpg123)
 pkg_check_modules(shapeline_soxr REQUIRED IMPORTED_TARGET soxr)
 pkg_check_modules(shapeline_utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(shapeline_images REQUIRED IMPORTED_TARGET
-                  libpng zlib libjpeg libexif)
+                  libpng zlib libjpeg libexif libwebp)
 pkg_check_modules(shapeline_isal REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(shapeline_zip REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(shapeline_compression REQUIRED IMPORTED_TARGET zlib libzstd)

@@ -40,8 +40,10 @@ struct DecodeAudioOptions {
 };
 
 // path: string[] -> f32[samples], with full scale at -1 and 1. It reads what
-// libsndfile reads, and detects the format by content. A truncated file, or one
-// with samples that are not finite, is a bad record.
+// libsndfile reads, and through FFmpeg's libraries M4A, AAC and WebM. It
+// detects the format by content. A truncated file, or one with samples that are
+// not finite, is a bad record. A missing FFmpeg is an error that is never
+// skipped.
 //
 // Two more fields may give each record's start and duration in seconds, as f32
 // or, to be exact in long files, as text:

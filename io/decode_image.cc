@@ -158,7 +158,7 @@ class DecodeImageOp final : public Op {
     return WithIdentity(IdentityOf(options_), {.sizing = Sizing::kMeasured,
                                                .opens_path = true,
                                                .version = "1",
-                                               .revision = 1});
+                                               .revision = 2});
   }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(

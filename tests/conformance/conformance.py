@@ -1,7 +1,8 @@
-"""Usage: conformance.py SHAPELINE FOLDER
+"""Usage: conformance.py SHAPELINE FOLDER...
 
-Each file below FOLDER must decode as an independent decoder has it, or be one of
-those that may be refused. Cut short, each must be reported by `scan`.
+Each file below a FOLDER, and each that made_files.py writes, must decode as an
+independent decoder has it, or be one of those that may be refused. Cut short, each
+must be reported by `scan`.
 """
 
 import json
@@ -12,6 +13,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+from made_files import make_files
 from oracles import Expected, expectations
 
 NOT_DATA = ["LICENSE", "*.README", "*.txt"]
@@ -32,7 +34,6 @@ MAY_BE_REFUSED = [
     "uncommon_02_*.flac",
     "uncommon_10_*.flac",
     "bach.ogg",
-    "format_test.m4a",
     "*-[3-6][3-6]bit.wav",
     "monkey12.jpg",
 ]
@@ -85,6 +86,17 @@ class Conformance:
         self.valid.append(path)
         self.counts["files that match"] += 1
 
+    def check_folder(self, folder: Path) -> None:
+        before = len(self.valid)
+        for path in sorted(folder.rglob("*")):
+            try:
+                if path.is_file() and not matches(path, NOT_DATA):
+                    self.check(path)
+            except (AssertionError, subprocess.CalledProcessError) as error:
+                self.failures.append(f"{path}: {error}")
+        if len(self.valid) == before:
+            self.failures.append(f"{folder}: no file was compared")
+
     def bad_files(self, *arguments: object) -> set[str]:
         summary = json.loads(
             self.run("scan", "--json", *arguments).stdout.splitlines()[-1]
@@ -107,20 +119,15 @@ class Conformance:
         self.counts["truncated copies reported"] = len(reported)
 
 
-def main(command: str, folder: str) -> int:
-    files = [path for path in sorted(Path(folder).rglob("*")) if path.is_file()]
+def main(command: str, *folders: str) -> int:
     with tempfile.TemporaryDirectory() as scratch:
+        made = Path(scratch) / "made"
+        make_files(made)
         conformance = Conformance(command, Path(scratch))
-        for path in files:
-            try:
-                if not matches(path, NOT_DATA):
-                    conformance.check(path)
-            except (AssertionError, subprocess.CalledProcessError) as error:
-                conformance.failures.append(f"{path}: {error}")
+        for folder in [*map(Path, folders), made]:
+            conformance.check_folder(folder)
         if conformance.valid:
             conformance.check_scans()
-        else:
-            conformance.failures.append(f"{folder}: no file was compared")
     for what, count in sorted(conformance.counts.items()):
         print(count, what)
     for failure in conformance.failures:
@@ -129,4 +136,4 @@ def main(command: str, folder: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]) if len(sys.argv) == 3 else __doc__)
+    sys.exit(main(*sys.argv[1:]) if len(sys.argv) >= 2 else __doc__)

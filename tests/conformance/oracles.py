@@ -1,6 +1,8 @@
 """What decoders other than ours make of a file."""
 
 import io
+import json
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -94,6 +96,26 @@ def by_sox(path: Path, tolerance: float) -> Expected:
     return Expected(values, tolerance=tolerance)
 
 
+def ffmpeg(path: Path) -> Expected:
+    """Most versions of ffmpeg leave an MP4's padding in, so ffprobe says where it ends.
+
+    A file that the conformance test made has the number of its samples in its name.
+    """
+    entries = "stream=sample_rate,channels,duration:format=format_name"
+    probe = ["ffprobe", "-select_streams", "a", "-of", "json", "-show_entries"]
+    found = json.loads(output_of(*probe, entries, path))
+    stream = found["streams"][0]
+    raw = output_of("ffmpeg", "-i", path, "-vn", "-f", "f32le", "-")
+    values = floats(raw, stream["channels"])
+    if stated := re.search(r"-(\d+)_samples", path.name):
+        assert 0 <= len(values) - int(stated[1]) < 2048, f"ffmpeg has {len(values)}"
+        values = values[: int(stated[1])]
+    elif "m4a" in found["format"]["format_name"]:
+        values = values[: round(float(stream["duration"]) * int(stream["sample_rate"]))]
+    # Versions of FFmpeg round differently.
+    return Expected(values, tolerance=1e-4)
+
+
 def clear_pixels(path: Path, image: Image.Image) -> np.ndarray:
     """Pillow compares a PNG's transparent colour with pixels of another depth."""
     bits = path.read_bytes()[24]
@@ -139,7 +161,7 @@ def arrays(path: Path) -> list[Expected]:
 
 def expectations(path: Path) -> list[Expected]:
     match path.suffix:
-        case ".png" | ".jpg":
+        case ".png" | ".jpg" | ".webp":
             return picture(path)
         case ".npy" | ".npz":
             return arrays(path)
@@ -153,6 +175,8 @@ def expectations(path: Path) -> list[Expected]:
             return [opus(path)]
         case ".ogg":
             return [by_sox(path, 2**-15)]  # It decodes Vorbis to 16 bits.
+        case ".m4a" | ".mp4" | ".aac" | ".webm":
+            return [ffmpeg(path)]
         case ".sph":
             return [by_sox(path, 0)]
     raise ValueError(f"no oracle reads {path}")

@@ -11,7 +11,10 @@
 #include "shapeline/io/internal/audio/audio_file.h"
 #include "shapeline/io/internal/audio/audio_frames.h"
 #include "shapeline/io/internal/audio/audio_header.h"
+#include "shapeline/io/internal/audio/audio_track.h"
+#include "shapeline/io/internal/audio/ffmpeg_library.h"
 #include "shapeline/io/internal/image/image_file.h"
+#include "shapeline/io/internal/other_formats.h"
 #include "shapeline/ops/crop.h"
 #include "shapeline/pipeline/sources.h"
 #include "shapeline/testing/files.h"
@@ -42,7 +45,20 @@ void FuzzAudioFraming(std::string_view input) {
           "a patch lies within the file");
   internal::CheckOggPages(**file).IgnoreError();
   internal::CheckFlacFrames(**file).IgnoreError();
-  internal::IsMpegOfUnstatedLength(**file).IgnoreError();
+  internal::IsMpegAudio(**file).IgnoreError();
+  internal::RefuseOtherEncoding(**file).IgnoreError();
+  internal::RefuseOtherFormat(**file, internal::Media::kAudio).IgnoreError();
+  const auto within = [&](int64_t at) {
+    return at >= 0 && at <= std::ssize(input);
+  };
+  Require(within(internal::FindAudioStart(**file).value_or(0)) &&
+              within(internal::FindSamplesEnd(**file).value_or(0)),
+          "the samples lie within the file");
+  if (const auto frames = internal::FindMpegInWav(**file);
+      frames.ok() && *frames) {
+    Require((*frames)->begin <= (*frames)->end && within((*frames)->end),
+            "the frames lie within the file");
+  }
   Require(internal::CountMpegSamples(**file).value_or(0) >= 0, "a count");
 }
 
@@ -120,7 +136,58 @@ Seeds AudioSeeds() {
         SF_FORMAT_MPEG | SF_FORMAT_MPEG_LAYER_III}) {
     seeds.push_back(testing::AudioBytes(format, tone));
   }
+  // Tags, padding and chunks around each.
+  for (const std::string& plain : Seeds(seeds)) {
+    seeds.push_back(testing::Id3Tag(9) + plain + "TAG" + std::string(125, ' '));
+  }
+  seeds.push_back(std::string(20, '\0') + seeds[seeds.size() / 2 - 1]);
+  seeds.push_back(testing::FfmpegBytes("-f wav -c:a libmp3lame", tone));
+  // 24 bits in 4 bytes.
+  seeds.push_back(
+      testing::AudioBytes(SF_FORMAT_WAV | SF_FORMAT_PCM_32, {0.001F})
+          .replace(34, 1, 1, 24));
   return seeds;
+}
+
+Seeds TrackSeeds() {
+  Seeds seeds;
+  for (const char* options :
+       {"-f ipod", "-f ipod -movflags faststart -c:a alac",
+        "-f mp4 -c:a libopus -strict -2",
+        "-f mp4 -movflags delay_moov -frag_duration 100000", "-f adts",
+        "-f webm -c:a libopus", "-f webm -c:a libopus -live 1",
+        "-f webm -c:a libvorbis"}) {
+    seeds.push_back(testing::FfmpegBytes(options, testing::Tone(440, 1500)));
+  }
+  // The reader looks for Apple's tag anywhere in this box.
+  const std::string gaps = std::string(8, '\0') + " 0 400 0 500";
+  const std::string tag =
+      "iTunSMPB" + testing::BigEndianBytes(gaps.size() + 8, 4) + "data" + gaps;
+  seeds.push_back(std::string(seeds[0]).replace(seeds[0].rfind("udta") + 4,
+                                                tag.size(), tag));
+  return seeds;
+}
+
+// Without FFmpeg, and so many times as fast.
+void FuzzAudioTrack(std::string_view input) {
+  const auto file = internal::OpenFile(FileOf(input));
+  const auto found = internal::FindAudioTrack(**file, kSmall);
+  if (!found.ok() || !*found) return;
+  const internal::AudioTrack& track = **found;
+  Require(track.bytes > 0 && track.bytes <= std::ssize(input),
+          "a container lies within the file");
+  Require(track.packets >= 0 && track.timescale > 0 &&
+              track.begin.value_or(0) >= 0 &&
+              track.end.value_or(INT64_MAX) >= track.begin.value_or(0),
+          "a track's times are in order");
+}
+
+void FuzzFfmpeg(std::string_view input) {
+  const auto& ffmpeg = internal::Ffmpeg::Get();
+  Require(ffmpeg.ok(), ffmpeg.status().ToString());
+  // By default FFmpeg takes up to 2 GiB for a table that a file promises.
+  ffmpeg->av_max_alloc(size_t{1} << 25);
+  FuzzAudio(input);
 }
 
 // Otherwise hardly any changed PNG would get past its checksums.
@@ -233,6 +300,7 @@ Seeds PngSeeds() {
   Seeds seeds;
   for (const int color_type : {0, 2, 3, 4, 6}) {
     for (const bool interlaced : {false, true}) {
+      const std::string exif = testing::PngChunk("eXIf", testing::ExifBytes(6));
       const std::string palette =
           testing::PngChunk("PLTE", "abcdef") + testing::PngChunk("tRNS", "g");
       // Just enough for a file that is not interlaced.
@@ -241,7 +309,7 @@ Seeds PngSeeds() {
       for (size_t i = 1; i < rows.size(); i += 7) rows[i] = 1;
       seeds.push_back(
           testing::PngBytes({5, 6, 8, color_type, rows,
-                             color_type == 3 ? palette : "", interlaced}));
+                             color_type == 3 ? palette : exif, interlaced}));
     }
   }
   return seeds;
@@ -263,6 +331,28 @@ Seeds JpegSeeds() {
     }
   }
   return seeds;
+}
+
+Seeds WebpSeeds() {
+  Seeds seeds;
+  for (const int channels : {3, 4}) {
+    for (const bool lossless : {false, true}) {
+      testing::WebpParts parts = {18, 20, channels, NoiseBytes(18L * 20 * 4),
+                                  lossless};
+      seeds.push_back(testing::WebpBytes(parts));
+      parts.chunks = testing::RiffChunk("EXIF", testing::ExifBytes(6));
+      seeds.push_back(testing::WebpBytes(parts));
+    }
+  }
+  return seeds;
+}
+
+void FuzzWebp(std::string_view input) {
+  // Otherwise hardly any file whose size has changed would be whole.
+  std::string webp(input);
+  if (webp.size() >= 8 && webp.size() % 8 != 0)
+    webp.replace(4, 4, testing::LittleEndianBytes(webp.size() - 8, 4));
+  FuzzImage(webp);
 }
 
 void FuzzArray(std::string_view input) {
@@ -309,10 +399,13 @@ Seeds NpzSeeds() {
 std::vector<Target> MediaTargets() {
   return {{"audio_framing", FuzzAudioFraming, AudioSeeds},
           {"audio", FuzzAudio, AudioSeeds},
+          {"audio_track", FuzzAudioTrack, TrackSeeds},
+          {"ffmpeg", FuzzFfmpeg, TrackSeeds},
           {"plain_wav", FuzzPlainWav, PlainWavSeeds},
           {"png", FuzzImage, PngSeeds},
           {"png_filters", FuzzPngFilters, PngFilterSeeds},
           {"jpeg", FuzzImage, JpegSeeds},
+          {"webp", FuzzWebp, WebpSeeds},
           {"npy", FuzzArray, NpySeeds},
           {"npz", FuzzArray, NpzSeeds}};
 }

@@ -113,7 +113,7 @@ TEST(DecodeAudio, ListsEveryDamagedFileWithItsCause) {
       Audio(folder.path()).Open(),
       FailsWith("5 bad records", "cut.wav\"): it is truncated",
                 "empty.wav\"): the file is empty",
-                "header.wav\"): it is damaged", "text.wav\"): it is damaged",
+                "header.wav\"): it is damaged", "text.wav\"): expected audio",
                 "link.wav\"): cannot open"));
   EXPECT_THAT(ReadKeys(Audio(folder.path()), {.skip_bad = 5}),
               ElementsAre("good"));

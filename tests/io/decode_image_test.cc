@@ -237,7 +237,7 @@ TEST_F(Images, AreRefusedInOpenWhereverTheyAreCut) {
     EXPECT_EQ(Pixels(whole + "what a camera appends"), Pixels(whole));
   }
   EXPECT_THAT(Load("no image"),
-              FailsWith("a.img", "PNG or a JPEG", "no image"));
+              FailsWith("a.img", "a JPEG or a WebP", "no image"));
 }
 
 TEST_F(Images, AreRefusedAsTheyLoadIfDamagedOrChanged) {

@@ -2,6 +2,8 @@
 #include <sndfile.h>
 
 #include <cmath>
+#include <cstring>
+#include <variant>
 
 #include "shapeline/io/decode_audio.h"
 #include "shapeline/io/decode_image.h"
@@ -20,7 +22,7 @@ class Downloaded : public ::testing::Test {
     return RowsOf(*batches).at(0).fields.at(0);
   }
   absl::StatusOr<PlainField> Audio(const std::string& bytes) const {
-    return Decode(bytes, DecodeAudio({.rate = 16000}));
+    return Decode(bytes, DecodeAudio({.rate = 16000, .resample = true}));
   }
   absl::StatusOr<PlainField> Grey(const std::string& bytes) const {
     return Decode(bytes, DecodeImage({.channels = 1}));
@@ -28,13 +30,6 @@ class Downloaded : public ::testing::Test {
 
   const TempFolder folder;
 };
-
-std::string Id3Tag(int size) {
-  std::string tag("ID3\3\0\0", 6);
-  for (const int shift : {21, 14, 7, 0})
-    tag += static_cast<char>(size >> shift & 127);
-  return tag + std::string(size, '\0');
-}
 
 std::vector<float> NoisyAudio(int samples) {
   std::vector<float> audio;
@@ -46,9 +41,23 @@ std::vector<float> NoisyAudio(int samples) {
 constexpr int kLayer3 = SF_FORMAT_MPEG | SF_FORMAT_MPEG_LAYER_III;
 constexpr int kPcm = SF_FORMAT_PCM_16;
 
-class Container : public Downloaded, public ::testing::WithParamInterface<int> {
+// A format of libsndfile's, or options for the `ffmpeg` command.
+using Encoding = std::variant<int, const char*>;
+
+class Container : public Downloaded,
+                  public ::testing::WithParamInterface<Encoding> {
  protected:
-  const std::string file = AudioBytes(GetParam(), NoisyAudio(24000));
+  // No library may comment on a file, however damaged.
+  void SetUp() override { ::testing::internal::CaptureStderr(); }
+  void TearDown() override {
+    EXPECT_EQ(::testing::internal::GetCapturedStderr(), "");
+  }
+
+  const char* const* ffmpeg = std::get_if<const char*>(&GetParam());
+  const int format = ffmpeg != nullptr ? 0 : std::get<int>(GetParam());
+  const std::string file = ffmpeg != nullptr
+                               ? FfmpegBytes(*ffmpeg, NoisyAudio(24000))
+                               : AudioBytes(format, NoisyAudio(24000));
 };
 
 TEST_P(Container, GivesTheSameSamplesAfterLeadingTags) {
@@ -67,6 +76,13 @@ TEST_P(Container, GivesTheSameSamplesBeforeTrailingTagsAndChunks) {
   for (const std::string& tail :
        {"TAG" + std::string(125, 'x'), Id3Tag(300), wave64_chunk}) {
     const absl::StatusOr<PlainField> found = Audio(file + tail);
+    // Where no length is stated, unknown bytes may be damaged audio.
+    const bool streamed = ffmpeg != nullptr && (std::strstr(*ffmpeg, "adts") ||
+                                                std::strstr(*ffmpeg, "-live"));
+    if (streamed && tail == wave64_chunk) {
+      EXPECT_THAT(found, FailsWith("truncated"));
+      continue;
+    }
     ASSERT_THAT(found, IsOk());
     EXPECT_TRUE(*found == expected)
         << found->extents << " after " << tail.substr(0, 3);
@@ -83,8 +99,8 @@ TEST_P(Container, IsRefusedWithItsTailCutOff) {
 TEST_P(Container, IsRefusedWithAZeroedTailUnlessThatIsSilence) {
   std::string zeroed = file.substr(0, file.size() / 2);
   zeroed.resize(file.size());
-  if ((GetParam() & SF_FORMAT_SUBMASK) == kPcm &&
-      (GetParam() & SF_FORMAT_TYPEMASK) != SF_FORMAT_FLAC) {
+  if ((format & SF_FORMAT_SUBMASK) == kPcm &&
+      (format & SF_FORMAT_TYPEMASK) != SF_FORMAT_FLAC) {
     EXPECT_EQ(Unwrap(Audio(zeroed)).extents, Shape{24000});
   } else {
     EXPECT_THAT(Audio(zeroed), FailsWith("damaged"));
@@ -99,6 +115,16 @@ INSTANTIATE_TEST_SUITE_P(
         SF_FORMAT_SVX | kPcm, SF_FORMAT_CAF | kPcm, SF_FORMAT_AU | kPcm,
         SF_FORMAT_NIST | kPcm, SF_FORMAT_FLAC | kPcm, kLayer3,
         SF_FORMAT_OGG | SF_FORMAT_VORBIS, SF_FORMAT_OGG | SF_FORMAT_OPUS));
+
+INSTANTIATE_TEST_SUITE_P(
+    MadeByFfmpeg, Container,
+    ::testing::Values("-f ipod", "-f ipod -movflags faststart",
+                      "-f mp4 -movflags empty_moov -frag_duration 400000",
+                      "-f ipod -c:a alac -movflags faststart",
+                      "-f mp4 -c:a libopus -strict -2 -movflags faststart",
+                      "-f adts", "-f webm -c:a libopus",
+                      "-f webm -c:a libvorbis", "-f webm -c:a libopus -live 1",
+                      "-f wav -c:a libmp3lame"));
 
 TEST_F(Downloaded, Mp3MayHaveZerosBeforeItsFirstFrame) {
   const std::string mp3 = AudioBytes(kLayer3, NoisyAudio(24000));
@@ -149,19 +175,53 @@ TEST_F(Downloaded, WavOf24BitsIn4BytesIsReadInEitherLayout) {
               FailsWith("unclear"));
 }
 
-TEST_F(Downloaded, FormatsThatAreNotDecodedAreNamedAndNotCalledDamaged) {
-  const std::string rest(64, '\1');
-  const std::string m4a = BigEndianBytes(28, 4) + "ftypM4A " + rest;
-  for (const auto& [file, name] : NamedBytes{
-           {m4a, "M4A"},
-           {Id3Tag(50) + m4a, "M4A"},
-           {"\x1A\x45\xDF\xA3" + rest, "WebM"},
-           {"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"}}) {
-    EXPECT_THAT(Audio(file),
-                ::testing::AllOf(FailsWith(name), Not(FailsWith("damaged"))));
+TEST_F(Downloaded, Mp3WithDamageWithinIsRefusedInSilence) {
+  const std::string stated = AudioBytes(kLayer3, NoisyAudio(48000));
+  const std::string unstated =
+      std::string(stated).replace(stated.find("Xing"), 4, "none");
+  ::testing::internal::CaptureStderr();
+  for (const std::string& mp3 : {stated, unstated}) {
+    for (const size_t lost : {600, 3000}) {
+      for (const char filler : {'\0', 'x'}) {
+        EXPECT_THAT(
+            Audio(std::string(mp3).replace(mp3.size() / 3, lost, lost, filler)),
+            FailsWith("damaged", "break off"));
+      }
+    }
   }
-  EXPECT_THAT(Grey("RIFF1234WEBPVP8 " + rest), FailsWith("WebP", "convert it"));
-  EXPECT_THAT(Grey("<!DOCTYPE html>"), FailsWith("a web page"));
+  EXPECT_TRUE(Unwrap(Audio(stated + std::string(5000, '\0'))) ==
+              Unwrap(Audio(stated)));
+  EXPECT_EQ(::testing::internal::GetCapturedStderr(), "");
+}
+
+TEST_F(Downloaded, FormatsThatAreNotDecodedAreNamedAndNotCalledDamaged) {
+  const auto named = [](const std::string& name, const std::string& remedy) {
+    return ::testing::AllOf(FailsWith(name, remedy), Not(FailsWith("damaged")));
+  };
+  for (const auto& [options, name] :
+       NamedBytes{{"-f asf", "WMA"},
+                  {"-f ogg -c:a flac", "FLAC in Ogg"},
+                  {"-f ac3 -ar 32000", "AC-3"},
+                  {"-f wav -c:a adpcm_yamaha", "a WAV of the encoding 0x20"},
+                  {"-f mp4 -c:a ac3 -ar 32000", "MP4 file with ac3 audio"},
+                  {"-f matroska -c:a flac", "Matroska file with flac audio"}}) {
+    EXPECT_THAT(Audio(Id3Tag(50) + FfmpegBytes(options, Tone(440, 4000))),
+                named(name, "`ffmpeg -i"));
+  }
+  const std::string rest(64, '\1');
+  const std::string avif = BigEndianBytes(28, 4) + "ftypavif" + rest;
+  EXPECT_THAT(Audio("version https://git-lfs.github.com/spec/v1\n"),
+              named("Git LFS", "git lfs pull"));
+  EXPECT_THAT(Audio(avif), named("an AVIF image", "not audio"));
+  EXPECT_THAT(Audio(PngBytes({})), named("a PNG image", "not audio"));
+  EXPECT_THAT(Audio("Not found" + rest), named("expected audio", "Not found"));
+  EXPECT_THAT(Grey(avif), named("an AVIF image", "`magick"));
+  EXPECT_THAT(Grey("<!DOCTYPE html>"), named("a web page", "download"));
+  EXPECT_THAT(Grey(AudioBytes(SF_FORMAT_WAV | kPcm, {})),
+              named("a WAV file", "not an image"));
+  std::string jpeg = JpegBytes({.pixels = NoiseBytes(192)});
+  jpeg[jpeg.find("\xFF\xC0") + 1] = '\xC5';
+  EXPECT_THAT(Grey(jpeg), named("a kind of JPEG", "convert it"));
 }
 
 // 1 2 3
@@ -174,11 +234,7 @@ std::string SmallPng(const std::string& chunks) {
 }
 
 std::string ExifChunk(int orientation) {
-  return PngChunk("eXIf", "MM" + BigEndianBytes(42, 2) + BigEndianBytes(8, 4) +
-                              BigEndianBytes(1, 2) + BigEndianBytes(274, 2) +
-                              BigEndianBytes(3, 2) + BigEndianBytes(1, 4) +
-                              BigEndianBytes(orientation, 2) +
-                              std::string(6, '\0'));
+  return PngChunk("eXIf", ExifBytes(orientation));
 }
 
 TEST_F(Downloaded, PngIsTurnedAsItsExifSays) {

@@ -93,7 +93,7 @@ TEST_F(Index, RemembersBadFilesButLooksAtThemAgain) {
   folder.Write("corpus/bad.wav", "bad");
   EXPECT_THAT(Corpus().Open(cached), FailsWith("bad.wav"));
   reads = 0;
-  EXPECT_THAT(Corpus().Open(cached), FailsWith("bad.wav", "damaged"));
+  EXPECT_THAT(Corpus().Open(cached), FailsWith("bad.wav", "expected audio"));
   EXPECT_EQ(reads, 2);  // To open the bad one, and to name it.
 }
 

@@ -6,6 +6,7 @@
 #include <jpeglib.h>
 // clang-format on
 #include <sndfile.h>
+#include <webp/encode.h>
 #include <zip.h>
 #include <zlib.h>
 
@@ -80,10 +81,8 @@ std::string JpegBytes(const JpegParts& parts) {
   if (parts.progressive) jpeg_simple_progression(&jpeg);
   jpeg_start_compress(&jpeg, TRUE);
   if (parts.orientation > 0) {
-    // A TIFF header, and a directory whose one entry is one short.
     const std::string exif =
-        std::string("Exif\0\0MM\0*\0\0\0\x08\0\1\1\x12\0\3\0\0\0\1", 24) +
-        BigEndianBytes(parts.orientation, 2) + std::string(6, '\0');
+        std::string("Exif\0\0", 6) + ExifBytes(parts.orientation);
     jpeg_write_marker(&jpeg, JPEG_APP0 + 1,
                       reinterpret_cast<const JOCTET*>(exif.data()),
                       exif.size());
@@ -109,6 +108,58 @@ std::string AudioBytes(int format, const std::vector<float>& samples) {
   sf_write_float(file, samples.data(), std::ssize(samples));
   sf_close(file);
   return folder.Read("audio");
+}
+
+std::string FfmpegBytes(const std::string& options,
+                        const std::vector<float>& samples) {
+  const TempFolder folder;
+  const std::string command =
+      "ffmpeg -nostdin -v error -f f32le -ar 16000 -i '" +
+      folder.Write("in", BytesOf(samples)) + "' " + options + " '" +
+      folder / "out" + "'";
+  if (std::system(command.c_str()) != 0) throw std::runtime_error(command);
+  return folder.Read("out");
+}
+
+std::string Id3Tag(int size) {
+  std::string tag("ID3\3\0\0", 6);
+  for (const int shift : {21, 14, 7, 0})
+    tag += static_cast<char>(size >> shift & 127);
+  return tag + std::string(size, '\0');
+}
+
+// A TIFF header, and a directory whose one entry is one short.
+std::string ExifBytes(int orientation) {
+  return std::string("MM\0*\0\0\0\x08\0\1\1\x12\0\3\0\0\0\1", 18) +
+         BigEndianBytes(orientation, 2) + std::string(6, '\0');
+}
+
+std::string RiffChunk(const std::string& id, const std::string& data) {
+  return id + LittleEndianBytes(data.size(), 4) + data +
+         std::string(data.size() % 2, '\0');
+}
+
+std::string WebpBytes(const WebpParts& parts) {
+  const bool alpha = parts.channels == 4;
+  const int stride = parts.width * parts.channels;
+  uint8_t* memory = nullptr;
+  const size_t size =
+      parts.lossless
+          ? (alpha ? WebPEncodeLosslessRGBA : WebPEncodeLosslessRGB)(
+                parts.pixels.data(), parts.width, parts.height, stride, &memory)
+          : (alpha ? WebPEncodeRGBA : WebPEncodeRGB)(parts.pixels.data(),
+                                                     parts.width, parts.height,
+                                                     stride, 90, &memory);
+  std::string chunks(reinterpret_cast<char*>(memory) + 12, size - 12);
+  WebPFree(memory);
+  if (!parts.chunks.empty() && !chunks.starts_with("VP8X")) {
+    // Flags for EXIF and alpha, and the size of the canvas.
+    chunks.insert(
+        0, RiffChunk("VP8X", LittleEndianBytes(alpha ? 0x18 : 0x08, 4) +
+                                 LittleEndianBytes(parts.width - 1, 3) +
+                                 LittleEndianBytes(parts.height - 1, 3)));
+  }
+  return RiffChunk("RIFF", "WEBP" + chunks + parts.chunks);
 }
 
 std::string ZipBytes(const NamedBytes& members, bool deflate) {

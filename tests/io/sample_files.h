@@ -49,6 +49,29 @@ std::string JpegBytes(const JpegParts& parts);
 // `format` is libsndfile's. The audio is one channel at 16 kHz.
 std::string AudioBytes(int format, const std::vector<float>& samples);
 
+// What the `ffmpeg` command makes of that audio, given these options for its
+// output, among them `-f FORMAT`.
+std::string FfmpegBytes(const std::string& options,
+                        const std::vector<float>& samples);
+
+// An ID3v2 tag with `size` bytes of padding.
+std::string Id3Tag(int size);
+
+// EXIF that holds only an orientation, without the prefix that it has in JPEG.
+std::string ExifBytes(int orientation);
+
+struct WebpParts {
+  int height = 8;
+  int width = 8;
+  int channels = 3;  // Or 4.
+  std::vector<uint8_t> pixels = {};
+  bool lossless = true;
+  std::string chunks = {};  // After the pixels.
+};
+
+std::string RiffChunk(const std::string& id, const std::string& data);
+std::string WebpBytes(const WebpParts& parts);
+
 using NamedBytes = std::vector<std::pair<std::string, std::string>>;
 
 std::string ZipBytes(const NamedBytes& members, bool deflate);

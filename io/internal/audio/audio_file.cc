@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 #include <mutex>
 #include <shared_mutex>
 #include <utility>
@@ -10,6 +9,8 @@
 
 #include "shapeline/base/fast_paths.h"
 #include "shapeline/io/internal/audio/audio_frames.h"
+#include "shapeline/io/internal/audio/ffmpeg_decoder.h"
+#include "shapeline/io/internal/audio/mpeg_decoder.h"
 #include "shapeline/io/internal/audio/wav_24_in_32.h"
 #include "shapeline/io/internal/file_errors.h"
 #include "shapeline/io/internal/other_formats.h"
@@ -42,15 +43,25 @@ absl::StatusOr<std::unique_ptr<AudioFile>> AudioFile::Open(
 }
 
 absl::Status AudioFile::OpenInLibrary() {
+  SL_ASSIGN_OR_RETURN(track_, FindAudioTrack(*bytes_, limits_));
+  if (track_) {
+    bytes_ = SliceBytes(std::move(bytes_), 0, track_->bytes);
+    return Start();
+  }
   SL_ASSIGN_OR_RETURN(const int64_t end, FindSamplesEnd(*bytes_));
   SL_ASSIGN_OR_RETURN(bytes_,
                       Align24BitSamples(SliceBytes(std::move(bytes_), 0, end)));
   SL_ASSIGN_OR_RETURN(const HeaderPatch size, CheckAudioHeader(*bytes_));
+  SL_ASSIGN_OR_RETURN(const auto frames, FindMpegInWav(*bytes_));
+  if (frames)
+    bytes_ = SliceBytes(std::move(bytes_), frames->begin, frames->end);
+  SL_ASSIGN_OR_RETURN(mpeg_, IsMpegAudio(*bytes_));
+  mpeg_ = mpeg_ || frames;
+  if (mpeg_) return Start();
   SL_ASSIGN_OR_RETURN(patches_, HideWavTags(*bytes_, size));
   patches_.push_back(size);
-  SL_ASSIGN_OR_RETURN(unstated_mpeg_, IsMpegOfUnstatedLength(*bytes_));
   SL_RETURN_IF_ERROR(Start());
-  if (info_.frames == SF_COUNT_MAX || unstated_mpeg_) return absl::OkStatus();
+  if (info_.frames == SF_COUNT_MAX) return absl::OkStatus();
   return CheckLimit(info_.frames);
 }
 
@@ -58,68 +69,76 @@ AudioFile::~AudioFile() {
   if (file_ != nullptr) sf_close(file_);
 }
 
-int64_t AudioFile::Seek(int64_t offset, int whence) {
-  // libsndfile never reads past the length that it guesses from the file's size
-  // and the first frame's bit rate. So that guess is made too long.
-  constexpr int64_t kBitRateSpan = 64;
-  if (whence == SEEK_END && offset == 0 && unstated_mpeg_) {
-    return offset_ = bytes_->size() * kBitRateSpan;
-  }
-  const int64_t from = whence == SEEK_CUR   ? offset_
-                       : whence == SEEK_END ? bytes_->size()
-                                            : 0;
-  if (__builtin_add_overflow(offset, from, &offset) || offset < 0) return -1;
-  return offset_ = offset;
-}
-
 int64_t AudioFile::Supply(std::byte* out, int64_t size) {
-  const absl::StatusOr<int64_t> read =
-      bytes_->Read(offset_, absl::MakeSpan(out, std::max<int64_t>(size, 0)));
-  read_error_.Update(read.status());
-  const int64_t got = read.value_or(0);
+  const int64_t offset = cursor_->offset();
+  const int64_t got = cursor_->Read(out, size);
   for (const auto& [start, bytes] : patches_) {
     for (int64_t i = 0; i < std::ssize(bytes); ++i) {
-      const int64_t at = start + i - offset_;
+      const int64_t at = start + i - offset;
       if (at >= 0 && at < got) out[at] = static_cast<std::byte>(bytes[i]);
     }
   }
-  offset_ += got;
   return got;
 }
 
 absl::Status AudioFile::Start() {
+  position_ = 0;
+  if (!mpeg_ && !track_) return StartLibsndfile();
+  SL_ASSIGN_OR_RETURN(decoder_, track_ ? OpenFfmpegDecoder(*bytes_, *track_)
+                                       : OpenMpegDecoder(*bytes_));
+  info_ = {};
+  info_.frames = SF_COUNT_MAX;
+  info_.samplerate = decoder_->rate();
+  info_.channels = decoder_->channels();
+  return absl::OkStatus();
+}
+
+absl::Status AudioFile::StartLibsndfile() {
   if (file_ != nullptr) sf_close(std::exchange(file_, nullptr));
   SF_VIRTUAL_IO io = {};
   io.get_filelen = [](void* self) -> sf_count_t {
-    return static_cast<AudioFile*>(self)->bytes_->size();
+    return static_cast<AudioFile*>(self)->cursor_->size();
   };
   io.tell = [](void* self) -> sf_count_t {
-    return static_cast<AudioFile*>(self)->offset_;
+    return static_cast<AudioFile*>(self)->cursor_->offset();
   };
   io.seek = [](sf_count_t offset, int whence, void* self) -> sf_count_t {
-    return static_cast<AudioFile*>(self)->Seek(offset, whence);
+    return static_cast<AudioFile*>(self)->cursor_->Seek(offset, whence);
   };
   io.read = [](void* out, sf_count_t size, void* self) -> sf_count_t {
     return static_cast<AudioFile*>(self)->Supply(static_cast<std::byte*>(out),
                                                  size);
   };
   const auto open = [&] {
-    offset_ = position_ = 0;
+    cursor_ = std::make_unique<ByteCursor>(*bytes_);
     info_ = {};
     file_ = sf_open_virtual(&io, SFM_READ, &info_, this);
     return file_ != nullptr;
   };
   // Why an open failed is kept in a global, so a failure is repeated alone.
   static std::shared_mutex opening;
-  if (const std::shared_lock together(opening); open()) return absl::OkStatus();
+  if (const std::shared_lock together(opening); open()) return cursor_->error();
   const std::lock_guard alone(opening);
-  if (open()) return absl::OkStatus();
-  SL_RETURN_IF_ERROR(read_error_);
-  SL_RETURN_IF_ERROR(RefuseOtherFormat(*bytes_));
-  if (bytes_->Peek(0, 4).value_or("") == "OggS")
-    SL_RETURN_IF_ERROR(CheckOggPages(*bytes_));
-  return BadData("it is damaged, or no audio that libsndfile reads: ",
-                 sf_strerror(nullptr));
+  return open() ? cursor_->error() : ExplainLibsndfileError();
+}
+
+absl::Status AudioFile::ExplainLibsndfileError() {
+  SL_RETURN_IF_ERROR(cursor_->error());
+  SL_RETURN_IF_ERROR(RefuseOtherFormat(*bytes_, Media::kAudio));
+  SL_RETURN_IF_ERROR(RefuseOtherEncoding(*bytes_));
+  SL_ASSIGN_OR_RETURN(const std::string& start, bytes_->Peek(0, 4));
+  if (start == "OggS") SL_RETURN_IF_ERROR(CheckOggPages(*bytes_));
+  if (sf_error(nullptr) == SF_ERR_UNRECOGNISED_FORMAT)
+    return RefuseUnknownFormat(*bytes_, "audio");
+  const std::string_view cause = sf_strerror(nullptr);
+  // Its codes for these are not public.
+  if (cause.find("unimplemented") != std::string_view::npos ||
+      cause.find("nsupported") != std::string_view::npos) {
+    return BadData(
+        "libsndfile does not decode its encoding; convert it with `ffmpeg -i "
+        "IN OUT.flac`");
+  }
+  return BadData("it is damaged: ", cause);
 }
 
 absl::Status AudioFile::CheckLimit(int64_t samples) const {
@@ -158,7 +177,7 @@ absl::StatusOr<int64_t> AudioFile::Measure() {
 
 absl::StatusOr<int64_t> AudioFile::Count() {
   if (container() == SF_FORMAT_FLAC) return CountFlac();
-  if (container() == SF_FORMAT_MPEG) {
+  if (mpeg_) {
     // A gapless file leaves out its tag's frame, a delay and some padding.
     constexpr int64_t kMostLeftOut = int64_t{6} * 1152;
     SL_ASSIGN_OR_RETURN(const int64_t held, CountMpegSamples(*bytes_));
@@ -204,25 +223,31 @@ absl::StatusOr<int64_t> AudioFile::DecodeThrough() {
 }
 
 absl::StatusOr<int64_t> AudioFile::DecodeOn(int64_t most, float* out) {
-  // An MP3 read that runs into trailing junk loses all that it had decoded.
-  constexpr int64_t kStep = 576;
-  const int64_t step = exact() && out != nullptr ? most : kStep;
-  std::vector<float> discarded(out == nullptr ? kStep * channels() : 0);
+  constexpr int64_t kDiscardedAtOnce = 1024;
+  std::vector<float> discarded(out == nullptr ? kDiscardedAtOnce * channels()
+                                              : 0);
   int64_t done = 0;
   while (done < most) {
-    const int64_t got = sf_readf_float(
-        file_, out == nullptr ? discarded.data() : out + done * channels(),
-        std::min(step, most - done));
-    SL_RETURN_IF_ERROR(read_error_);
-    // libFLAC puts silence in the place of a damaged frame.
-    if (container() == SF_FORMAT_FLAC && sf_error(file_) != SF_ERR_NO_ERROR) {
-      return BadData("it is damaged: ", sf_strerror(file_));
-    }
+    SL_ASSIGN_OR_RETURN(
+        const int64_t got,
+        out == nullptr ? DecodeSome(std::min(kDiscardedAtOnce, most - done),
+                                    discarded.data())
+                       : DecodeSome(most - done, out + done * channels()));
     if (got <= 0) break;
     done += got;
     position_ += got;
   }
   return done;
+}
+
+absl::StatusOr<int64_t> AudioFile::DecodeSome(int64_t most, float* out) {
+  if (decoder_ != nullptr) return decoder_->Decode(most, out);
+  const int64_t got = sf_readf_float(file_, out, most);
+  SL_RETURN_IF_ERROR(cursor_->error());
+  // libFLAC puts silence in the place of a damaged frame.
+  if (container() == SF_FORMAT_FLAC && sf_error(file_) != SF_ERR_NO_ERROR)
+    return BadData("it is damaged: ", sf_strerror(file_));
+  return got;
 }
 
 absl::StatusOr<int64_t> AudioFile::Read(int64_t first, int64_t most,
@@ -254,9 +279,9 @@ absl::StatusOr<int64_t> AudioFile::Read(int64_t first, int64_t most,
 
 absl::Status AudioFile::CheckFinite(int64_t first, int64_t samples,
                                     const float* out) const {
-  // No other encoding can hold such values.
+  // No other encoding of libsndfile's can hold such values.
   const int encoding = info_.format & SF_FORMAT_SUBMASK;
-  if (encoding != SF_FORMAT_FLOAT && encoding != SF_FORMAT_DOUBLE) {
+  if (!track_ && encoding != SF_FORMAT_FLOAT && encoding != SF_FORMAT_DOUBLE) {
     return absl::OkStatus();
   }
   const float* end = out + samples * channels();

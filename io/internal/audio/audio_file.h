@@ -8,15 +8,18 @@
 #include <string>
 #include <vector>
 
+#include "shapeline/io/internal/audio/audio_decoder.h"
 #include "shapeline/io/internal/audio/audio_header.h"
+#include "shapeline/io/internal/audio/audio_track.h"
+#include "shapeline/io/internal/audio/byte_cursor.h"
 #include "shapeline/io/internal/audio/plain_wav.h"
 #include "shapeline/io/read_limits.h"
 #include "shapeline/storage/internal/byte_source.h"
 
 namespace shapeline::internal {
 
-// An audio file that is open in libsndfile, or as a PlainWav. One thread at a
-// time; after an error it is of no more use.
+// An audio file that is open in libsndfile, in an AudioDecoder, or as a
+// PlainWav. One thread at a time; after an error it is of no more use.
 class AudioFile {
  public:
   static absl::StatusOr<std::unique_ptr<AudioFile>> Open(
@@ -38,7 +41,7 @@ class AudioFile {
   int64_t stated_samples() const { return info_.frames; }
 
   // In each channel, once it has made sure that they are all there. Unless
-  // exact(), the first call decodes the file. It always asks libsndfile.
+  // exact(), the first call decodes the file. It never trusts a PlainWav.
   absl::StatusOr<int64_t> Measure();
 
   // Reads all channels, interleaved, and returns how many samples of each. That
@@ -50,27 +53,32 @@ class AudioFile {
 
   absl::Status OpenInLibrary();
   absl::Status Start();
+  absl::Status StartLibsndfile();
+  absl::Status ExplainLibsndfileError();
   absl::Status CheckLimit(int64_t samples) const;
   absl::StatusOr<int64_t> Count();
   absl::StatusOr<int64_t> CountFlac();
   absl::StatusOr<int64_t> DecodeThrough();
   // Goes on from the current position. A null `out` discards the samples.
   absl::StatusOr<int64_t> DecodeOn(int64_t most, float* out);
+  absl::StatusOr<int64_t> DecodeSome(int64_t most, float* out);
   absl::Status CheckFinite(int64_t first, int64_t samples,
                            const float* out) const;
 
-  int64_t Seek(int64_t offset, int whence);
   int64_t Supply(std::byte* out, int64_t size);
 
   std::unique_ptr<ByteSource> bytes_;
   ReadLimits limits_;
   std::optional<PlainWav> plain_;
+  // These two kinds of file have a `decoder_`.
+  bool mpeg_ = false;
+  std::optional<AudioTrack> track_;
+  std::unique_ptr<AudioDecoder> decoder_;
+  // The others have a `file_`.
   std::vector<HeaderPatch> patches_;
-  bool unstated_mpeg_ = false;
-  int64_t offset_ = 0;
-  absl::Status read_error_;
-  SF_INFO info_ = {};
+  std::unique_ptr<ByteCursor> cursor_;
   SNDFILE* file_ = nullptr;
+  SF_INFO info_ = {};
   int64_t position_ = 0;
   int64_t measured_ = -1;
 };

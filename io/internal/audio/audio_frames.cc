@@ -11,23 +11,6 @@
 namespace shapeline::internal {
 namespace {
 
-// Where the audio goes on, after the ID3 tags that are at `at`.
-absl::StatusOr<int64_t> AfterId3Tags(ByteSource& bytes, int64_t at) {
-  while (true) {
-    SL_ASSIGN_OR_RETURN(const std::string& head, bytes.Peek(at, 10));
-    if (head.starts_with("TAG")) {
-      at += 128;
-    } else if (head.size() == 10 && head.starts_with("ID3")) {
-      int64_t size = 0;
-      for (const char byte : head.substr(6)) size = size << 7 | (byte & 0x7F);
-      const bool has_footer = (head[5] & 0x10) != 0;
-      at += size + (has_footer ? 20 : 10);
-    } else {
-      return at;
-    }
-  }
-}
-
 // How many zero bytes there are from `at` on, up to `most`.
 absl::StatusOr<int64_t> CountZeros(ByteSource& bytes, int64_t at,
                                    int64_t most) {
@@ -85,6 +68,28 @@ std::optional<MpegFrame> ParseMpegFrame(std::string_view head) {
                    4 + (mpeg1 ? (mono ? 17 : 32) : (mono ? 9 : 17))};
 }
 
+// Whether a run of frames starts anywhere from `at` on.
+absl::StatusOr<bool> HasMpegFrames(ByteSource& bytes, int64_t at) {
+  // Fewer turn up by chance in a tag's picture.
+  constexpr int kRun = 4;
+  while (at < bytes.size()) {
+    SL_ASSIGN_OR_RETURN(const std::string& block, bytes.Peek(at, 1 << 14));
+    for (size_t i = block.find('\xFF'); i != std::string::npos;
+         i = block.find('\xFF', i + 1)) {
+      int64_t next = at + static_cast<int64_t>(i);
+      for (int run = 1;; ++run) {
+        SL_ASSIGN_OR_RETURN(const std::string& head, bytes.Peek(next, 4));
+        const std::optional<MpegFrame> frame = ParseMpegFrame(head);
+        if (!frame) break;
+        if (run == kRun) return true;
+        next += frame->bytes;
+      }
+    }
+    at += std::ssize(block);
+  }
+  return false;
+}
+
 // What the tag in the first frame states; 0 for what it does not.
 struct XingTag {
   uint64_t frames = 0;
@@ -109,6 +114,22 @@ absl::StatusOr<std::optional<XingTag>> ReadXingTag(ByteSource& bytes) {
 }
 
 }  // namespace
+
+absl::StatusOr<int64_t> AfterId3Tags(ByteSource& bytes, int64_t at) {
+  while (true) {
+    SL_ASSIGN_OR_RETURN(const std::string& head, bytes.Peek(at, 10));
+    if (head.starts_with("TAG")) {
+      at += 128;
+    } else if (head.size() == 10 && head.starts_with("ID3")) {
+      int64_t size = 0;
+      for (const char byte : head.substr(6)) size = size << 7 | (byte & 0x7F);
+      const bool has_footer = (head[5] & 0x10) != 0;
+      at += size + (has_footer ? 20 : 10);
+    } else {
+      return at;
+    }
+  }
+}
 
 absl::StatusOr<int64_t> FindAudioStart(ByteSource& bytes) {
   constexpr int64_t kMostPadding = 1 << 20;
@@ -176,9 +197,11 @@ absl::Status CheckFlacFrames(ByteSource& bytes) {
   return BadData("it is truncated or damaged: its FLAC frames are not whole");
 }
 
-absl::StatusOr<bool> IsMpegOfUnstatedLength(ByteSource& bytes) {
-  SL_ASSIGN_OR_RETURN(const std::optional<XingTag> tag, ReadXingTag(bytes));
-  return tag && tag->frames == 0;
+absl::StatusOr<bool> IsMpegAudio(ByteSource& bytes) {
+  SL_ASSIGN_OR_RETURN(std::string head, bytes.Peek(0, 4));
+  // A free bit rate is as good as any.
+  if (head.size() == 4 && (head[2] & 0xF0) == 0) head[2] |= 0x10;
+  return ParseMpegFrame(head).has_value();
 }
 
 absl::StatusOr<int64_t> CountMpegSamples(ByteSource& bytes) {
@@ -187,7 +210,7 @@ absl::StatusOr<int64_t> CountMpegSamples(ByteSource& bytes) {
   uint64_t frames = 0;
   int64_t samples = 0;
   int64_t at = 0;
-  for (;; ++frames) {
+  while (true) {
     SL_ASSIGN_OR_RETURN(at, AfterId3Tags(bytes, at));
     SL_ASSIGN_OR_RETURN(const std::string& head, bytes.Peek(at, 4));
     const std::optional<MpegFrame> frame = ParseMpegFrame(head);
@@ -195,8 +218,18 @@ absl::StatusOr<int64_t> CountMpegSamples(ByteSource& bytes) {
                            : head.size() < 4 && head.starts_with('\xFF');
     if (cut) return BadData("it is truncated: it ends within an MPEG frame");
     if (!frame) break;
+    ++frames;
     at += frame->bytes;
     samples += frame->samples;
+  }
+  // With no frame at all, they are of a free bit rate.
+  if (frames > 0) {
+    SL_ASSIGN_OR_RETURN(const bool resumed, HasMpegFrames(bytes, at));
+    if (resumed) {
+      return BadData(
+          "it is damaged: its MPEG frames break off at byte ", at,
+          " and go on later; `ffmpeg -i IN OUT.flac` saves the rest");
+    }
   }
   // A downloader that reserves the whole file leaves zeros where it stopped.
   // Without a stated length, fewer than these may be a tagger's padding.
@@ -209,9 +242,8 @@ absl::StatusOr<int64_t> CountMpegSamples(ByteSource& bytes) {
                    frames, " of them, as when a download was broken off");
   }
   // Encoders differ on whether the tag's own frame counts.
-  if (at >= bytes.size() &&
-      (frames < stated.frames ||
-       (frames == stated.frames && std::cmp_greater(stated.bytes, at)))) {
+  if (frames < stated.frames ||
+      (frames == stated.frames && std::cmp_greater(stated.bytes, at))) {
     return BadData("it is truncated: its header promises ", stated.frames,
                    " MPEG frames, but only ", frames - 1, " follow");
   }

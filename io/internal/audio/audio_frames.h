@@ -8,6 +8,9 @@
 
 namespace shapeline::internal {
 
+// Where the audio goes on, after the ID3 tags that are at `at`.
+absl::StatusOr<int64_t> AfterId3Tags(ByteSource& bytes, int64_t at);
+
 // Where the audio file proper starts, after any ID3 tags and their padding.
 // Taggers put those before containers of every kind.
 absl::StatusOr<int64_t> FindAudioStart(ByteSource& bytes);
@@ -19,12 +22,11 @@ absl::Status CheckOggPages(ByteSource& bytes);
 // For a FLAC file that states no length: refuses one that stops within a frame.
 absl::Status CheckFlacFrames(ByteSource& bytes);
 
-// Whether it is MPEG audio whose first frame does not state the length.
-absl::StatusOr<bool> IsMpegOfUnstatedLength(ByteSource& bytes);
+// Whether an MPEG frame starts it.
+absl::StatusOr<bool> IsMpegAudio(ByteSource& bytes);
 
-// The samples in the frames up to the first thing that is neither frame nor
-// tag. Refuses a file that stops within a frame or before its stated size, or
-// whose frames give way to zeros.
+// The samples in its frames. Refuses a file that stops within a frame or before
+// its stated size, or whose frames give way to zeros or other bytes.
 absl::StatusOr<int64_t> CountMpegSamples(ByteSource& bytes);
 
 }  // namespace shapeline::internal

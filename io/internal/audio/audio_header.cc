@@ -250,6 +250,15 @@ absl::StatusOr<int64_t> EndOfChunk(ByteSource& file, const SizeField& field) {
              : file.size();
 }
 
+// The number that stands for a WAV's encoding; 0 for any other file.
+absl::StatusOr<uint64_t> WavEncoding(ByteSource& file) {
+  SL_ASSIGN_OR_RETURN(const auto chunk, FindWavChunk(file, "fmt "));
+  if (!chunk) return 0;
+  SL_ASSIGN_OR_RETURN(const std::string& format, file.Peek(chunk->begin, 26));
+  const bool extensible = format.size() == 26 && format.starts_with("\xFE\xFF");
+  return LittleEndian(format.substr(extensible ? 24 : 0, 2));
+}
+
 }  // namespace
 
 absl::StatusOr<HeaderPatch> CheckAudioHeader(ByteSource& bytes) {
@@ -296,6 +305,32 @@ absl::StatusOr<std::optional<WavChunk>> FindWavChunk(ByteSource& bytes,
   if (!field) return std::nullopt;
   SL_ASSIGN_OR_RETURN(const int64_t end, EndOfChunk(bytes, *field));
   return WavChunk{field->counted_from, end};
+}
+
+absl::StatusOr<std::optional<WavChunk>> FindMpegInWav(ByteSource& bytes) {
+  constexpr uint64_t kLayer2 = 0x50;
+  constexpr uint64_t kLayer3 = 0x55;
+  SL_ASSIGN_OR_RETURN(const uint64_t encoding, WavEncoding(bytes));
+  if (encoding != kLayer2 && encoding != kLayer3) return std::nullopt;
+  return FindWavChunk(bytes, "data");
+}
+
+absl::Status RefuseOtherEncoding(ByteSource& bytes) {
+  const auto refuse = [](const std::string& what) {
+    return BadData("it is ", what,
+                   ", which libsndfile does not decode; convert it with "
+                   "`ffmpeg -i IN OUT.wav`");
+  };
+  // PCM, two kinds of ADPCM, floats, A-law, mu-law and GSM.
+  constexpr uint64_t kDecoded[] = {0, 1, 2, 0x11, 3, 6, 7, 0x31};
+  SL_ASSIGN_OR_RETURN(const uint64_t encoding, WavEncoding(bytes));
+  if (std::ranges::count(kDecoded, encoding) == 0)
+    return refuse(Cat("a WAV of the encoding 0x", std::hex, encoding));
+  SL_ASSIGN_OR_RETURN(const std::string& start, bytes.Peek(0, 22));
+  if (start.size() < 22 || !start.starts_with("fLaC")) return absl::OkStatus();
+  const uint64_t bits = (BigEndian(start.substr(20)) >> 4 & 31) + 1;
+  if (bits == 8 || bits == 16 || bits == 24) return absl::OkStatus();
+  return refuse(Cat("FLAC of ", bits, " bits"));
 }
 
 absl::StatusOr<std::vector<HeaderPatch>> HideWavTags(ByteSource& bytes,

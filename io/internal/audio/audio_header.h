@@ -34,6 +34,13 @@ struct WavChunk {
 absl::StatusOr<std::optional<WavChunk>> FindWavChunk(ByteSource& bytes,
                                                      std::string_view id);
 
+// The samples of a WAV that holds MP3 frames.
+absl::StatusOr<std::optional<WavChunk>> FindMpegInWav(ByteSource& bytes);
+
+// For a WAV or FLAC file that libsndfile refuses: an error that names its
+// encoding, if that is one which libsndfile lacks.
+absl::Status RefuseOtherEncoding(ByteSource& bytes);
+
 // Makes padding of a WAV's lists of tags: we read none, and libsndfile 1.2
 // loops for ever on one with a negative size. `size` is from CheckAudioHeader.
 absl::StatusOr<std::vector<HeaderPatch>> HideWavTags(ByteSource& bytes,

@@ -4,10 +4,13 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 
 namespace shapeline::internal {
 
 int ExifOrientation(std::string_view block) {
+  if (!block.starts_with("Exif"))
+    return ExifOrientation(std::string("Exif\0\0", 6).append(block));
   const std::unique_ptr<ExifData, void (*)(ExifData*)> exif(exif_data_new(),
                                                             exif_data_unref);
   if (exif == nullptr) return 1;

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "absl/strings/escaping.h"
 #include "shapeline/io/internal/file_errors.h"
 #include "shapeline/io/internal/other_formats.h"
 
@@ -15,9 +14,11 @@ absl::StatusOr<std::unique_ptr<ImageFile>> ImageFile::Open(
   if (start.empty()) return BadData("the file is empty");
   if (start.starts_with("\x89PNG")) return OpenPng(std::move(bytes), limits);
   if (start.starts_with("\xFF\xD8")) return OpenJpeg(std::move(bytes), limits);
-  SL_RETURN_IF_ERROR(RefuseOtherFormat(*bytes));
-  return BadData("expected a PNG or a JPEG, but the file starts with \"",
-                 absl::CHexEscape(start), '"');
+  if (start.size() == 12 && start.starts_with("RIFF") &&
+      start.ends_with("WEBP"))
+    return OpenWebp(std::move(bytes), limits);
+  SL_RETURN_IF_ERROR(RefuseOtherFormat(*bytes, Media::kImage));
+  return RefuseUnknownFormat(*bytes, "a PNG, a JPEG or a WebP");
 }
 
 absl::Status ImageFile::CheckSize(const ReadLimits& limits, int64_t least_bytes,

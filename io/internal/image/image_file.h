@@ -66,5 +66,7 @@ absl::StatusOr<std::unique_ptr<ImageFile>> OpenPng(
     std::unique_ptr<ByteSource> bytes, const ReadLimits& limits);
 absl::StatusOr<std::unique_ptr<ImageFile>> OpenJpeg(
     std::unique_ptr<ByteSource> bytes, const ReadLimits& limits);
+absl::StatusOr<std::unique_ptr<ImageFile>> OpenWebp(
+    std::unique_ptr<ByteSource> bytes, const ReadLimits& limits);
 
 }  // namespace shapeline::internal

@@ -144,8 +144,13 @@ class JpegFile final : public ImageFile {
   static void Fail(j_common_ptr jpeg) {
     std::array<char, JMSG_LENGTH_MAX> message = {};
     jpeg->err->format_message(jpeg, message.data());
-    Of(jpeg).error_ = BadData("it is damaged, or no JPEG that libjpeg reads: ",
-                              message.data());
+    const int code = jpeg->err->msg_code;
+    Of(jpeg).error_ =
+        code == JERR_BAD_PRECISION || code == JERR_SOF_UNSUPPORTED
+            ? BadData("it is a kind of JPEG that libjpeg does not decode (",
+                      message.data(),
+                      "); convert it with `ffmpeg -i IN OUT.png`")
+            : BadData("it is damaged: ", message.data());
     std::longjmp(Of(jpeg).escape_, 1);
   }
 

@@ -177,14 +177,11 @@ class PngFile final : public ImageFile {
   absl::Status ReadOrientation() {
     if (exif_chunk_ == 0) return absl::OkStatus();
     SL_ASSIGN_OR_RETURN(const std::string& size, bytes_->Peek(exif_chunk_, 4));
-    // EXIF is at most 64 KiB, as in a JPEG's marker.
     SL_ASSIGN_OR_RETURN(
         const std::string& block,
         bytes_->Peek(exif_chunk_ + 8,
-                     std::min<int64_t>(kPngBlockBytes, BigEndian(size))));
-    // Some writers keep the prefix that it has in a JPEG.
-    header_.orientation = ExifOrientation(
-        block.starts_with("Exif") ? block : std::string("Exif\0\0", 6) + block);
+                     std::min<int64_t>(kMostExifBytes, BigEndian(size))));
+    header_.orientation = ExifOrientation(block);
     return absl::OkStatus();
   }
 
