@@ -61,7 +61,7 @@ TEST_P(RemoteFileTest, ReadsRangesOverOneConnection) {
   EXPECT_EQ(Unwrap(files->Stat(Path("a"), {})).size, 1000);
   EXPECT_THAT(Fetch(*files, Path("none")), HasCode(Code::kNotFound));
   EXPECT_EQ(Unwrap(Fetch(*files, Path("a"))), bytes);
-  EXPECT_EQ(server->counts().requests, 6);
+  EXPECT_EQ(server->counts().requests, 7);
   EXPECT_EQ(server->counts().connections, 1);
 }
 
@@ -88,6 +88,44 @@ TEST_P(RemoteFileTest, StatAndReadAgreeOnAVersionThatFollowsTheContents) {
   server->Put("a", NoiseBytes(1000, 2));
   EXPECT_NE(Unwrap(files->Stat(Path("a"), {})).version, before.version);
   EXPECT_THAT(files->Stat(Path("none"), {}), HasCode(Code::kNotFound));
+}
+
+TEST_P(RemoteFileTest, AReadPastTheEndShowsThatTheFileWasReplaced) {
+  const FileInfo before = Unwrap(files->Stat(Path("a"), {}));
+  const auto file = Unwrap(files->Open(Path("a")));
+  for (const int size : {10, 0}) {
+    server->Put("a", NoiseBytes(size));
+    std::byte out[5];
+    const ReadResult result = Unwrap(file->Read(500, out, {}));
+    const FileInfo now = result.info.value_or(before);
+    EXPECT_EQ(result.bytes, 0);
+    EXPECT_EQ(now.size, size);
+    EXPECT_NE(now.version, before.version);
+  }
+}
+
+TEST_P(RemoteFileTest, AReadShowsTheVersionOfAFileOfUnstatedSize) {
+  for (const ServerReply& reply : std::vector<ServerReply>{
+           {206, {{"ETag", "v2"}, {"Content-Range", "bytes 0-2/*"}}, "abc"},
+           {200,
+            {{"ETag", "v2"}, {"Transfer-Encoding", "chunked"}},
+            "3\r\nabc\r\n0\r\n\r\n"}}) {
+    server->SetHandler(Always(reply));
+    std::byte out[3];
+    const FileInfo info =
+        Unwrap(Unwrap(files->Open(Path("a")))->Read(0, out, {}))
+            .info.value_or(FileInfo{});
+    EXPECT_EQ(info.size, -1);
+    EXPECT_EQ(info.version, "v2");
+  }
+}
+
+TEST_P(RemoteFileTest, ARefusedRangeWithinTheFileIsNotItsEnd) {
+  server->SetHandler([](const ServerRequest& request) {
+    return request.Header("range").empty() ? std::optional<ServerReply>()
+                                           : ServerReply{416};
+  });
+  EXPECT_THAT(Fetch(*files, Path("a"), 5), FailsWith("refuses a range"));
 }
 
 TEST_P(RemoteFileTest, AnEmptyFileHasASizeAndAVersion) {

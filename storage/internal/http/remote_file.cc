@@ -2,7 +2,6 @@
 
 #include <cstring>
 #include <limits>
-#include <optional>
 
 #include "absl/strings/numbers.h"
 #include "shapeline/base/errors.h"
@@ -13,7 +12,7 @@ namespace {
 // Where a response's body lies in the file.
 struct BodyPlace {
   int64_t start = 0;
-  std::optional<FileInfo> info = {};  // If the file's size is given.
+  FileInfo info = {};  // With no size, if the server gives none.
   bool whole = false;
 };
 
@@ -24,7 +23,9 @@ std::string VersionOf(const Response& response) {
 
 absl::StatusOr<BodyPlace> PlaceOf(const Response& response) {
   const std::string range = response.Header("content-range");
-  BodyPlace place = {.whole = response.status() == 200 && range.empty()};
+  BodyPlace place;
+  place.whole = response.status() == 200 && range.empty();
+  place.info.version = VersionOf(response);
   std::string size_text;
   if (!place.whole) {  // "bytes 10-19/100"
     const size_t first = range.find_first_of(" =") + 1;
@@ -38,7 +39,7 @@ absl::StatusOr<BodyPlace> PlaceOf(const Response& response) {
     size_text = response.Header("content-length");
   }
   if (int64_t size = 0; absl::SimpleAtoi(size_text, &size) && size >= 0) {
-    place.info = {FileType::kFile, size, VersionOf(response)};
+    place.info.size = size;
   }
   return place;
 }
@@ -55,10 +56,14 @@ class RemoteFile final : public RandomAccessFile {
       const std::string range = "bytes=" + std::to_string(offset) + '-' +
                                 std::to_string(offset + (out.size() - 1));
       SL_ASSIGN_OR_RETURN(response, get_({{"Range", range}}, stop));
-      if (response->status() == 416) return ReadResult{};
+      if (response->status() == 416) {
+        // A body that is left unread costs the connection.
+        response->Text(64 << 10, stop).IgnoreError();
+        return AtEnd(offset, stop);
+      }
       SL_ASSIGN_OR_RETURN(next_, PlaceOf(*response));
     }
-    if (next_.info.has_value() && offset >= next_.info->size) {
+    if (next_.info.size >= 0 && offset >= next_.info.size) {
       return ReadResult{0, next_.info};
     }
 
@@ -87,6 +92,16 @@ class RemoteFile final : public RandomAccessFile {
   }
 
  private:
+  // The file may have been replaced by a shorter one, which must not pass for
+  // a truncated one. A refused range does not show the version.
+  absl::StatusOr<ReadResult> AtEnd(int64_t offset,
+                                   const std::stop_token& stop) {
+    SL_ASSIGN_OR_RETURN(const FileInfo info, StatRemoteFile(get_, stop));
+    if (offset >= info.size) return ReadResult{0, info};
+    return absl::FailedPreconditionError(
+        "the server refuses a range that lies within the file");
+  }
+
   GetFile get_;
   // From a server that ignores ranges. A later read goes on in it.
   std::unique_ptr<Response> whole_file_;
@@ -108,14 +123,14 @@ absl::StatusOr<FileInfo> StatRemoteFile(const GetFile& get,
     SL_ASSIGN_OR_RETURN(place, PlaceOf(*response));
   }
   // An empty file has no first byte, and a range may come with no total.
-  if (!place.whole && !place.info.has_value()) {
+  if (!place.whole && place.info.size < 0) {
     SL_ASSIGN_OR_RETURN(response, get({}, stop));
     SL_ASSIGN_OR_RETURN(place, PlaceOf(*response));
   }
-  if (place.info.has_value()) {
+  if (place.info.size >= 0) {
     // A body that is left unread costs the connection.
     if (!place.whole) response->Next(1, stop).IgnoreError();
-    return *place.info;
+    return place.info;
   }
   FileInfo info = {FileType::kFile, 0, VersionOf(*response)};
   while (true) {
