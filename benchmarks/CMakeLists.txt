@@ -20,4 +20,5 @@ target_link_libraries(benchmark_corpus PUBLIC
 shapeline_benchmark(kernel benchmark_corpus)
 shapeline_benchmark(loading benchmark_corpus)
 shapeline_benchmark(open benchmark_corpus)
+shapeline_benchmark(tokens benchmark_corpus)
 shapeline_benchmark(scaling benchmark_corpus PkgConfig::shapeline_sndfile)

@@ -36,6 +36,7 @@ ROWS = [
     "io/internal/*",
     "io/internal/text/*",
     "io/internal/array/*",
+    "io/internal/arrow/*",
     "io/internal/audio/*",
     "io/internal/image/*",
     "io/*",

@@ -21,6 +21,7 @@ struct Target {
 std::vector<Target> MediaTargets();
 std::vector<Target> TextTargets();
 std::vector<Target> StoredTargets();
+std::vector<Target> TokenTargets();
 
 // Aborts unless `holds`.
 void Require(bool holds, std::string_view what);

@@ -7,4 +7,5 @@
 #include "shapeline/pipeline/internal/open/open_context.h"
 #include "shapeline/pipeline/internal/records/column.h"
 #include "shapeline/pipeline/internal/records/records.h"
+#include "shapeline/pipeline/internal/records/value_range.h"
 // IWYU pragma: end_exports

@@ -172,6 +172,7 @@ void WriteCorpus(const TempFolder& folder) {
   WriteImageFiles(folder);
   WriteArrayFiles(folder);
   WriteTextFiles(folder);
+  WriteTokenCorpus(folder);
 }
 
 }  // namespace shapeline::testing

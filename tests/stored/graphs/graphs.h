@@ -29,8 +29,10 @@ struct FrozenStream {
 
 // Writes the files that the graphs read.
 void WriteCorpus(const TempFolder& folder);
+void WriteTokenCorpus(const TempFolder& folder);  // Part of that.
 
 // `root` is the corpus's folder.
+std::vector<FrozenGraph> TableGraphs(const std::string& root);
 std::vector<FrozenGraph> StageGraphs(const std::string& root);
 std::vector<FrozenGraph> CombinedGraphs(const std::string& root);
 std::vector<FrozenGraph> FunctionGraphs(const std::string& root);
@@ -52,6 +54,7 @@ inline std::vector<FrozenGraph> Together(
 
 inline std::vector<FrozenGraph> FrozenGraphs(const std::string& root) {
   return Together({StageGraphs(root),
+                   TableGraphs(root),
                    CombinedGraphs(root),
                    FunctionGraphs(root),
                    OpGraphs(root),

@@ -1,0 +1,97 @@
+// Lets sources.py load FromArrow and ReadTokens through ctypes. Options and
+// results are JSON, and a result lives until the next call.
+#include <nlohmann/json.hpp>
+#include <sstream>
+#include <string>
+
+#include "absl/strings/escaping.h"
+#include "shapeline/io/from_arrow.h"
+#include "shapeline/io/read_tokens.h"
+
+namespace shapeline {
+namespace {
+
+using Json = nlohmann::json;
+
+DType DTypeNamed(const std::string& name) {
+  for (int i = 0; i <= static_cast<int>(DType::kBool); ++i) {
+    std::ostringstream text;
+    text << static_cast<DType>(i);
+    if (text.str() == name) return static_cast<DType>(i);
+  }
+  throw std::invalid_argument(name);
+}
+
+Json Describe(const Batch& batch, const std::string& field) {
+  const TensorRef values = *batch.tensor(field);
+  std::ostringstream dtype;
+  dtype << values.dtype;
+  Json described = {
+      {"dtype", dtype.str()},
+      {"shape", std::vector(values.shape.begin(), values.shape.end())},
+      {"lengths", Json::array()},
+      {"hex", Json::array()}};
+  for (int axis = 1; axis < values.shape.rank(); ++axis) {
+    const auto lengths = batch.lengths(field, axis);
+    described["lengths"].push_back(std::vector(lengths.begin(), lengths.end()));
+  }
+  if (values.dtype != DType::kString) {
+    described["hex"] = absl::BytesToHexString(std::string(
+        reinterpret_cast<const char*>(values.data), values.bytes()));
+    return described;
+  }
+  for (int64_t i = 0; i < values.shape.elements(); ++i) {
+    described["hex"].push_back(absl::BytesToHexString(
+        reinterpret_cast<const std::string*>(values.data)[i]));
+  }
+  return described;
+}
+
+Json Load(const Dataset& data) {
+  absl::StatusOr<Loader> loader = data.Shuffle().Batch(7).Open(
+      {.threads = 2, .skip_bad = 1 << 20, .index_cache = ""});
+  if (!loader.ok()) return {{"error", loader.status().ToString()}};
+  Json batches = Json::array();
+  for (const absl::StatusOr<Batch>& batch : loader->NextEpoch()) {
+    if (!batch.ok()) return {{"error", batch.status().ToString()}};
+    Json fields;
+    for (const FieldSpec& field : batch->spec().fields) {
+      fields[field.name] = Describe(*batch, field.name);
+    }
+    const auto weights = batch->weights();
+    batches.push_back({{"keys", batch->keys()},
+                       {"weights", std::vector(weights.begin(), weights.end())},
+                       {"fields", fields}});
+  }
+  return {{"batches", batches}, {"skipped", loader->report().skipped}};
+}
+
+const char* Reply(const Dataset& data) {
+  static std::string reply;
+  reply = Load(data).dump();
+  return reply.c_str();
+}
+
+}  // namespace
+
+extern "C" const char* LoadArrow(ArrowArrayStream* stream, const char* json) {
+  const Json asked = Json::parse(json);
+  FromArrowOptions options = {.key = asked.at("key"),
+                              .nulls = asked.at("nulls")};
+  for (const Json& column : asked.at("columns")) {
+    options.columns.push_back(
+        {.name = column.at("name"), .pad = asked.at("pad")});
+    if (column.contains("dtype")) {
+      options.columns.back().dtype = DTypeNamed(column["dtype"]);
+    }
+  }
+  return Reply(FromArrow(stream, options));
+}
+
+extern "C" const char* LoadTokens(const char* pattern, const char* json) {
+  const Json asked = Json::parse(json);
+  return Reply(ReadTokens(pattern, {.record = asked.at("record"),
+                                    .dtype = DTypeNamed(asked.at("dtype"))}));
+}
+
+}  // namespace shapeline
