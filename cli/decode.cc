@@ -28,9 +28,13 @@ absl::Status CheckFlagsFit(const DecodeFlags& flags, FileKind kind) {
   };
   if (flags.rate > 0 && kind != FileKind::kAudio)
     return misplaced("--rate", "audio");
+  if ((flags.start || flags.duration) && kind != FileKind::kAudio)
+    return misplaced(flags.start ? "--start" : "--duration", "audio");
   if (flags.channels > 0 && kind == FileKind::kArray) {
     return misplaced("--channels", "audio or an image");
   }
+  if (!flags.crop.empty() && kind != FileKind::kImage)
+    return misplaced("--crop", "an image");
   if (flags.indices && kind != FileKind::kImage)
     return misplaced("--indices", "an image");
   if (!flags.member.empty() && kind != FileKind::kArray) {
@@ -60,7 +64,9 @@ absl::StatusOr<Tensor> LoadAudio(const DecodeFlags& flags, Json& json) {
       DecodeAudio({.rate = rate,
                    .resample = true,
                    .channels = flags.channels == 1 ? ChannelPolicy::kMix
-                                                   : ChannelPolicy::kKeep}),
+                                                   : ChannelPolicy::kKeep,
+                   .start = flags.start.value_or(0),
+                   .duration = flags.duration}),
       flags.file);
 }
 
@@ -68,16 +74,21 @@ absl::StatusOr<Tensor> LoadImage(const DecodeFlags& flags) {
   const absl::StatusOr<ImageInfo> info = ReadImageInfo(flags.file);
   if (!info.ok()) return info.status();
   const uint8_t level = flags.alpha == "white" ? 255 : 0;
-  return LoadFile(
-      DecodeImage(
-          {.channels = flags.channels > 0 ? flags.channels : info->channels,
-           .alpha = flags.alpha == "drop" ? AlphaPolicy::kDrop
-                                          : AlphaPolicy::kComposite,
-           .background = {level, level, level},
-           .indices = flags.indices,
-           .dtype =
-               flags.indices && info->bits == 16 ? DType::kU16 : DType::kU8}),
-      flags.file);
+  const OpPtr decoder = DecodeImage(
+      {.channels = flags.channels > 0 ? flags.channels : info->channels,
+       .alpha =
+           flags.alpha == "drop" ? AlphaPolicy::kDrop : AlphaPolicy::kComposite,
+       .background = {level, level, level},
+       .indices = flags.indices,
+       .dtype = flags.indices && info->bits == 16 ? DType::kU16 : DType::kU8});
+  if (flags.crop.empty()) return LoadFile(decoder, flags.file);
+  if (flags.crop[0] > info->height || flags.crop[1] > info->width) {
+    return absl::DataLossError(
+        absl::StrCat("\"", flags.file, "\": it is ", info->height, " high and ",
+                     info->width, " wide; give a smaller --crop"));
+  }
+  return LoadCrop(decoder, flags.file,
+                  {.height = flags.crop[0], .width = flags.crop[1]});
 }
 
 // Whether some values lie where f32 no longer holds every integer.

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "shapeline/cli/commands.h"
 #include "shapeline/pipeline/dtype.h"
@@ -15,6 +17,11 @@ struct DecodeFlags {
   // 0 for the file's own.
   int rate = 0;
   int channels = 0;
+  // A segment of audio, in seconds.
+  std::optional<double> start = {};
+  std::optional<double> duration = {};
+  // The height and width of an image's centre, or empty for all of it.
+  std::vector<int64_t> crop = {};
   // For an image that loses its alpha channel: "drop", "white" or "black".
   std::string alpha = "drop";
   bool indices = false;

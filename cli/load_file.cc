@@ -6,6 +6,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "shapeline/pipeline/sources.h"
 
 namespace shapeline::cli {
 namespace {
@@ -61,6 +62,21 @@ absl::StatusOr<Tensor> LoadFile(const OpPtr& decoder, const std::string& path) {
   return absl::Status(values.status().code(),
                       absl::StrCat("\"", absl::Utf8SafeCEscape(path),
                                    "\": ", values.status().message()));
+}
+
+absl::StatusOr<Tensor> LoadCrop(const OpPtr& decoder, const std::string& path,
+                                const CropOptions& crop) {
+  absl::StatusOr<Loader> loader = FromVector(std::vector{path})
+                                      .Map("value", decoder)
+                                      .Map("value", CenterCrop(crop))
+                                      .Open({.threads = 1, .index_cache = ""});
+  const absl::StatusOr<Batch> batch =
+      loader.ok() ? loader->NextEpoch().First() : loader.status();
+  if (batch.ok()) return Tensor(*batch->tensor("value"));
+  // This error names no stage.
+  absl::Status error = LoadFile(decoder, path).status();
+  error.Update(batch.status());
+  return error;
 }
 
 }  // namespace shapeline::cli

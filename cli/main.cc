@@ -176,6 +176,10 @@ CLI::App& AddDecode(CLI::App& app, DecodeFlags& flags, bool& json) {
   command.add_option("out", flags.out, "The .npy file to write")->required();
   command.add_option("--rate", flags.rate, "Resample audio to this rate")
       ->check(PositiveCount());
+  command.add_option("--start", flags.start, "Of a segment, in seconds")
+      ->check(AtLeast(0.0, "a number from 0"));
+  command.add_option("--duration", flags.duration, "Of a segment, in seconds")
+      ->check(AtLeast(std::numeric_limits<double>::min(), "a number above 0"));
   command
       .add_option(
           "--channels", flags.channels,
@@ -186,6 +190,11 @@ CLI::App& AddDecode(CLI::App& app, DecodeFlags& flags, bool& json) {
           "--alpha", flags.alpha,
           "With 1 or 3 channels: drop it, or lay the image over a colour")
       ->check(CLI::IsMember({"drop", "white", "black"}));
+  command.add_option("--crop", flags.crop, "The centre of an image")
+      ->type_name("HEIGHT WIDTH")
+      ->expected(2)
+      ->allow_extra_args(false)
+      ->check(PositiveCount());
   command.add_flag("--indices", flags.indices,
                    "A mask's numbers, not its colours");
   command.add_option("--member", flags.member, "Which array of an .npz file");

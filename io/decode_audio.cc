@@ -210,7 +210,7 @@ class DecodeAudioOp final : public Op {
                                                .sizing = Sizing::kMeasured,
                                                .opens_path = true,
                                                .version = "1",
-                                               .revision = 2});
+                                               .revision = 3});
   }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(

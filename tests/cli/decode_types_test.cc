@@ -34,5 +34,36 @@ TEST_F(DecodeTypes, WarnsOfIntegersThatF32Rounds) {
   EXPECT_TRUE(folder_.Read("b.npy").ends_with(BytesOf(large)));
 }
 
+using DecodeSegment = CommandFixture;
+
+TEST_F(DecodeSegment, IsCutFromAudioAlone) {
+  const std::vector<float> samples = {0, 0.25, 0.5, -0.25, -0.5};
+  folder_.WriteWav("a.wav", samples);
+  EXPECT_EQ(
+      Shapeline("decode a.wav b.npy --start 0.000125 --duration 0.000125").out,
+      "b.npy: f32[2, 1] at 16000 Hz\n");
+  EXPECT_TRUE(folder_.Read("b.npy").ends_with(
+      BytesOf(std::vector(&samples[2], &samples[4]))));
+  EXPECT_EQ(Shapeline("decode a.wav b.npy --start 1").status, 1);
+  for (const std::string flag : {"--start -1", "--start nan", "--duration 0"})
+    EXPECT_EQ(Shapeline("decode a.wav b.npy " + flag).status, 2) << flag;
+  EXPECT_THAT(Shapeline("decode b.npy c.npy --start 0").err,
+              HasSubstr("--start is for audio"));
+}
+
+TEST_F(DecodeSegment, CropIsTheCentreOfAnImage) {
+  const std::vector<uint8_t> pixels = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
+  folder_.WritePng("a.png", {3, 4, 1}, pixels);
+  EXPECT_EQ(Shapeline("decode --crop 1 2 a.png b.npy").out,
+            "b.npy: u8[1, 2, 1]\n");
+  EXPECT_TRUE(folder_.Read("b.npy").ends_with("\6\7"));
+  EXPECT_THAT(Shapeline("decode a.png b.npy --crop 4 4").err,
+              HasSubstr("it is 3 high and 4 wide; give a smaller --crop"));
+  for (const std::string flag : {"--crop 1", "--crop 0 1", "--crop 1 1 1"})
+    EXPECT_EQ(Shapeline("decode a.png b.npy " + flag).status, 2) << flag;
+  EXPECT_THAT(Shapeline("decode b.npy c.npy --crop 1 1").err,
+              HasSubstr("--crop is for an image"));
+}
+
 }  // namespace
 }  // namespace shapeline::testing

@@ -1,15 +1,17 @@
 """Usage: conformance.py SHAPELINE FOLDER...
 
 Each file below a FOLDER, and each that made_files.py writes, must decode as an
-independent decoder has it, or be one of those that may be refused. Cut short, each
-must be reported by `scan`.
+independent decoder has it, whole and by segment or crop, or be one of those that may
+be refused. Cut short, each must be reported by `scan`.
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -53,11 +55,18 @@ class Conformance:
 
     def run(self, *arguments: object) -> subprocess.CompletedProcess[str]:
         words = [self.command, *map(str, arguments)]
-        return subprocess.run(words, capture_output=True, text=True, check=False)
+        # The oracles keep the system's libraries.
+        environment = dict(os.environ)
+        if folder := environment.get("SHAPELINE_FFMPEG_DIR"):
+            environment["LD_LIBRARY_PATH"] = folder
+        return subprocess.run(
+            words, capture_output=True, text=True, check=False, env=environment
+        )
 
-    def compare(self, path: Path, expected: Expected) -> None:
+    def compare(self, path: Path, expected: Expected) -> int | None:
+        """Returns the sample rate, if the file is audio."""
         out = self.scratch / "out.npy"
-        result = self.run("decode", path, out, *expected.flags)
+        result = self.run("decode", path, out, "--json", *expected.flags)
         assert result.returncode == 0, result.stderr
         found = np.load(out)
         assert found.dtype == expected.values.dtype, f"it is {found.dtype}"
@@ -70,6 +79,30 @@ class Conformance:
         gap = gaps.max(initial=0)
         assert gap <= expected.tolerance, f"off by {gap} with {expected.flags}"
         self.counts["decodings compared"] += 1
+        rate: int | None = json.loads(result.stdout.splitlines()[-1]).get("rate")
+        return rate
+
+    def compare_segments(self, path: Path, whole: Expected, rate: int) -> None:
+        samples = len(whole.values)
+        for first, end in [(samples // 3, samples // 2), (samples * 7 // 8, samples)]:
+            if first < end:
+                flags = (
+                    f"--start={first / rate}",
+                    f"--duration={(end - first) / rate}",
+                )
+                values = whole.values[first:end]
+                self.compare(path, replace(whole, values=values, flags=flags))
+                self.counts["segments of audio among those"] += 1
+
+    def compare_crops(self, path: Path, whole: Expected) -> None:
+        """The two begin at rows and columns of both parities."""
+        height, width, _ = whole.values.shape
+        for top, left in [(height // 3, width // 3), (height // 3 + 1, width // 3 + 1)]:
+            values = whole.values[top : height - top, left : width - left]
+            if values.size > 0:
+                flags = (*whole.flags, "--crop", *map(str, values.shape[:2]))
+                self.compare(path, replace(whole, values=values, flags=flags))
+                self.counts["crops of images among those"] += 1
 
     def check(self, path: Path) -> None:
         if matches(path, MAY_BE_REFUSED):
@@ -82,7 +115,10 @@ class Conformance:
                 self.counts["files refused, as they may be"] += 1
                 return
         for expected in expectations(path):
-            self.compare(path, expected)
+            if rate := self.compare(path, expected):
+                self.compare_segments(path, expected, rate)
+            elif expected.flags == ("--channels", "4"):
+                self.compare_crops(path, expected)
         self.valid.append(path)
         self.counts["files that match"] += 1
 

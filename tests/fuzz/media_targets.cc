@@ -46,6 +46,7 @@ void FuzzAudioFraming(std::string_view input) {
   internal::CheckOggPages(**file).IgnoreError();
   internal::CheckFlacFrames(**file).IgnoreError();
   internal::IsMpegAudio(**file).IgnoreError();
+  internal::RefuseZeroedSamples(**file).IgnoreError();
   internal::RefuseOtherEncoding(**file).IgnoreError();
   internal::RefuseOtherFormat(**file, internal::Media::kAudio).IgnoreError();
   const auto within = [&](int64_t at) {

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <variant>
 
+#include "shapeline/io/decode_array.h"
 #include "shapeline/io/decode_audio.h"
 #include "shapeline/io/decode_image.h"
 #include "tests/io/media_test_util.h"
@@ -99,9 +100,13 @@ TEST_P(Container, IsRefusedWithItsTailCutOff) {
 TEST_P(Container, IsRefusedWithAZeroedTailUnlessThatIsSilence) {
   std::string zeroed = file.substr(0, file.size() / 2);
   zeroed.resize(file.size());
-  if ((format & SF_FORMAT_SUBMASK) == kPcm &&
-      (format & SF_FORMAT_TYPEMASK) != SF_FORMAT_FLAC) {
-    EXPECT_EQ(Unwrap(Audio(zeroed)).extents, Shape{24000});
+  const int encoding = format & SF_FORMAT_SUBMASK;
+  if (format != (SF_FORMAT_FLAC | kPcm) &&
+      (encoding == kPcm || encoding == SF_FORMAT_IMA_ADPCM ||
+       encoding == SF_FORMAT_G721_32)) {
+    const PlainField found = Unwrap(Audio(zeroed));
+    EXPECT_EQ(found.extents, Unwrap(Audio(file)).extents);
+    EXPECT_NEAR(found.numbers.back(), 0, 1e-3);
   } else {
     EXPECT_THAT(Audio(zeroed), FailsWith("damaged"));
   }
@@ -116,6 +121,18 @@ INSTANTIATE_TEST_SUITE_P(
         SF_FORMAT_NIST | kPcm, SF_FORMAT_FLAC | kPcm, kLayer3,
         SF_FORMAT_OGG | SF_FORMAT_VORBIS, SF_FORMAT_OGG | SF_FORMAT_OPUS));
 
+INSTANTIATE_TEST_SUITE_P(OtherEncodings, Container,
+                         ::testing::Values(SF_FORMAT_WAV | SF_FORMAT_PCM_U8,
+                                           SF_FORMAT_WAV | SF_FORMAT_ALAW,
+                                           SF_FORMAT_WAV | SF_FORMAT_IMA_ADPCM,
+                                           SF_FORMAT_RF64 | SF_FORMAT_ULAW,
+                                           SF_FORMAT_W64 | SF_FORMAT_ULAW,
+                                           SF_FORMAT_AIFF | SF_FORMAT_ULAW,
+                                           SF_FORMAT_CAF | SF_FORMAT_ALAC_16,
+                                           SF_FORMAT_AU | SF_FORMAT_ULAW,
+                                           SF_FORMAT_AU | SF_FORMAT_G721_32,
+                                           SF_FORMAT_NIST | SF_FORMAT_ULAW));
+
 INSTANTIATE_TEST_SUITE_P(
     MadeByFfmpeg, Container,
     ::testing::Values("-f ipod", "-f ipod -movflags faststart",
@@ -125,6 +142,65 @@ INSTANTIATE_TEST_SUITE_P(
                       "-f adts", "-f webm -c:a libopus",
                       "-f webm -c:a libvorbis", "-f webm -c:a libopus -live 1",
                       "-f wav -c:a libmp3lame"));
+
+TEST_F(Downloaded, ZerosAreDamageOnlyAtTheEndOfTheSamples) {
+  for (const int format :
+       {SF_FORMAT_WAV | SF_FORMAT_ULAW, SF_FORMAT_WAV | SF_FORMAT_GSM610,
+        SF_FORMAT_RF64 | SF_FORMAT_PCM_U8, SF_FORMAT_AU | SF_FORMAT_ALAW,
+        SF_FORMAT_CAF | SF_FORMAT_ALAC_16}) {
+    SCOPED_TRACE(::testing::Message() << std::hex << format);
+    std::vector<float> audio = NoisyAudio(24000);
+    audio.resize(64000);
+    std::string file = AudioBytes(format, audio);
+    EXPECT_TRUE(Unwrap(Audio(file + RiffChunk("JUNK", std::string(9000, 0)))) ==
+                Unwrap(Audio(file)));
+    std::fill(file.end() - 5000, file.end(), '\0');
+    EXPECT_THAT(Audio(file), FailsWith("damaged", "zeros"));
+  }
+  std::vector<float> clipped = NoisyAudio(8000);
+  clipped.resize(12000, -1);
+  EXPECT_THAT(Audio(AudioBytes(SF_FORMAT_WAV | SF_FORMAT_PCM_U8, clipped)),
+              IsOk());
+}
+
+TEST_F(Downloaded, ImagesAndArraysAreWholeOrRefused) {
+  const std::vector<uint8_t> noise = NoiseBytes(40L * 40 * 3);
+  std::vector<uint8_t> rows = noise;
+  for (size_t i = 0; i < rows.size(); i += 120) rows[i] = 0;
+  const std::string npy = NpyBytes("|u1", {4800}, BytesOf(noise));
+  for (const auto& [name, file] :
+       NamedBytes{{"PNG", PngBytes({.height = 40, .width = 119, .rows = rows})},
+                  {"JPEG", JpegBytes({40, 40, noise})},
+                  {"lossless WebP", WebpBytes({40, 40, 3, noise, true})},
+                  {"lossy WebP", WebpBytes({40, 40, 3, noise, false})},
+                  {"npy", npy},
+                  {"npz", ZipBytes({{"x.npy", npy}}, false)},
+                  {"npz, deflated", ZipBytes({{"x.npy", npy}}, true)}}) {
+    SCOPED_TRACE(name);
+    const OpPtr decoder =
+        name.starts_with("np") ? DecodeArray({.shape = {kAny}}) : DecodeImage();
+    const PlainField whole = Unwrap(Decode(file, decoder));
+    EXPECT_THAT(Decode(Id3Tag(30) + file, decoder), FailsWith("file"));
+
+    const auto trailed = Decode(file + RiffChunk("junk", "more"), decoder);
+    if (name == "npy") {
+      EXPECT_THAT(trailed, FailsWith("more than one array"));
+    } else {
+      EXPECT_TRUE(trailed.ok() && *trailed == whole) << trailed.status();
+    }
+
+    std::string broken = file.substr(0, file.size() * 2 / 3);
+    EXPECT_THAT(Decode(broken, decoder), FailsWith("truncated"));
+    broken.resize(file.size());
+    if (name == "npy") {
+      EXPECT_EQ(Unwrap(Decode(broken, decoder)).extents, whole.extents);
+    } else {
+      EXPECT_THAT(
+          Decode(broken, decoder),
+          ::testing::AnyOf(FailsWith("truncated"), FailsWith("damaged")));
+    }
+  }
+}
 
 TEST_F(Downloaded, Mp3MayHaveZerosBeforeItsFirstFrame) {
   const std::string mp3 = AudioBytes(kLayer3, NoisyAudio(24000));

@@ -16,6 +16,14 @@
 #include "shapeline/io/internal/other_formats.h"
 
 namespace shapeline::internal {
+namespace {
+
+// In these a zero byte is a loud sample, or no valid packet.
+constexpr int kEncodingsWithoutZeros[] = {
+    SF_FORMAT_PCM_U8,  SF_FORMAT_ULAW,    SF_FORMAT_ALAW,    SF_FORMAT_GSM610,
+    SF_FORMAT_ALAC_16, SF_FORMAT_ALAC_20, SF_FORMAT_ALAC_24, SF_FORMAT_ALAC_32};
+
+}  // namespace
 
 absl::StatusOr<std::unique_ptr<AudioFile>> AudioFile::Open(
     const std::string& path, const ReadLimits& limits) {
@@ -194,6 +202,10 @@ absl::StatusOr<int64_t> AudioFile::Count() {
     if (decoded == info_.frames || info_.frames == SF_COUNT_MAX) return decoded;
     return BadData("it is damaged: only ", decoded, " of its ", info_.frames,
                    " samples can be read");
+  }
+  if (std::ranges::count(kEncodingsWithoutZeros,
+                         info_.format & SF_FORMAT_SUBMASK) > 0) {
+    SL_RETURN_IF_ERROR(RefuseZeroedSamples(*bytes_));
   }
   if (exact()) return info_.frames;
   return DecodeThrough();

@@ -174,24 +174,29 @@ std::optional<ChunkFormat> ChunkFormatOf(std::string_view start) {
   return std::nullopt;
 }
 
-absl::StatusOr<HeaderPatch> CheckChunks(ByteSource& file,
-                                        const ChunkFormat& format, bool rf64) {
-  const ChunkWalker chunks(file, format);
+bool IsAu(std::string_view start) {
+  return start.starts_with(".snd") || start.starts_with("dns.");
+}
+
+// Of an AU file or one with chunks. `start` is its first 12 bytes.
+absl::StatusOr<std::optional<SizeField>> FindSizeOfSamples(
+    ByteSource& file, std::string_view start) {
+  const std::optional<ChunkFormat> format = ChunkFormatOf(start);
+  if (!format) {
+    if (!IsAu(start)) return std::nullopt;
+    const bool big_endian = start[0] == '.';
+    SL_ASSIGN_OR_RETURN(const uint64_t first,
+                        SizeField{4, 4, big_endian, 0}.Read(file));
+    return SizeField{8, 4, big_endian, static_cast<int64_t>(first)};
+  }
+  const ChunkWalker chunks(file, *format);
   SL_ASSIGN_OR_RETURN(std::optional<SizeField> field,
-                      chunks.Find(format.samples_id));
-  if (!field) return HeaderPatch();  // libsndfile will say what is missing.
-  if (rf64) {
+                      chunks.Find(format->samples_id));
+  if (field && start.substr(2, 2) == "64") {
     SL_ASSIGN_OR_RETURN(const auto sizes, chunks.Find("ds64"));
     if (sizes) field = {sizes->counted_from + 8, 8, false, field->counted_from};
   }
-  return CheckStatedSize(file, *field, &chunks);
-}
-
-absl::StatusOr<HeaderPatch> CheckAu(ByteSource& file, bool big_endian) {
-  SL_ASSIGN_OR_RETURN(const uint64_t start,
-                      SizeField{4, 4, big_endian, 0}.Read(file));
-  return CheckStatedSize(file, {8, 4, big_endian, static_cast<int64_t>(start)},
-                         nullptr);
+  return field;
 }
 
 // After the header come blocks: a type, and a size in 3 bytes.
@@ -250,6 +255,16 @@ absl::StatusOr<int64_t> EndOfChunk(ByteSource& file, const SizeField& field) {
              : file.size();
 }
 
+// The file's size, unless FindSizeOfSamples finds a size that is meant.
+absl::StatusOr<int64_t> StatedEndOfSamples(ByteSource& file,
+                                           std::string_view start) {
+  SL_ASSIGN_OR_RETURN(const auto field, FindSizeOfSamples(file, start));
+  if (!field) return file.size();
+  SL_ASSIGN_OR_RETURN(const uint64_t stated, field->Read(file));
+  if (IsPlaceholder(stated, field->bytes)) return file.size();
+  return EndOfChunk(file, *field);
+}
+
 // The number that stands for a WAV's encoding; 0 for any other file.
 absl::StatusOr<uint64_t> WavEncoding(ByteSource& file) {
   SL_ASSIGN_OR_RETURN(const auto chunk, FindWavChunk(file, "fmt "));
@@ -264,14 +279,14 @@ absl::StatusOr<uint64_t> WavEncoding(ByteSource& file) {
 absl::StatusOr<HeaderPatch> CheckAudioHeader(ByteSource& bytes) {
   SL_ASSIGN_OR_RETURN(const std::string& start, bytes.Peek(0, 12));
   if (start.size() < 12) return HeaderPatch();
-  if (const std::optional<ChunkFormat> format = ChunkFormatOf(start)) {
-    return CheckChunks(bytes, *format, start.substr(2, 2) == "64");
-  }
-  if (start.starts_with(".snd")) return CheckAu(bytes, true);
-  if (start.starts_with("dns.")) return CheckAu(bytes, false);
   if (start.starts_with("Creative Voi")) return CheckVoc(bytes);
   if (start.starts_with("NIST_1A\n")) return CheckSphere(bytes);
-  return HeaderPatch();
+  SL_ASSIGN_OR_RETURN(const auto field, FindSizeOfSamples(bytes, start));
+  if (!field) return HeaderPatch();  // libsndfile will say what is missing.
+  const std::optional<ChunkFormat> format = ChunkFormatOf(start);
+  if (!format) return CheckStatedSize(bytes, *field, nullptr);
+  const ChunkWalker chunks(bytes, *format);
+  return CheckStatedSize(bytes, *field, &chunks);
 }
 
 absl::StatusOr<int64_t> FindSamplesEnd(ByteSource& bytes) {
@@ -288,11 +303,27 @@ absl::StatusOr<int64_t> FindSamplesEnd(ByteSource& bytes) {
                : bytes.size();
   }
   const std::optional<ChunkFormat> format = ChunkFormatOf(start);
-  if (!format || !(start.starts_with("riff") || format->samples_id == "BODY"))
-    return bytes.size();
-  SL_ASSIGN_OR_RETURN(const auto field,
-                      ChunkWalker(bytes, *format).Find(format->samples_id));
-  return field ? EndOfChunk(bytes, *field) : bytes.size();
+  if (IsAu(start) || start.starts_with("riff") ||
+      (format && format->samples_id == "BODY")) {
+    return StatedEndOfSamples(bytes, start);
+  }
+  return bytes.size();
+}
+
+absl::Status RefuseZeroedSamples(ByteSource& bytes) {
+  // Fewer may be padding, or a clipped wave.
+  constexpr int64_t kZeros = 4096;
+  if (bytes.size() < kZeros) return absl::OkStatus();
+  SL_ASSIGN_OR_RETURN(const std::string& start, bytes.Peek(0, 12));
+  SL_ASSIGN_OR_RETURN(const int64_t end, StatedEndOfSamples(bytes, start));
+  if (end < kZeros) return absl::OkStatus();
+  SL_ASSIGN_OR_RETURN(const std::string& tail,
+                      bytes.Peek(end - kZeros, kZeros));
+  if (tail.find_first_not_of('\0') != std::string::npos)
+    return absl::OkStatus();
+  return BadData(
+      "it is damaged: its samples give way to zeros, which are not silence in "
+      "its encoding, as when a download was broken off");
 }
 
 absl::StatusOr<std::optional<WavChunk>> FindWavChunk(ByteSource& bytes,

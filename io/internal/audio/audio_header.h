@@ -26,6 +26,10 @@ absl::StatusOr<HeaderPatch> CheckAudioHeader(ByteSource& bytes);
 // read what follows them as audio; otherwise the file's size.
 absl::StatusOr<int64_t> FindSamplesEnd(ByteSource& bytes);
 
+// For encodings in which zero bytes are not silence: an error if the samples
+// end with many.
+absl::Status RefuseZeroedSamples(ByteSource& bytes);
+
 // Where the body of a little-endian WAV's first chunk with this id lies.
 struct WavChunk {
   int64_t begin = 0;

@@ -68,11 +68,11 @@ absl::StatusOr<Ffmpeg> LoadFfmpeg() {
     }
     causes += Cat(" (", name, ": ", ffmpeg.status().message(), ')');
   }
-  return MarkFatal(absl::FailedPreconditionError(
-      Cat("no libavformat of FFmpeg 4.4 or 5.1 to 9 could be loaded",
-          folder.empty() ? "" : Cat(" from ", Quote(variable)), causes,
-          "; install the package `ffmpeg`, and set SHAPELINE_FFMPEG_DIR to the "
-          "folder of its libraries only if that is not the system's")));
+  return MarkFatal(absl::FailedPreconditionError(Cat(
+      "no libavformat of FFmpeg 4.4 or 5.1 to 9 could be loaded",
+      folder.empty() ? "" : Cat(" from ", Quote(variable)), causes,
+      "; install the package `ffmpeg`; for one that is not the system's, put "
+      "the folder of its libraries in LD_LIBRARY_PATH")));
 }
 
 }  // namespace
