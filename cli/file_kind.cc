@@ -22,7 +22,7 @@ constexpr std::pair<std::string_view, FileKind> kSignatures[] = {
 // With formats that no reader knows, since a corpus of them is worth a word.
 constexpr std::pair<std::string_view, FileKind> kExtensions[] = {
     {".wav .flac .ogg .oga .opus .mp3 .aif .aiff .aifc .au .caf .sph .w64 "
-     ".rf64 .m4a .m4b .aac .webm .weba .mka .wma .amr .ac3 .ape .wv .shn ",
+     ".rf64 .m4a .m4b .mp4 .aac .webm .weba .mka .wma .amr .ac3 .ape .wv .shn ",
      kAudio},
     {".png .jpg .jpeg .bmp .gif .tif .tiff .webp .heic .avif ", kImage},
     {".npy .npz ", kArray},

@@ -101,17 +101,27 @@ def ffmpeg(path: Path) -> Expected:
 
     A file that the conformance test made has the number of its samples in its name.
     """
-    entries = "stream=sample_rate,channels,duration:format=format_name"
+    entries = (
+        "stream=sample_rate,channels,duration:format=format_name"
+        ":format_tags=iTunSMPB:frame=pts_time"
+    )
     probe = ["ffprobe", "-select_streams", "a", "-of", "json", "-show_entries"]
     found = json.loads(output_of(*probe, entries, path))
     stream = found["streams"][0]
     raw = output_of("ffmpeg", "-i", path, "-vn", "-f", "f32le", "-")
     values = floats(raw, stream["channels"])
+    rate = int(stream["sample_rate"])
+    mp4 = "m4a" in found["format"]["format_name"]
+    if mp4:
+        # Of a fragmented file it gives the priming too, at times before zero.
+        values = values[max(round(-float(found["frames"][0]["pts_time"]) * rate), 0) :]
     if stated := re.search(r"-(\d+)_samples", path.name):
         assert 0 <= len(values) - int(stated[1]) < 2048, f"ffmpeg has {len(values)}"
         values = values[: int(stated[1])]
-    elif "m4a" in found["format"]["format_name"]:
-        values = values[: round(float(stream["duration"]) * int(stream["sample_rate"]))]
+    elif gaps := found["format"].get("tags", {}).get("iTunSMPB"):
+        values = values[: int(gaps.split()[3], 16)]
+    elif mp4:
+        values = values[: round(float(stream["duration"]) * rate)]
     # Versions of FFmpeg round differently.
     return Expected(values, tolerance=1e-4)
 

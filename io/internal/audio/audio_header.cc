@@ -215,6 +215,7 @@ absl::StatusOr<HeaderPatch> CheckVoc(ByteSource& file) {
 struct SphereSizes {
   int64_t header;
   uint64_t samples;
+  bool has_width;
 };
 
 // The header is text, with lines such as "sample_count -i 8000".
@@ -232,10 +233,14 @@ absl::StatusOr<SphereSizes> ReadSphereSizes(ByteSource& file) {
   if (header.find("embedded-") != std::string::npos) {
     return BadData("it is a compressed SPHERE file; convert it with sph2pipe");
   }
-  return SphereSizes{
-      static_cast<int64_t>(number_after("NIST_1A\n")),
-      number_after("sample_count -i") * number_after("channel_count -i") *
-          std::max<uint64_t>(number_after("sample_n_bytes -i"), 1)};
+  // Some writers give it as a string.
+  const uint64_t width = std::max(number_after("sample_n_bytes -i"),
+                                  number_after("sample_n_bytes -s1"));
+  return SphereSizes{static_cast<int64_t>(number_after("NIST_1A\n")),
+                     number_after("sample_count -i") *
+                         number_after("channel_count -i") *
+                         std::max<uint64_t>(width, 1),
+                     width > 0};
 }
 
 absl::StatusOr<HeaderPatch> CheckSphere(ByteSource& file) {
@@ -295,9 +300,7 @@ absl::StatusOr<int64_t> FindSamplesEnd(ByteSource& bytes) {
   if (start.starts_with("NIST_1A\n")) {
     SL_ASSIGN_OR_RETURN(const SphereSizes sizes, ReadSphereSizes(bytes));
     // Without a count, or a width, the header does not say where they end.
-    SL_ASSIGN_OR_RETURN(const std::string& header, bytes.Peek(0, 1024));
-    const bool stated = sizes.samples > 0 &&
-                        header.find("sample_n_bytes -i") != std::string::npos;
+    const bool stated = sizes.samples > 0 && sizes.has_width;
     return stated && std::cmp_less(sizes.samples, bytes.size() - sizes.header)
                ? sizes.header + static_cast<int64_t>(sizes.samples)
                : bytes.size();
