@@ -26,6 +26,10 @@ absl::Status CheckTrainerOptions(const TrainerOptions& options) {
   if (!(options.clip >= 0)) {
     return Invalid("Trainer: .clip must be 0 or more, but is ", options.clip);
   }
+  if (!(options.max_magnitude >= 0)) {
+    return Invalid("Trainer: .max_magnitude must be 0 or more, but is ",
+                   options.max_magnitude);
+  }
   if (options.memory_limit < 0 || options.skip_bad < 0) {
     return Invalid("Trainer: .memory_limit and .skip_bad must be 0 or more");
   }

@@ -34,14 +34,19 @@ struct TrainerOptions {
   // The most bytes of device memory to hold; 0 for no limit. A batch that needs
   // more is run as micro-batches, to the same result but for rounding.
   int64_t memory_limit = 0;
-  // How many records that the model cannot take, such as labels too long for
-  // their CTC frames, to treat as filler before failing. See Trainer::skipped.
+  // How many records that the model cannot take, such as those with NaN or with
+  // labels too long for their CTC frames, to treat as filler before failing.
+  // See Trainer::skipped.
   int64_t skip_bad = 0;
   // The ranks that train together, each on its own share of the batches.
   // Create, Check, Step, Fit and Evaluate are then called together, and are
   // about the rows of all ranks. Each rank holds the same weights, and Fit
   // saves on rank 0.
   Communicator communicator = {};
+  // A record is bad if a float that the model reads is NaN, infinite or of
+  // greater magnitude than this. Infinity allows all finite values, and 0 turns
+  // the check off.
+  double max_magnitude = 1e9;
 };
 
 struct CheckOptions {
@@ -122,7 +127,9 @@ class Trainer {
 
   // The batch needs only the fields that the values follow from. A row goes on
   // from the state that the last call left where Batch::resets is 0; in a batch
-  // of your own, BatchParts::resets sets that.
+  // of your own, BatchParts::resets sets that. A row that breaks
+  // TrainerOptions::max_magnitude is an error; but a loader's record that Step
+  // or Evaluate has skipped for that is filler here too.
   absl::StatusOr<Prediction> Predict(const Batch& batch, const Value& value);
   absl::StatusOr<std::vector<Prediction>> Predict(
       const Batch& batch, absl::Span<const Value> values);

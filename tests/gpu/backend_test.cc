@@ -118,7 +118,7 @@ TEST(CudnnTest, CtcNoticesALogitThatIsNotFinite) {
   model.Minimize(Ctc({.blank = 0}),
                  model.Apply(Dense({.units = 2}), model.Input("x")),
                  model.Input("text"));
-  EXPECT_THAT(MakeTrainer(model).Step(batch),
+  EXPECT_THAT(MakeTrainer(model, {.max_magnitude = 0}).Step(batch),
               FailsWith("the loss is not finite"));
 }
 

@@ -121,11 +121,31 @@ TEST_F(RanksTest, EvaluateAWholeEpochWhereverEachLoaderStands) {
 }
 
 TEST_F(RanksTest, AllHearOfOneRanksBadBatch) {
-  Trainer trainer = TrainerOf(fixtures::Classifier(), world_);
+  Trainer trainer = fixtures::MakeTrainer(
+      fixtures::Classifier(), {.communicator = world_, .max_magnitude = 0});
   const Batch batch =
       fixtures::MakeBatch({{.length = 3, .scale = last() ? NAN : 1}});
   EXPECT_THAT(trainer.Step(batch), FailsWith(LastRank(), "not finite"));
   EXPECT_THAT(world_.Agree(absl::OkStatus()), FailsWith("not finite"));
+}
+
+TEST_F(RanksTest, ShareOneAllowanceForBadValues) {
+  Trainer together = fixtures::MakeTrainer(
+      fixtures::Classifier(),
+      {.optimizer = Sgd({.rate = 0.3}), .skip_bad = 1, .communicator = world_});
+  Trainer without = fixtures::MakeTrainer(
+      fixtures::Classifier(),
+      {.optimizer = Sgd({.rate = 0.3}), .communicator = world_});
+  Unwrap(together.Step(
+      fixtures::MakeBatch({{.length = 3, .scale = last() ? NAN : 1}})));
+  Unwrap(without.Step(
+      fixtures::MakeBatch({{.length = 3, .weight = last() ? 0.0F : 1.0F}})));
+  EXPECT_EQ(fixtures::WeightsOf(together), fixtures::WeightsOf(without));
+  EXPECT_THAT(together.skipped(),
+              ::testing::ElementsAre(::testing::HasSubstr("has NaN")));
+  EXPECT_THAT(together.Step(fixtures::MakeBatch(
+                  {{.length = 3, .scale = world_.rank() == 0 ? 1e30F : 1}})),
+              FailsWith("beyond max_magnitude", "(--skip-bad) to 2"));
 }
 
 TEST_F(RanksTest, AllHearOfAnErrorFromOutsideTheTrainer) {

@@ -144,10 +144,11 @@ TEST_P(LayerTest, FillerIsIgnoredWhateverItHolds) {
 TEST_P(LayerTest, OwesNothingToWhatItsMemoryHeld) {
   const Row spoiled = {.length = 30,
                        .scale = std::numeric_limits<float>::quiet_NaN()};
-  ASSERT_FALSE(trainer_.Step(MakeBatch({spoiled, spoiled, spoiled})).ok());
+  Trainer trainer = MakeTrainer(model_, {.max_magnitude = 0});
+  ASSERT_FALSE(trainer.Step(MakeBatch({spoiled, spoiled, spoiled})).ok());
   const Batch batch = MakeBatch({{.length = 4, .seed = 1}, {.length = 2}});
   Trainer fresh = MakeTrainer(model_);
-  EXPECT_EQ(ChangeInOneStep(trainer_, batch), ChangeInOneStep(fresh, batch));
+  EXPECT_EQ(ChangeInOneStep(trainer, batch), ChangeInOneStep(fresh, batch));
 }
 
 // What one layer, with these weights, makes of one row of width 1.
@@ -164,7 +165,7 @@ std::vector<float> Output(const LayerPtr& layer,
   model.Minimize(CrossEntropy(),
                  model.Apply(Dense({.units = 2, .name = "head"}), mean),
                  model.Input("label"));
-  Trainer trainer = MakeTrainer(model);
+  Trainer trainer = MakeTrainer(model, {.max_magnitude = 0});
   std::map<std::string, Tensor> all = weights;
   all.merge(Unwrap(trainer.Weights()));
   EXPECT_THAT(trainer.SetWeights(all), IsOk());

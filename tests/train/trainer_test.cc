@@ -133,7 +133,7 @@ TEST(TrainerTest, ALayerWiderThanATileIsComputedWhole) {
 }
 
 TEST(TrainerTest, ALossThatIsNotFiniteNamesTheRecordsAndChangesNothing) {
-  Trainer trainer = MakeTrainer(Classifier());
+  Trainer trainer = MakeTrainer(Classifier(), {.max_magnitude = 0});
   const WeightValues before = WeightsOf(trainer);
   const Batch batch = MakeBatch(
       {{.length = 4},

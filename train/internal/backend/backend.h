@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
@@ -79,6 +80,12 @@ class Backend {
   // Whether its memory is not the host's. Only then does it make uploaders.
   virtual bool has_device_memory() const { return false; }
   virtual std::unique_ptr<AsyncUploader> MakeUploader();
+
+  // Runs tasks on the host, now, with any threads that the back end has there.
+  virtual void ForEachOnHost(int64_t tasks,
+                             absl::FunctionRef<void(int64_t task)> body) {
+    for (int64_t task = 0; task < tasks; ++task) body(task);
+  }
 
   // The ranks call it together. Null if an all-reduce must pass through the
   // host.

@@ -81,6 +81,23 @@ absl::Status Ranks::Broadcast(std::string& bytes) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<std::vector<std::string>> Ranks::AllGather(
+    const std::vector<std::string>& own) {
+  SL_RETURN_IF_ERROR(Handshake(absl::OkStatus(), HashOf("gather"), kOutOfStep));
+  if (count() == 1) return own;
+  std::vector<double> sizes(count());
+  sizes[rank()] = static_cast<double>(own.size());
+  transport_->AllReduceSum(absl::MakeSpan(sizes));
+  std::vector<std::string> all;
+  for (int from = 0; from < count(); ++from) {
+    for (size_t i = 0; i < static_cast<size_t>(sizes[from]); ++i) {
+      transport_->Broadcast(all.emplace_back(from == rank() ? own[i] : ""),
+                            from);
+    }
+  }
+  return all;
+}
+
 absl::Status Ranks::Handshake(const absl::Status& own, uint64_t subject,
                               std::string_view difference) {
   if (count() == 1) return own;

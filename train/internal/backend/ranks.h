@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/types/span.h"
@@ -56,6 +57,10 @@ class Ranks {
 
   // Gives all ranks the first one's bytes.
   absl::Status Broadcast(std::string& bytes);
+
+  // The texts of all ranks, in the order of the ranks.
+  absl::StatusOr<std::vector<std::string>> AllGather(
+      const std::vector<std::string>& own);
 
  private:
   // Sets `failure_` if a rank has an error, or another `subject`.

@@ -18,6 +18,17 @@ Prediction EmptyPrediction(const FieldSpec& spec, const Extents& extents) {
   return prediction;
 }
 
+// The rows that training or evaluation has skipped for their values.
+std::vector<int64_t> SkippedRows(const SkipList& skips, const Batch& batch) {
+  std::vector<int64_t> rows;
+  if (skips.parts().empty()) return rows;
+  const std::vector<uint64_t> parts = PartsOf(batch);
+  for (int64_t row = 0; row < batch.rows(); ++row) {
+    if (skips.parts().contains(parts[row])) rows.push_back(row);
+  }
+  return rows;
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<Prediction>> Predict(TrainerCore& core,
@@ -32,7 +43,13 @@ absl::StatusOr<std::vector<Prediction>> Predict(TrainerCore& core,
   const Computation computation =
       Computation::Outputs(graph, backend, std::move(nodes));
   SL_ASSIGN_OR_RETURN(StepPlan plan,
-                      core.memory.Plan(computation, batch, carried));
+                      core.memory.Plan(computation, batch, carried,
+                                       SkippedRows(core.skips, batch)));
+  const BadValues found =
+      FindBadValues(computation, batch, core.config->options.max_magnitude);
+  for (const BadRecord& bad : found.records) {
+    if (!core.skips.parts().contains(bad.part)) plan.bad_records.push_back(bad);
+  }
   if (!plan.bad_records.empty()) {
     return BadData(Join(plan.bad_records, "\n",
                         [](const BadRecord& bad) { return bad.message; }));

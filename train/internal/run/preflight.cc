@@ -119,9 +119,10 @@ absl::Status Preflight::Check(const Loader& loader, bool training) {
          {PreviewLengths::kShortest, PreviewLengths::kLongest}) {
       SL_ASSIGN_OR_RETURN(const DryRun more,
                           DryRunEpoch(computation, loader, start.epoch, worst));
-      for (const auto& [id, message] : more.bad_records) {
+      for (const BadRecord& bad : more.bad_records) {
         dry_run.bad_records.push_back(
-            {id, Cat(message, " (in the worst case of a random length)")});
+            {bad.id,
+             Cat(bad.message, " (in the worst case of a random length)")});
       }
     }
   }

@@ -4,15 +4,16 @@
 
 namespace shapeline::nn::internal {
 
-absl::Status SkipList::Admit(absl::Span<const BadRecord> bad_records) {
+absl::Status SkipList::Admit(absl::Span<const BadRecord> bad_records,
+                             std::string_view hint) {
   std::set<uint64_t> records;
   std::vector<std::string> messages;
-  for (const auto& [record, message] : bad_records) {
-    if (!records_.contains(record) && records.insert(record).second) {
-      messages.push_back(message);
+  for (const BadRecord& bad : bad_records) {
+    if (!places_.contains(bad.id) && records.insert(bad.id).second) {
+      messages.push_back(bad.message);
     }
   }
-  const int64_t total = std::ssize(messages_) + std::ssize(messages);
+  const int64_t total = std::ssize(entries_) + std::ssize(messages);
   if (total > limit_) {
     return BadData(
         shapeline::internal::ListLines(
@@ -20,11 +21,26 @@ absl::Status SkipList::Admit(absl::Span<const BadRecord> bad_records) {
                                  : "records that the model cannot take",
             messages),
         "\nFix them, or set skip_bad (--skip-bad) to ", total,
-        " to go on without them.");
+        " to go on without them.", hint);
   }
-  records_.merge(records);
-  messages_.insert(messages_.end(), messages.begin(), messages.end());
+  for (const BadRecord& bad : bad_records) {
+    const auto [place, is_new] = places_.emplace(bad.id, entries_.size());
+    if (is_new) entries_.push_back({bad.message});
+    if (bad.part != 0 && parts_.insert(bad.part).second)
+      ++entries_[place->second].parts;
+  }
   return absl::OkStatus();
+}
+
+std::vector<std::string> SkipList::messages() const {
+  std::vector<std::string> messages;
+  messages.reserve(entries_.size());
+  for (const auto& [message, parts] : entries_) {
+    messages.push_back(parts > 1 ? Cat(message, "; ", parts,
+                                       " records from these files were skipped")
+                                 : message);
+  }
+  return messages;
 }
 
 }  // namespace shapeline::nn::internal

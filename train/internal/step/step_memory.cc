@@ -15,12 +15,13 @@ int64_t GrowthOf(const CarriedState& carried, const Computation& computation,
 
 }  // namespace
 
-absl::StatusOr<StepPlan> StepMemory::Plan(const Computation& computation,
-                                          const Batch& batch,
-                                          const CarriedState& carried) const {
+absl::StatusOr<StepPlan> StepMemory::Plan(
+    const Computation& computation, const Batch& batch,
+    const CarriedState& carried, absl::Span<const int64_t> left_out) const {
   return PlanStep(computation, batch,
                   {config_.options.memory_limit,
-                   state_.size() + GrowthOf(carried, computation, batch)});
+                   state_.size() + GrowthOf(carried, computation, batch)},
+                  left_out);
 }
 
 absl::Status StepMemory::Reserve(const StepPlan& plan,

@@ -17,8 +17,8 @@ class StepMemory {
 
   // Plans within the memory limit. `carried` is one of the state's three.
   absl::StatusOr<StepPlan> Plan(const Computation& computation,
-                                const Batch& batch,
-                                const CarriedState& carried) const;
+                                const Batch& batch, const CarriedState& carried,
+                                absl::Span<const int64_t> left_out) const;
 
   // Makes this memory and `carried` ready to run that plan.
   absl::Status Reserve(const StepPlan& plan, const Computation& computation,

@@ -24,8 +24,9 @@ class StepPlanner {
         batch_(batch),
         budget_(budget) {}
 
-  absl::StatusOr<StepPlan> Plan() {
+  absl::StatusOr<StepPlan> Plan(absl::Span<const int64_t> left_out) {
     SL_ASSIGN_OR_RETURN(feed_, Feed::Of(graph_, computation_.order, batch_));
+    for (const int64_t row : left_out) feed_.Drop(row);
     SL_ASSIGN_OR_RETURN(Pass whole, Pass::Plan(computation_, feed_));
     CheckMatches(whole);
     if (computation_.has_losses()) SL_RETURN_IF_ERROR(CheckLabels(whole));
@@ -54,18 +55,9 @@ class StepPlanner {
     return pass.status().ok() && budget_.Allows(pass.size());
   }
 
-  // `reason` reads on from the record's name.
   void Reject(std::string_view label, int64_t row, const std::string& reason) {
     if (keys_.empty()) keys_ = batch_.keys();
-    const std::string files = Join(batch_.sources(row), ", ");
-    std::string message =
-        Cat(label, ": record ", Quote(keys_[row]),
-            files.empty() ? "" : Cat(" (", files, ")"), ' ', reason);
-    // Without a loader's fingerprint, a key may be just a row's number.
-    const uint64_t data = batch_.state().data_fingerprint;
-    const uint64_t record = shapeline::internal::HashOf(
-        data, data != 0 ? keys_[row] : message, files);
-    bad_records_.push_back({record, std::move(message)});
+    bad_records_.push_back(BadRow(batch_, row, keys_[row], label, reason));
     feed_.Drop(row);
   }
 
@@ -172,9 +164,23 @@ class StepPlanner {
 
 }  // namespace
 
+BadRecord BadRow(const Batch& batch, int64_t row, const std::string& key,
+                 std::string_view label, const std::string& reason) {
+  const std::string files = Join(batch.sources(row), ", ");
+  std::string message =
+      Cat(label, ": record ", Quote(key),
+          files.empty() ? "" : Cat(" (", files, ")"), ' ', reason);
+  // Without a loader's fingerprint, a key may be just a row's number.
+  const uint64_t data = batch.state().data_fingerprint;
+  const uint64_t id =
+      shapeline::internal::HashOf(data, data != 0 ? key : message, files);
+  return {id, std::move(message)};
+}
+
 absl::StatusOr<StepPlan> PlanStep(const Computation& computation,
-                                  const Batch& batch, const Budget& budget) {
-  return StepPlanner(computation, batch, budget).Plan();
+                                  const Batch& batch, const Budget& budget,
+                                  absl::Span<const int64_t> left_out) {
+  return StepPlanner(computation, batch, budget).Plan(left_out);
 }
 
 std::vector<std::string> LabelFields(const Graph& graph) {

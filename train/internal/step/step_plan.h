@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -15,7 +16,13 @@ struct BadRecord {
   // The same whenever that record comes.
   uint64_t id = 0;
   std::string message = {};
+  // If not 0, which of the rows with this id it is, such as a file's frames.
+  uint64_t part = 0;
 };
+
+// `reason` reads on from the record's name.
+BadRecord BadRow(const Batch& batch, int64_t row, const std::string& key,
+                 std::string_view label, const std::string& reason);
 
 // In floats of device memory.
 struct Budget {
@@ -39,9 +46,11 @@ struct StepPlan {
   int64_t size = 0;
 };
 
-// Of the batch's values it needs only LabelFields.
+// Of the batch's values it needs only LabelFields. It treats the rows
+// `left_out` as filler.
 absl::StatusOr<StepPlan> PlanStep(const Computation& computation,
-                                  const Batch& batch, const Budget& budget);
+                                  const Batch& batch, const Budget& budget,
+                                  absl::Span<const int64_t> left_out = {});
 
 // The targets of the losses that are not pointwise.
 std::vector<std::string> LabelFields(const Graph& graph);

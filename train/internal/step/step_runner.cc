@@ -57,11 +57,17 @@ absl::StatusOr<StepResult> StepRunner::Run(const Computation& computation,
                                            const StepOptions& options,
                                            CarriedState& carried) {
   SL_RETURN_IF_ERROR(CheckLanes(config_.graph, batch.spec()));
-  SL_ASSIGN_OR_RETURN(StepPlan plan, memory_.Plan(computation, batch, carried));
+  const BadValues bad = TakeBadValues(computation, batch);
+  SL_ASSIGN_OR_RETURN(StepPlan plan,
+                      memory_.Plan(computation, batch, carried, bad.rows));
   SL_RETURN_IF_ERROR(skips_.Admit(plan.bad_records));
   SL_RETURN_IF_ERROR(memory_.Reserve(plan, computation, batch, carried));
   StepResult result = Count(plan.whole);
+  result.rows_with_bad_values = std::ssize(bad.rows);
   SL_ASSIGN_OR_RETURN(const int64_t first_row, AllReduceCounts(batch, result));
+  if (result.rows_with_bad_values > 0) {
+    SL_RETURN_IF_ERROR(AdmitFromAllRanks(bad.records));
+  }
   StagedInputs staged;
   if (config_.uploads_ahead()) {
     SL_ASSIGN_OR_RETURN(staged,
@@ -87,6 +93,11 @@ absl::StatusOr<StepResult> StepRunner::Run(const Computation& computation,
   if (computation.training && !IsEmpty(result.totals)) {
     SL_RETURN_IF_ERROR(updater_.Apply(state_, options.rate_scale));
   }
+  if (options.next != nullptr && config_.backend->has_device_memory()) {
+    found_in_checked_ = FindBadValues(computation, *options.next,
+                                      config_.options.max_magnitude);
+    checked_ = *options.next;
+  }
 
   SL_ASSIGN_OR_RETURN(const GradientNorms norms, DownloadSums(result));
   for (size_t i = 0; i < host_metrics.size(); ++i) {
@@ -101,6 +112,31 @@ absl::StatusOr<StepResult> StepRunner::Run(const Computation& computation,
   }
   carried.Commit(computation.order);
   return result;
+}
+
+BadValues StepRunner::TakeBadValues(const Computation& computation,
+                                    const Batch& batch) {
+  const std::optional<Batch> checked = std::exchange(checked_, std::nullopt);
+  if (checked && checked->weights().data() == batch.weights().data()) {
+    return std::exchange(found_in_checked_, {});
+  }
+  return FindBadValues(computation, batch, config_.options.max_magnitude);
+}
+
+absl::Status StepRunner::AdmitFromAllRanks(absl::Span<const BadRecord> own) {
+  std::vector<std::string> texts;
+  for (const auto& [id, message, part] : own) {
+    texts.insert(texts.end(), {Cat(id), message, Cat(part)});
+  }
+  SL_ASSIGN_OR_RETURN(texts, config_.ranks().AllGather(texts));
+  std::vector<BadRecord> all;
+  for (size_t i = 0; i < texts.size(); i += 3) {
+    all.push_back(
+        {std::stoull(texts[i]), texts[i + 1], std::stoull(texts[i + 2])});
+  }
+  return skips_.Admit(all,
+                      " Later batches may hold more; `shapeline scan --deep` "
+                      "lists all files with such values.");
 }
 
 StepResult StepRunner::Count(const Pass& whole) const {
@@ -119,7 +155,7 @@ absl::StatusOr<int64_t> StepRunner::AllReduceCounts(const Batch& batch,
   Ranks& ranks = config_.ranks();
   std::vector<int64_t> rows(ranks.count());
   rows[ranks.rank()] = batch.rows();
-  std::vector<int64_t*> counts = {&result.rows};
+  std::vector<int64_t*> counts = {&result.rows, &result.rows_with_bad_values};
   for (int64_t& each : rows) counts.push_back(&each);
   for (LossTotals& totals : result.totals) {
     counts.insert(counts.end(), {&totals.counts.loss, &totals.counts.metrics});
@@ -178,7 +214,7 @@ absl::Status StepRunner::CheckFinite(const StepResult& result, float local_norm,
   }
   return BadData(culprit, " is not finite after ", state_.updates,
                  " steps, on the records ", Join(real, ", "),
-                 "; look for NaN or huge values in them, or lower the rate");
+                 "; lower the rate, or look for unusual values in them");
 }
 
 absl::Status StepRunner::AllReduceSums(bool training, StepResult& result) {

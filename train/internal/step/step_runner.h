@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -9,6 +10,7 @@
 #include "shapeline/train/internal/step/skip_list.h"
 #include "shapeline/train/internal/step/staging.h"
 #include "shapeline/train/internal/step/step_memory.h"
+#include "shapeline/train/internal/step/value_check.h"
 #include "shapeline/train/internal/step/weight_updater.h"
 
 namespace shapeline::nn::internal {
@@ -17,6 +19,7 @@ namespace shapeline::nn::internal {
 struct StepResult {
   std::vector<LossTotals> totals = {};  // For each objective.
   int64_t rows = 0;
+  int64_t rows_with_bad_values = 0;
 };
 
 // Runs the losses on one batch. It queues all of a step, the update too, and
@@ -43,6 +46,10 @@ class StepRunner {
   absl::StatusOr<StepResult> Run(const Computation& computation,
                                  const Batch& batch, const StepOptions& options,
                                  CarriedState& carried);
+  BadValues TakeBadValues(const Computation& computation, const Batch& batch);
+  // Every rank's list gets those of all ranks, so that the outcome does not
+  // depend on where a record falls.
+  absl::Status AdmitFromAllRanks(absl::Span<const BadRecord> own);
   // This rank's counts, with no sums yet.
   StepResult Count(const Pass& whole) const;
   // Returns the index of this rank's first row among those of all ranks.
@@ -62,6 +69,10 @@ class StepRunner {
   const Computation evaluation_;
   Staging staging_;
   WeightUpdater updater_;
+  // The next batch, if it was checked while the device ran the last. It is held
+  // so that no other gets its memory, by which it is known.
+  std::optional<Batch> checked_;
+  BadValues found_in_checked_;
 };
 
 }  // namespace shapeline::nn::internal

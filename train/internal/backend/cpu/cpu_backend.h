@@ -16,6 +16,11 @@ class CpuBackend final : public Backend {
 
   std::string name() const override { return "cpu"; }
 
+  void ForEachOnHost(int64_t tasks,
+                     absl::FunctionRef<void(int64_t task)> body) override {
+    workers_.ForEach(tasks, body);
+  }
+
   void Upload(absl::Span<const std::byte> from,
               DevicePtr<std::byte> to) override;
   absl::Status Download(ConstFloats from, absl::Span<float> to) override;
