@@ -5,6 +5,7 @@
 #include "shapeline/gpu/uploader.h"
 #include "shapeline/io/decode_array.h"
 #include "shapeline/io/decode_audio.h"
+#include "shapeline/io/decode_csv.h"
 #include "shapeline/io/decode_image.h"
 #include "shapeline/io/from_arrow.h"
 #include "shapeline/io/list_files.h"

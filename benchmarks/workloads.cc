@@ -5,6 +5,7 @@
 
 #include "shapeline/io/decode_array.h"
 #include "shapeline/io/decode_audio.h"
+#include "shapeline/io/decode_csv.h"
 #include "shapeline/io/decode_image.h"
 #include "shapeline/io/list_files.h"
 #include "shapeline/io/read_text.h"
@@ -90,6 +91,16 @@ Workload ArrayBucket(const std::string& corpus) {
                 Folder(root, "labels", DecodeArray({.shape = {kAny, 19}}))})
               .BucketByLength({.field = "features", .budget = 13000}),
           "features"};
+}
+
+Workload CsvTables(const std::string& corpus) {
+  DecodeCsvOptions options;
+  for (int i = 0; i < 12; ++i)
+    options.columns.push_back('x' + std::to_string(i));
+  // A table has about 2,500 rows.
+  return {Folder(corpus, "tables", DecodeCsv(options))
+              .BucketByLength({.field = "tables", .budget = 40000}),
+          "tables"};
 }
 
 Workload TextWindows(const std::string& corpus) {

@@ -72,6 +72,28 @@ OpIdentity IdentityOf(const DecodeImageOptions& options) {
           .limits = LimitsText(limits)};
 }
 
+OpIdentity IdentityOf(const DecodeCsvOptions& options) {
+  const auto& [columns, positions, width, header, delimiter, decimal_comma,
+               missing, fill, skip_lines, limits] = options;
+  std::vector<std::string> names;
+  names.reserve(columns.size());
+  for (const std::string& name : columns)
+    names.push_back(std::to_string(name.size()) + ':' + name);
+  return {
+      "DecodeCsv",
+      id::Options({id::If(!names.empty(), "columns=" + id::Joined(names, " ")),
+                   id::If(!positions.empty(),
+                          "positions=" + id::Listed(positions, " ")),
+                   id::Integer("width", width, kAny),
+                   header ? id::Integer("header", *header ? 1 : 0) : "",
+                   id::Integer("delimiter", static_cast<uint8_t>(delimiter), 0),
+                   id::If(decimal_comma, "decimal_comma"),
+                   id::Integer("missing", static_cast<int>(missing), 0),
+                   id::ExactItem("fill", fill, 0.0F),
+                   id::Integer("skip_lines", skip_lines, 0)}),
+      LimitsText(limits)};
+}
+
 OpIdentity IdentityOf(const DecodeRawOptions& options) {
   const auto& [stored, dtype, shape, big_endian, skip_bytes, range] = options;
   const DType in_file = stored.value_or(DType::kU8);

@@ -10,6 +10,7 @@
 
 #include "shapeline/io/decode_array.h"
 #include "shapeline/io/decode_audio.h"
+#include "shapeline/io/decode_csv.h"
 #include "shapeline/io/decode_image.h"
 #include "shapeline/io/read_text.h"
 #include "shapeline/ops/internal/identity_text.h"
@@ -18,6 +19,7 @@ namespace shapeline::internal {
 
 OpIdentity IdentityOf(const DecodeArrayOptions& options);
 OpIdentity IdentityOf(const DecodeAudioOptions& options);
+OpIdentity IdentityOf(const DecodeCsvOptions& options);
 OpIdentity IdentityOf(const DecodeImageOptions& options);
 OpIdentity IdentityOf(const DecodeRawOptions& options);
 OpIdentity IdentityOf(const ReadTextOptions& options);

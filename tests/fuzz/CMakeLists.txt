@@ -11,7 +11,7 @@ shapeline_configure(fuzz_targets)
 target_include_directories(fuzz_targets PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(fuzz_targets PUBLIC shapeline::io shapeline::ops
   PkgConfig::shapeline_sndfile PkgConfig::shapeline_images
-  PkgConfig::shapeline_zip nlohmann_json::nlohmann_json)
+  PkgConfig::shapeline_zip PkgConfig::shapeline_compression nlohmann_json::nlohmann_json)
 
 if(SHAPELINE_BUILD_FUZZER)
   add_executable(fuzzer ${shared_sources})

@@ -1,7 +1,13 @@
+#include <zlib.h>
+#include <zstd.h>
+
 #include <algorithm>
 #include <filesystem>
 
+#include "shapeline/base/fast_paths.h"
+#include "shapeline/io/internal/decompress.h"
 #include "shapeline/io/internal/text/line_reader.h"
+#include "shapeline/io/internal/text/number_table.h"
 #include "shapeline/io/read_manifest.h"
 #include "shapeline/storage/internal/glob.h"
 #include "shapeline/testing/files.h"
@@ -12,7 +18,9 @@ namespace {
 
 void FuzzText(std::string_view input) {
   std::string text;
-  if (!internal::ReadWholeText(FileOf(input), {}, text).ok()) return;
+  if (!internal::ReadWholeText(FileOf(input), {.text_bytes = 1 << 16}, text)
+           .ok())
+    return;
   Require(text.find('\r') == std::string::npos, "no CR is left");
   std::string saved = "\xEF\xBB\xBF";
   for (const char byte : text)
@@ -61,6 +69,93 @@ Seeds JsonSeeds() {
       R"({"PATH": "b", "n": "-2", "x": 1e3, "a.b": true})"};
 }
 
+void FuzzJsonColumns(std::string_view input) {
+  using enum ColumnType;
+  LoadAll(
+      ReadManifest(
+          FileOf(input),
+          {.columns =
+               {{"ids", kIntegerList},
+                {.name = "a.0.x", .type = kNumberList, .default_value = "[]"},
+                {.name = "a.1.t", .default_value = ""},
+                {.name = "ids.0", .type = kInteger, .default_value = "0"}},
+           .limits = {.line_bytes = 1000, .nesting = 8}})
+          .Batch(64));
+}
+
+Seeds JsonColumnSeeds() {
+  return {
+      R"({"ids": [1, 2], "a": [{"x": [0.5, 1e3]}, {"t": NaN}], "b": -Infinity})",
+      "[\n {\"ids\": [], \"a\": [null, {\"t\": \"\\\"]\"}]},\n {\"ids\": \"1 "
+      "2\"}\n]",
+      "ids\ta.0.x\ta.1.t\n[1, 2]\t0.5 1\t\"a\n\"\"b\"\"\"\n3\t\t\"c\n"};
+}
+
+// The first byte chooses the options.
+void FuzzCsv(std::string_view input) {
+  if (input.empty()) return;
+  const auto choice = static_cast<uint8_t>(input[0]);
+  DecodeCsvOptions options = {
+      .decimal_comma = choice >= 224,
+      .missing = static_cast<MissingPolicy>(choice & 3),
+      .limits = {.text_bytes = 1 << 16, .line_bytes = 1000}};
+  const int columns = choice >> 2 & 3;
+  if (columns == 1) options.columns = {"b", "a"};
+  if (columns == 2) options.positions = {2, 1};
+  if (columns == 3) options.width = 3;
+  if (columns != 1 && (choice & 16) != 0) options.header = false;
+  if ((choice & 32) != 0) options.delimiter = " ,\t;"[choice >> 6];
+  const std::string& path = FileOf(input.substr(1));
+  std::vector<float> fast;
+  std::vector<float> slow;
+  Counts fast_counts;
+  Counts slow_counts;
+  const absl::StatusOr<Shape> shape =
+      internal::ReadNumberTable(path, options, fast, &fast_counts);
+  const internal::WithoutFastPaths without;
+  Require(internal::ReadNumberTable(path, options, slow, &slow_counts) == shape,
+          "the fast path gives the same shape or error");
+  if (!shape.ok()) return;
+  Require(fast == slow && fast_counts.totals() == slow_counts.totals() &&
+              std::ssize(fast) == shape->elements(),
+          "the fast path gives the same values and counts");
+}
+
+Seeds CsvSeeds() {
+  return {"\001a,b,c\n1,2.5,-3e2\n4,,NA\n\n\"7\", 8,9\n1,2,3\n,,\n",
+          "\6Title\nt;a;B;\nx;1;2;\n\"y\n\";3;;\nz;4;5;\n",
+          "\x1C 1  2\t3\n4 5 6\n", "\x0Bt\ta\tb\nx\t1\t2\ny\t3\t4\n",
+          "\xE0"
+          "a;b\n1,5;2\n"};
+}
+
+void FuzzCompressed(std::string_view input) {
+  const auto stream =
+      internal::Decompress(internal::OpenFile(FileOf(input)).value());
+  Require(stream.ok(), "all that can fail is reading");
+  std::string bytes;
+  while (bytes.size() < 1 << 22) {
+    const absl::StatusOr<std::string_view> next = (*stream)->Next();
+    if (!next.ok()) return;
+    if (next->empty()) break;
+    bytes += *next;
+  }
+  Require((*stream)->compressed() || bytes == input, "other data is unchanged");
+}
+
+Seeds CompressedSeeds() {
+  const std::string text = "one two one two three\n" + std::string(70000, 'a');
+  std::string zstd(1000, '\0');
+  zstd.resize(
+      ZSTD_compress(zstd.data(), zstd.size(), text.data(), text.size(), 3));
+  const testing::TempFolder folder;
+  gzFile file = gzopen((folder / "a").c_str(), "wb");
+  gzputs(file, text.c_str());
+  gzclose(file);
+  const std::string gzip = folder.Read("a");
+  return {gzip, gzip + gzip, zstd, zstd + zstd};
+}
+
 struct GlobTree : testing::TempFolder {
   GlobTree() {
     for (const char* name :
@@ -97,6 +192,9 @@ std::vector<Target> TextTargets() {
   return {{"text", FuzzText, TextSeeds},
           {"table", FuzzManifest, TableSeeds},
           {"json_lines", FuzzManifest, JsonSeeds},
+          {"json_columns", FuzzJsonColumns, JsonColumnSeeds},
+          {"csv", FuzzCsv, CsvSeeds},
+          {"compressed", FuzzCompressed, CompressedSeeds},
           {"glob", FuzzGlob, GlobSeeds}};
 }
 

@@ -84,7 +84,8 @@ TEST_F(ManifestColumns, HoldListsOfNumbers) {
         PlainField::Sequence({0.5})}},
       {"1", {PlainField::Sequence({}), PlainField::Sequence({1, 2000})}}};
   for (const char* saved :
-       {"{\"ids\": [1, -2, 5000000000], \"x\": [0.5]}\n{\"ids\": [], \"x\": "
+       {"{\"ids\": [1, -2, 5000000000], \"x\": [\"0.5\"]}\n{\"ids\": [], "
+        "\"x\": "
         "[1, 2e3]}",
         "ids,x\n\"[1, -2, 5000000000]\",[0.5]\n[],\"[1.0, 2000.0]\"\n",
         "ids,x\n\"[ 1 -2\n 5000000000]\",[0.5]\n[],[1. 2.e+03]\n",
@@ -144,6 +145,8 @@ TEST_F(ManifestColumns, ComeFromAJsonListOfObjects) {
               FailsWith("element at line 2", "goes wrong"));
   EXPECT_THAT(open("[[1, 2]]"),
               FailsWith("expected a JSON object, but found a list"));
+  EXPECT_THAT(open("// made today\n[\n{\n\"t\": 1}]"),
+              FailsWith("line 2 is JSON, but line 1"));
   EXPECT_THAT(open("[]"), FailsWith("no rows"));
   EXPECT_EQ(ReadRows(Manifest("[u],t\n1,x\n", columns)).at(0).fields[0],
             Text("x"));

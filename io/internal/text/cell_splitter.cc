@@ -73,4 +73,18 @@ void CellSplitter::AddCell(std::string_view cell) {
   if (cells_.size() < kMostCells) cells_.emplace_back(cell);
 }
 
+std::vector<std::string> CellsOfLine(std::string_view line,
+                                     const Dialect& dialect) {
+  CellSplitter splitter(dialect);
+  return splitter.Add(line) == CellSplitter::Outcome::kComplete
+             ? splitter.cells()
+             : std::vector<std::string>();
+}
+
+int64_t UsedWidth(const std::vector<std::string>& cells) {
+  int64_t width = std::ssize(cells);
+  while (width > 0 && cells[width - 1].empty()) --width;
+  return width;
+}
+
 }  // namespace shapeline::internal

@@ -49,4 +49,11 @@ class CellSplitter {
   std::vector<std::string> cells_;
 };
 
+// Empty unless the line is a whole, valid row.
+std::vector<std::string> CellsOfLine(std::string_view line,
+                                     const Dialect& dialect);
+
+// The cells up to the last that is not empty.
+int64_t UsedWidth(const std::vector<std::string>& cells);
+
 }  // namespace shapeline::internal

@@ -65,28 +65,6 @@ std::string SignificantDigits(std::string_view number) {
   return digits;
 }
 
-// Whether `value`, printed with as many digits as `number` has, gives it back.
-bool KeepsDigits(const std::string& number, float value) {
-  if (number.find_first_of("xX") != std::string::npos) {
-    double exact = 0;
-    return absl::SimpleAtod(number, &exact) && exact == value;
-  }
-  const std::string digits = SignificantDigits(number);
-  const int count = static_cast<int>(digits.size());
-  if (count == 0 ||
-      (count <= std::numeric_limits<float>::digits10 && std::isnormal(value))) {
-    return true;
-  }
-  std::array<char, 160> text;  // No float has that many digits.
-  const auto [end, error] =
-      std::to_chars(text.data(), text.data() + text.size(), std::abs(value),
-                    std::chars_format::scientific, count - 1);
-  if (error != std::errc()) return false;
-  std::string printed(text.data(), std::find(text.data(), end, 'e'));
-  std::erase(printed, '.');
-  return printed == digits;
-}
-
 absl::Status AppendNumber(std::string_view text, const ManifestColumn& column,
                           bool decimal_comma, Counts& counts,
                           std::string& bytes) {
@@ -145,6 +123,28 @@ DType DTypeOf(ColumnType type) {
 
 bool IsList(ColumnType type) {
   return type == ColumnType::kIntegerList || type == ColumnType::kNumberList;
+}
+
+bool KeepsDigits(std::string_view number, float value) {
+  if (number.find_first_of("xX") != std::string::npos) {
+    double exact = 0;
+    return absl::SimpleAtod({number.data(), number.size()}, &exact) &&
+           exact == value;
+  }
+  const std::string digits = SignificantDigits(number);
+  const int count = static_cast<int>(digits.size());
+  if (count == 0 ||
+      (count <= std::numeric_limits<float>::digits10 && std::isnormal(value))) {
+    return true;
+  }
+  std::array<char, 160> text;  // No float has that many digits.
+  const auto [end, error] =
+      std::to_chars(text.data(), text.data() + text.size(), std::abs(value),
+                    std::chars_format::scientific, count - 1);
+  if (error != std::errc()) return false;
+  std::string printed(text.data(), std::find(text.data(), end, 'e'));
+  std::erase(printed, '.');
+  return printed == digits;
 }
 
 absl::StatusOr<float> ParseNumber(std::string_view cell, bool decimal_comma,

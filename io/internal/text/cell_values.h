@@ -11,6 +11,9 @@ namespace shapeline::internal {
 DType DTypeOf(ColumnType type);
 bool IsList(ColumnType type);
 
+// Whether `value`, printed with as many digits as `number` has, gives it back.
+bool KeepsDigits(std::string_view number, float value);
+
 // A finite number. One whose digits an f32 does not keep is counted.
 absl::StatusOr<float> ParseNumber(std::string_view cell, bool decimal_comma,
                                   Counts& counts);

@@ -1,9 +1,7 @@
 #include <algorithm>
 #include <deque>
 #include <map>
-#include <numeric>
 #include <optional>
-#include <tuple>
 #include <utility>
 
 #include "absl/strings/match.h"
@@ -12,141 +10,14 @@
 #include "shapeline/io/internal/file_errors.h"
 #include "shapeline/io/internal/text/cell_splitter.h"
 #include "shapeline/io/internal/text/manifest_rows.h"
+#include "shapeline/io/internal/text/table_header.h"
 
 namespace shapeline::internal {
 namespace {
 
 using Cells = std::vector<std::string>;
 
-// The most lines with text that may stand above a header.
-constexpr size_t kMostTitleLines = 20;
-
 constexpr char kRowsOfSeveralLines[] = "rows of several lines";
-
-// The cells up to the last that is not empty.
-int64_t UsedWidth(const Cells& cells) {
-  int64_t width = std::ssize(cells);
-  while (width > 0 && cells[width - 1].empty()) --width;
-  return width;
-}
-
-Dialect DialectFor(char delimiter, const ReadManifestOptions& options) {
-  return {delimiter,
-          options.quotes.value_or(delimiter == ',' || delimiter == ';'),
-          options.header ? 0 : options.columns.size()};
-}
-
-Cells CellsOfLine(std::string_view line, const Dialect& dialect) {
-  CellSplitter splitter(dialect);
-  return splitter.Add(line) == CellSplitter::Outcome::kComplete
-             ? splitter.cells()
-             : Cells();
-}
-
-struct TableHeader {
-  Dialect dialect;
-  Cells names;
-  ColumnPlaces columns;
-  int64_t line = 0;
-
-  auto Merit() const { return std::tuple(columns.found, names.size()); }
-};
-
-// The line, read in the way that finds most of the declared columns.
-TableHeader ReadAsHeader(const LineReader& lines,
-                         const ReadManifestOptions& options) {
-  const auto read = [&](char delimiter) {
-    Dialect dialect = DialectFor(delimiter, options);
-    if (!options.quotes && delimiter != ' ') {
-      dialect.quotes |= lines.line().find('"') != std::string::npos;
-    }
-    const Cells names = CellsOfLine(lines.line(), dialect);
-    if (!names.empty()) dialect.columns = names.size();
-    return TableHeader{
-        dialect, names, {options.columns, names}, lines.number()};
-  };
-  if (options.delimiter != 0) return read(options.delimiter);
-  TableHeader best = read(',');
-  for (const char delimiter : {'\t', ';', '|'}) {
-    TableHeader next = read(delimiter);
-    if (next.Merit() > best.Merit()) best = std::move(next);
-  }
-  return best;
-}
-
-using TitleLines = std::vector<std::pair<int64_t, std::string>>;
-
-// A title leaves cells empty. A line that fills all is data out of place.
-absl::Status CheckTitle(const TitleLines& title, const TableHeader& header) {
-  const auto filled = [](const Cells& cells) {
-    return std::ssize(cells) - std::ranges::count(cells, "");
-  };
-  for (const auto& [number, text] : title) {
-    const int64_t cells = filled(CellsOfLine(text, header.dialect));
-    if (cells < 2 || cells < filled(header.names)) continue;
-    return BadData("line ", number,
-                   " looks like a row, but the header is in line ", header.line,
-                   "; move it below the header, or remove it");
-  }
-  return absl::OkStatus();
-}
-
-// Leaves the reader at the header.
-absl::StatusOr<TableHeader> FindHeader(const RowReading& reading) {
-  LineReader& lines = reading.lines;
-  TitleLines title;
-  TableHeader nearest = ReadAsHeader(lines, reading.options);
-  for (bool more = true; more && title.size() <= kMostTitleLines;) {
-    if (TrimBlanks(lines.line()).empty()) {
-      reading.counts.Add(kEmptyRows);
-    } else {
-      TableHeader header = ReadAsHeader(lines, reading.options);
-      if (header.columns.fault.ok() && header.columns.found > 0) {
-        SL_RETURN_IF_ERROR(CheckTitle(title, header));
-        reading.counts.Add("lines above the header left out",
-                           std::ssize(title));
-        return header;
-      }
-      if (!title.empty() && lines.line().starts_with("{\"")) {
-        return BadData("line ", lines.number(), " is JSON, but line ",
-                       title[0].first, " is not; remove ",
-                       ShowText(title[0].second));
-      }
-      if (header.columns.found > nearest.columns.found) {
-        nearest = std::move(header);
-      }
-      title.emplace_back(lines.number(), lines.line());
-    }
-    SL_ASSIGN_OR_RETURN(more, lines.Next());
-  }
-  // Where all have defaults, none is at fault.
-  nearest.columns.fault.Update(BadData("it names none of the columns"));
-  return BadData("line ", nearest.line, ": ", nearest.columns.fault.message(),
-                 nearest.columns.found > 0
-                     ? ""
-                     : "; check `columns`, or set `header` and `delimiter`");
-}
-
-// For a file that has none.
-TableHeader DeclaredHeader(const ReadManifestOptions& options,
-                           std::string_view first_line) {
-  Cells names;
-  for (const ManifestColumn& column : options.columns) {
-    names.push_back(column.name);
-  }
-  TableHeader header = {
-      DialectFor(options.delimiter, options), names, {{}, {}}};
-  // A text may open a quote, but not every cell of a row.
-  if (!options.quotes && options.delimiter != ' ' &&
-      first_line.starts_with('"') && first_line.ends_with('"')) {
-    header.dialect.quotes |=
-        first_line.find(Cat('"', options.delimiter, '"')) !=
-        std::string_view::npos;
-  }
-  header.columns.places.resize(names.size());
-  std::iota(header.columns.places.begin(), header.columns.places.end(), 0);
-  return header;
-}
 
 // The word, and then sums, with gaps below the columns of text.
 bool IsTotalsRow(const Cells& cells) {
@@ -403,7 +274,8 @@ class TableBody {
 absl::Status ReadDelimitedRows(const RowReading& reading) {
   TableHeader header = DeclaredHeader(reading.options, reading.lines.line());
   if (reading.options.header) {
-    SL_ASSIGN_OR_RETURN(header, FindHeader(reading));
+    SL_ASSIGN_OR_RETURN(
+        header, FindHeader(reading.lines, reading.options, reading.counts));
   }
   return TableBody(reading, std::move(header)).Read();
 }

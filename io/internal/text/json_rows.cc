@@ -183,7 +183,12 @@ class JsonMembers final : public nlohmann::json::json_sax_t {
     Level& level = levels_.back();
     const int64_t index = level.elements++;
     Value& list = values[level.list];
-    if (list.kind == Kind::kNumberList && kind == Kind::kNumber) {
+    // As in a single cell, a number may be in quotes.
+    const bool number =
+        kind == Kind::kNumber ||
+        (kind == Kind::kText && !text.empty() &&
+         text.find_first_of(", \t\n") == std::string_view::npos);
+    if (list.kind == Kind::kNumberList && number) {
       if (index > 0) list.text += ',';
       list.text += text;
     } else if (list.kind == Kind::kNumberList) {

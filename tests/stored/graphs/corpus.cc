@@ -163,6 +163,21 @@ void WriteTextFiles(const TempFolder& folder) {
   folder.Write("lists/bars.txt", bars);
   folder.Write("lists/spaces.txt", spaces);
   folder.Write("lists/bad.tsv", "id\tn\na\t1\nb\tx\n\nc\t3\nd\t4\ne\t5\n");
+  for (int i = 0; i < 6; ++i) {
+    std::string table = "time;a;b\n";
+    std::string bare = "# numbers\n";
+    for (int row = 0; row < 3 + i * 5 % 6; ++row) {
+      absl::StrAppend(&table, "t", row, ";", i + row, ",5;",
+                      row == i + 1 ? "" : StrCat(-row), "\n");
+      absl::StrAppend(&bare, i, ".25 ", row, "e1\n");
+    }
+    folder.Write(StrCat("tables/", i, ".csv"), table);
+    folder.Write(StrCat("bare_tables/", i, ".txt"), bare);
+    folder.Write(StrCat("parts/", i / 2, "/", i, ".jsonl"),
+                 StrCat(R"({"path": ")", i, R"(.wav", "ids": [)", i,
+                        i % 2 == 0 ? ", 7" : "", R"(], "parts": [{"x": [0.5, )",
+                        i, "]}]", i % 3 == 0 ? R"(, "n": 9})" : "}"));
+  }
 }
 
 }  // namespace

@@ -206,11 +206,48 @@ std::vector<FrozenGraph> ArrayFileGraphs(const std::string& root) {
   };
 }
 
+std::vector<FrozenGraph> CsvGraphs(const std::string& root) {
+  using enum ColumnType;
+  const auto tables = [&](MissingPolicy missing, float fill = 0) {
+    return ListFiles(root + "/tables")
+        .Map("path", DecodeCsv({.columns = {"b", "a"},
+                                .decimal_comma = true,
+                                .missing = missing,
+                                .fill = fill}));
+  };
+  const auto bare = [&](DecodeCsvOptions options) {
+    options.skip_lines = 1;
+    return ListFiles(root + "/bare_tables").Map("path", DecodeCsv(options));
+  };
+  return {
+      {"csv/error",
+       tables(MissingPolicy::kError).Shuffle().Batch(1),
+       {.skip_bad = 4}},
+      FileGraph("csv/fill", tables(MissingPolicy::kFill, 7.5)),
+      FileGraph("csv/previous", tables(MissingPolicy::kPrevious)),
+      FileGraph("csv/drop_row", tables(MissingPolicy::kDropRow)),
+      FileGraph("csv/width", bare({.width = 2, .header = false})),
+      FileGraph("csv/positions",
+                bare({.positions = {1}, .header = true, .delimiter = ' '})),
+      FileGraph("read_lines/glob", ReadLines(root + "/parts/*/*")),
+      FileGraph("manifest/glob_lists_default",
+                ReadManifest(root + "/parts/*/*.jsonl",
+                             {.columns = {{"path", kPath},
+                                          {"ids", kIntegerList},
+                                          {"parts.0.x", kNumberList},
+                                          {.name = "n",
+                                           .type = kInteger,
+                                           .default_value = "-1"}},
+                              .key = "path"})),
+  };
+}
+
 }  // namespace
 
 std::vector<FrozenGraph> FileGraphs(const std::string& root) {
   return Together({ListAndTextGraphs(root), AudioFileGraphs(root),
-                   ImageFileGraphs(root), ArrayFileGraphs(root)});
+                   ImageFileGraphs(root), ArrayFileGraphs(root),
+                   CsvGraphs(root)});
 }
 
 }  // namespace shapeline::testing

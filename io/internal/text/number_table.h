@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "shapeline/io/decode_csv.h"
+
+namespace shapeline::internal {
+
+// Replaces `values` with DecodeCsv's result for a file, and returns its shape.
+// The options must be valid. It is faster where `counts` is null.
+absl::StatusOr<Shape> ReadNumberTable(const std::string& path,
+                                      const DecodeCsvOptions& options,
+                                      std::vector<float>& values,
+                                      Counts* counts);
+
+}  // namespace shapeline::internal
