@@ -10,7 +10,7 @@ target_compile_definitions(shapeline_cli PRIVATE
   SHAPELINE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(shapeline_cli PRIVATE
   shapeline::recipes absl::cleanup absl::str_format absl::strings CLI11::CLI11
-  nlohmann_json::nlohmann_json)
+  nlohmann_json::nlohmann_json PkgConfig::shapeline_utf8proc)
 if(SHAPELINE_MPI)
   target_compile_definitions(shapeline_cli PRIVATE SHAPELINE_MPI)
   target_link_libraries(shapeline_cli PRIVATE shapeline::mpi)

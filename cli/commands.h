@@ -18,6 +18,7 @@ struct Flags {
   std::string device = "auto";
   bool tf32 = false;
   bool json = false;
+  bool allow_large = false;
 
   // As in nn::FitOptions.
   int64_t steps = 0;

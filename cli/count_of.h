@@ -1,17 +1,9 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
+#include "shapeline/recipes/layouts/names.h"
 
 namespace shapeline::cli {
 
-// "1 step" or "2 steps". The plural is `one` and an s, unless it is given.
-inline std::string CountOf(int64_t count, const std::string& one,
-                           const std::string& many = "") {
-  return std::to_string(count) + ' ' +
-         (count == 1     ? one
-          : many.empty() ? one + 's'
-                         : many);
-}
+using recipes::CountOf;  // NOLINT(misc-unused-using-decls)
 
 }  // namespace shapeline::cli

@@ -7,6 +7,7 @@
 #include "shapeline/cli/epoch_summary.h"
 #include "shapeline/cli/html/pages.h"
 #include "shapeline/cli/job.h"
+#include "shapeline/cli/understood.h"
 
 namespace shapeline::cli {
 namespace {
@@ -56,7 +57,8 @@ absl::StatusOr<Json> Explain(const Flags& flags) {
     std::cout << "\nWrote " << flags.html << '\n';
   }
 
-  return Json{{"train_records", train->records},
+  return Json{{"corpus", UnderstoodJson(job->data.understanding)},
+              {"train_records", train->records},
               {"test_records", test->records},
               {"steps", job->train.steps()},
               {"padding", padding},

@@ -5,10 +5,10 @@
 #include <string_view>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "shapeline/io/decode_array.h"
 #include "shapeline/io/decode_audio.h"
 #include "shapeline/pipeline/errors.h"
+#include "shapeline/recipes/layouts/names.h"
 
 namespace shapeline::cli {
 namespace {
@@ -26,7 +26,7 @@ constexpr std::pair<std::string_view, FileKind> kExtensions[] = {
      kAudio},
     {".png .jpg .jpeg .bmp .gif .tif .tiff .webp .heic .avif ", kImage},
     {".npy .npz ", kArray},
-    {".txt .csv .tsv .jsonl .json .md .scp .lab ", kText}};
+    {".txt .csv .tsv .psv .jsonl .ndjson .json .md .scp .lab ", kText}};
 
 std::string FirstBytes(const std::string& path) {
   std::error_code ignored;
@@ -38,12 +38,13 @@ std::string FirstBytes(const std::string& path) {
 }
 
 FileKind KindOfExtension(const std::string& path) {
+  const bool compressed = recipes::Uncompressed(path) != path;
   const std::string extension =
-      absl::AsciiStrToLower(std::filesystem::path(path).extension().string());
+      '.' + recipes::ExtensionOf(recipes::Uncompressed(path));
   for (const auto& [extensions, kind] : kExtensions) {
     if (extension.size() > 1 &&
         extensions.find(extension + ' ') != std::string::npos) {
-      return kind;
+      return compressed && kind != kText ? kOther : kind;
     }
   }
   return kOther;

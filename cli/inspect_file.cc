@@ -1,46 +1,80 @@
 #include "shapeline/cli/inspect_file.h"
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
+#include <limits>
 #include <sstream>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "shapeline/cli/load_file.h"
 #include "shapeline/io/decode_array.h"
 #include "shapeline/io/decode_audio.h"
 #include "shapeline/io/decode_image.h"
 #include "shapeline/io/read_text.h"
+#include "shapeline/recipes/layouts/names.h"
+#include "shapeline/recipes/recipe.h"
 
 namespace shapeline::cli {
 namespace {
 
-absl::Status InspectAudio(const std::string& path, bool deep,
-                          FileFacts& facts) {
+// Decodes the file. `limit` is for floats, and `meaning` says what it is.
+absl::Status CheckValues(const OpPtr& decoder, const std::string& path,
+                         const InspectOptions& options, double limit,
+                         const char* meaning) {
+  const absl::StatusOr<Tensor> loaded = LoadFile(decoder, path);
+  if (!loaded.ok() || loaded->dtype() != DType::kF32) return loaded.status();
+  if (options.allow_large) limit = std::numeric_limits<float>::max();
+  const auto* const begin = reinterpret_cast<const float*>(loaded->ref().data);
+  const float* const end = begin + loaded->shape().elements();
+  const float* const bad = std::find_if(
+      begin, end, [&](float value) { return !(std::abs(value) <= limit); });
+  if (bad == end) return absl::OkStatus();
+  Shape place = loaded->shape();
+  int64_t rest = bad - begin;
+  for (int axis = place.rank() - 1; axis >= 0; --axis) {
+    place[axis] = rest % loaded->shape()[axis];
+    rest /= loaded->shape()[axis];
+  }
+  std::ostringstream message;
+  message << '"' << absl::Utf8SafeCEscape(path) << "\": it has ";
+  std::isnan(*bad) ? message << "NaN" : message << *bad;
+  message << " at " << place;
+  if (std::isfinite(*bad)) {
+    message << ", beyond " << limit << meaning
+            << "; if such values are right, add --allow-large";
+  }
+  return absl::DataLossError(message.str());
+}
+
+absl::Status InspectAudio(const std::string& path,
+                          const InspectOptions& options, FileFacts& facts) {
   const absl::StatusOr<AudioInfo> info = ReadAudioInfo(path);
   if (!info.ok()) return info.status();
   facts.sizes = {{"seconds", static_cast<double>(info->samples) / info->rate}};
   facts.traits = {{"rates", std::to_string(info->rate)},
                   {"channels", std::to_string(info->channels)}};
-  if (!deep) return absl::OkStatus();
-  return LoadFile(DecodeAudio(
-                      {.rate = info->rate, .channels = ChannelPolicy::kKeep}),
-                  path)
-      .status();
+  if (!options.deep) return absl::OkStatus();
+  return CheckValues(
+      DecodeAudio({.rate = info->rate, .channels = ChannelPolicy::kKeep}), path,
+      options, recipes::kMaxAmplitude,
+      " times full scale, as when integer samples are saved as floats");
 }
 
-absl::Status InspectImage(const std::string& path, bool deep,
-                          FileFacts& facts) {
+absl::Status InspectImage(const std::string& path,
+                          const InspectOptions& options, FileFacts& facts) {
   const absl::StatusOr<ImageInfo> info = ReadImageInfo(path);
   if (!info.ok()) return info.status();
   facts.sizes = {{"height", info->height}, {"width", info->width}};
   facts.traits = {{"channels", std::to_string(info->channels)},
                   {"bits", std::to_string(info->bits)}};
-  if (!deep) return absl::OkStatus();
+  if (!options.deep) return absl::OkStatus();
   return LoadFile(DecodeImage({.channels = info->channels}), path).status();
 }
 
 absl::Status InspectArray(const std::string& path, const std::string& member,
-                          bool deep, FileFacts& facts) {
+                          const InspectOptions& options, FileFacts& facts) {
   const absl::StatusOr<ArrayInfo> info =
       ReadArrayInfo(path, {.member = member});
   if (!info.ok()) return info.status();
@@ -51,21 +85,20 @@ absl::Status InspectArray(const std::string& path, const std::string& member,
   std::ostringstream type;
   type << info->stored << shape;
   facts.traits.emplace_back("types", type.str());
-  if (!deep) return absl::OkStatus();
-  return LoadFile(DecodeArray(
-                      {.dtype = info->dtype, .shape = shape, .member = member}),
-                  path)
-      .status();
+  if (!options.deep) return absl::OkStatus();
+  return CheckValues(
+      DecodeArray({.dtype = info->dtype, .shape = shape, .member = member}),
+      path, options, nn::TrainerOptions().max_magnitude, " in magnitude");
 }
 
-absl::Status InspectArrays(const std::string& path, bool deep,
-                           FileFacts& facts) {
+absl::Status InspectArrays(const std::string& path,
+                           const InspectOptions& options, FileFacts& facts) {
   const auto members = ListArrayMembers(path);
   if (!members.ok()) return members.status();
   absl::Status fault;
   size_t notes = 0;
   for (const std::string& member : *members) {
-    const absl::Status status = InspectArray(path, member, deep, facts);
+    const absl::Status status = InspectArray(path, member, options, facts);
     if (status.ok()) continue;
     fault = {status.code(),
              absl::StrCat(status.message(),
@@ -89,30 +122,33 @@ absl::Status InspectText(const std::string& path, FileFacts& facts) {
   return absl::OkStatus();
 }
 
-absl::Status InspectAs(const std::string& path, bool deep, FileFacts& facts) {
+absl::Status InspectAs(const std::string& path, const InspectOptions& options,
+                       FileFacts& facts) {
   switch (facts.kind) {
     case FileKind::kAudio:
-      return InspectAudio(path, deep, facts);
+      return InspectAudio(path, options, facts);
     case FileKind::kImage:
-      return InspectImage(path, deep, facts);
+      return InspectImage(path, options, facts);
     case FileKind::kArray:
-      return InspectArrays(path, deep, facts);
+      return InspectArrays(path, options, facts);
     case FileKind::kText:
       return InspectText(path, facts);
     case FileKind::kOther:
       break;
   }
   std::error_code error;
-  if (std::filesystem::exists(path, error)) return absl::OkStatus();
-  return absl::NotFoundError(
-      absl::StrCat("\"", path, "\": it is a broken link"));
+  if (!std::filesystem::is_symlink(path, error) ||
+      std::filesystem::exists(path, error))
+    return absl::OkStatus();
+  return absl::NotFoundError(recipes::Quoted(path) + ": it is a broken link");
 }
 
 }  // namespace
 
-absl::StatusOr<FileFacts> InspectFile(const std::string& path, bool deep) {
+absl::StatusOr<FileFacts> InspectFile(const std::string& path,
+                                      const InspectOptions& options) {
   FileFacts facts = {KindOf(path)};
-  if (absl::Status status = InspectAs(path, deep, facts); !status.ok())
+  if (absl::Status status = InspectAs(path, options, facts); !status.ok())
     return status;
   return facts;
 }

@@ -18,7 +18,14 @@ struct FileFacts {
   std::vector<std::pair<const char*, std::string>> traits = {};
 };
 
-// With `deep` it also decodes the file. The error names it.
-absl::StatusOr<FileFacts> InspectFile(const std::string& path, bool deep);
+struct InspectOptions {
+  // Also decode the file, and look for NaN, infinities and absurd magnitudes.
+  bool deep = false;
+  bool allow_large = false;
+};
+
+// The error names the file.
+absl::StatusOr<FileFacts> InspectFile(const std::string& path,
+                                      const InspectOptions& options);
 
 }  // namespace shapeline::cli

@@ -24,9 +24,19 @@ struct Job {
   nn::Trainer trainer;
 };
 
-// Requires that the flags name a recipe.
+// Prints what it made of the corpus as soon as it knows. Requires that the
+// flags name a recipe.
 absl::StatusOr<Job> OpenJob(const Flags& flags,
                             const nn::Communicator& world = {});
+
+// The error of each bad record so far. One that both parts have met counts
+// once.
+std::vector<std::string> Skipped(const Job& job);
+
+// Training stops at the first record that fails to load or has bad values. For
+// such an error this reads all records, so that its --skip-bad is enough.
+absl::Status WithAllBadRecords(const absl::Status& error, const Flags& flags,
+                               const Job& job);
 
 // Every stage of the training data, and every layer, with its spec.
 void PrintGraphs(const Job& job, std::ostream& out);

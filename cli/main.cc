@@ -9,10 +9,14 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_join.h"
 #include "shapeline/cli/choose_device.h"
 #include "shapeline/cli/commands.h"
 #include "shapeline/cli/decode.h"
+#include "shapeline/cli/printable.h"
+#include "shapeline/cli/remedies.h"
 #include "shapeline/cli/scan.h"
+#include "shapeline/recipes/layouts/labels.h"
 
 namespace shapeline::cli {
 namespace {
@@ -20,6 +24,7 @@ namespace {
 constexpr int kBadData = 1;
 constexpr int kBadUsage = 2;
 constexpr char kForSomeRecipes[] = "Options of some recipes";
+constexpr char kAllowLargeHelp[] = "Accept finite values of any magnitude";
 
 // CLI11's own checks print the limits of a double, and let NaN pass.
 template <typename Number>
@@ -56,6 +61,8 @@ CLI::App& AddCommand(CLI::App& app, const std::string& name,
     footer += "\n  " + recipe.name + ": " + recipe.summary;
     for (const std::string& option : recipe.options)
       footer += " [" + option + "]";
+    if (!recipe.layouts.empty())
+      footer += " [--layout " + absl::StrJoin(recipe.layouts, "|") + "]";
   }
   command.footer(footer);
 
@@ -73,18 +80,57 @@ CLI::App& AddCommand(CLI::App& app, const std::string& name,
   command.add_flag(
       "--tf32", flags.tf32,
       "On a GPU, trade precision in matrix multiplications for speed");
+  command.add_flag("--allow-large", flags.allow_large, kAllowLargeHelp);
   command.add_flag("--json", flags.json, "End the output with a JSON object");
   return command;
 }
 
+void AddCorpusOptions(CLI::App& command, recipes::CorpusOptions& corpus) {
+  command
+      .add_option("--split", corpus.split,
+                  "corpus for its own test set, or tenth to hold out a tenth "
+                  "of all files")
+      ->check(CLI::IsMember({"corpus", "tenth"}));
+  const auto add = [&](const char* name, std::string& value, const char* type,
+                       const char* help) {
+    return command.add_option(name, value, help)
+        ->type_name(type)
+        ->group(kForSomeRecipes);
+  };
+  add("--layout", corpus.layout, "NAME",
+      "Where the corpus can be read in several ways");
+  CLI::Option* const pattern =
+      add("--label-pattern", corpus.label_pattern, "REGEX",
+          "Its one group finds the label in a file's name; with a /, in its "
+          "path")
+          ->check([](const std::string& text) {
+            return std::string(recipes::CheckLabelPattern(text).message());
+          });
+  for (CLI::Option* option :
+       {add("--manifest", corpus.manifest, "FILE",
+            "The list of labels or texts for training"),
+        add("--file-column", corpus.file_column, "NAME",
+            "Its column of files; without a header, a number from 1"),
+        add("--label-column", corpus.label_column, "NAME",
+            "Its column of labels"),
+        add("--text-column", corpus.label_column, "NAME",
+            "Its column of texts")}) {
+    option->excludes(pattern);
+  }
+}
+
 void AddJobOptions(CLI::App& command, Flags& flags) {
-  command.add_option("--data", flags.data.data, "The training data")
+  command
+      .add_option("--data", flags.data.data,
+                  "The corpus: a folder, a file, a glob or a manifest")
       ->type_name("DIR")
       ->required();
   command
-      .add_option("--test", flags.data.test,
-                  "The test data; by default a stable tenth of --data")
+      .add_option(
+          "--test", flags.data.test,
+          "The test data; by default the corpus's own, or a stable tenth of it")
       ->type_name("DIR");
+  AddCorpusOptions(command, flags.data.corpus);
   command
       .add_option("--skip-bad", flags.data.loader.skip_bad,
                   "Bad records to go without")
@@ -96,8 +142,10 @@ void AddJobOptions(CLI::App& command, Flags& flags) {
       ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true))
       ->check(PositiveCount());
   recipes::Settings& settings = flags.data.settings;
-  command.add_option("--scale", settings.scale, "How many times to enlarge")
-      ->capture_default_str()
+  command
+      .add_option(
+          "--scale", settings.scale,
+          "How many times to enlarge; by default that of the pairs, or 3")
       ->check(CLI::Range(2, 8))
       ->group(kForSomeRecipes);
   command.add_option("--groups", settings.groups, "Of a group LSTM")
@@ -132,10 +180,33 @@ void AddPredictionOptions(CLI::App& command, Flags& flags) {
 void RefuseUnreadOptions(const CLI::App& command, const Flags& flags) {
   for (const CLI::Option* option : command.get_options()) {
     if (option->get_group() == kForSomeRecipes && option->count() > 0 &&
+        option->get_name() != "--layout" &&
         std::ranges::count(RecipeOf(flags).options, option->get_name()) == 0) {
       throw CLI::ValidationError(option->get_name(),
                                  flags.recipe + " has no such option");
     }
+  }
+}
+
+void RefuseOtherLayouts(const Flags& flags) {
+  const recipes::CorpusOptions& corpus = flags.data.corpus;
+  if (corpus.layout.empty()) return;
+  const std::vector<std::string> layouts = RecipeOf(flags).layouts;
+  if (std::ranges::count(layouts, corpus.layout) == 0) {
+    throw CLI::ValidationError(
+        "--layout",
+        flags.recipe + (layouts.empty() ? " has no such option"
+                                        : " has the layouts " +
+                                              absl::StrJoin(layouts, ", ")));
+  }
+  const bool columns =
+      !(corpus.manifest + corpus.file_column + corpus.label_column).empty();
+  if ((columns && corpus.layout != "manifest") ||
+      (!corpus.label_pattern.empty() && corpus.layout != "names")) {
+    throw CLI::ValidationError(
+        "--layout",
+        columns ? "a manifest and its columns are for the layout manifest"
+                : "--label-pattern is for the layout names");
   }
 }
 
@@ -164,6 +235,10 @@ CLI::App& AddScan(CLI::App& app, ScanFlags& flags, bool& json) {
   command.add_option("path", flags.paths, "Files, folders or globs")
       ->required();
   command.add_flag("--deep", flags.deep, "Also decode every file");
+  command
+      .add_option("--threads", flags.threads, "By default, one for each CPU")
+      ->check(CLI::Range(1, 1024));
+  command.add_flag("--allow-large", flags.allow_large, kAllowLargeHelp);
   command.add_flag("--json", json, "End the output with a JSON object");
   return command;
 }
@@ -272,6 +347,7 @@ int Main(int argc, char** argv) {
   try {
     ParseLiterally(app, argc, argv);
     RefuseUnreadOptions(*app.get_subcommands().front(), flags);
+    RefuseOtherLayouts(flags);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kBadUsage;
   }
@@ -283,8 +359,9 @@ int Main(int argc, char** argv) {
                                       : predict.parsed() ? Predict(flags)
                                                          : Explain(flags);
   if (!result.ok()) {
-    const std::string message(result.status().message());
-    std::cerr << "shapeline: " << message << '\n';
+    const std::string message =
+        InCommandTerms(std::string(result.status().message()), decode.parsed());
+    std::cerr << "shapeline: " << Printable(message, "\n") << '\n';
     if (flags.json) PrintJson({{"error", message}});
     const bool misused =
         decode.parsed() && absl::IsInvalidArgument(result.status());

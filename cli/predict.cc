@@ -7,6 +7,8 @@
 #include "absl/strings/str_join.h"
 #include "shapeline/cli/choose_device.h"
 #include "shapeline/cli/commands.h"
+#include "shapeline/cli/inspect_file.h"
+#include "shapeline/cli/printable.h"
 #include "shapeline/cli/run_metadata.h"
 #include "shapeline/train/saved_model.h"
 
@@ -52,6 +54,19 @@ absl::StatusOr<std::vector<recipes::Request>> MakeRequests(
   return requests;
 }
 
+// The trainer checks what the model reads, but features such as a log-mel
+// spectrogram hide the magnitude of their audio.
+absl::Status CheckRecordings(const Flags& flags,
+                             const recipes::Request& request) {
+  for (const std::string& path : request.inputs) {
+    if (KindOf(path) != FileKind::kAudio) continue;
+    const absl::StatusOr<FileFacts> facts =
+        InspectFile(path, {.deep = true, .allow_large = flags.allow_large});
+    if (!facts.ok()) return facts.status();
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Json> Answer(const Flags& flags, const recipes::Recipe& recipe,
                             const recipes::Trained& trained) {
   const auto requests = MakeRequests(flags, recipe, trained.spec);
@@ -61,14 +76,20 @@ absl::StatusOr<Json> Answer(const Flags& flags, const recipes::Recipe& recipe,
   }
   Json predictions = Json::array();
   for (const recipes::Request& request : *requests) {
+    if (!recipe.takes_text) {
+      if (absl::Status valid = CheckRecordings(flags, request); !valid.ok())
+        return valid;
+    }
     const absl::StatusOr<std::string> text = recipe.predict(trained, request);
     if (!text.ok()) return text.status();
     const bool wrote = !request.output.empty();
     const std::string& result = wrote ? request.output : *text;
     if (requests->size() > 1 && !recipe.takes_text) {
-      std::cout << request.inputs[0] << '\t';
+      std::cout << Printable(request.inputs[0]) << '\t';
     }
-    std::cout << result << '\n' << std::flush;
+    const bool running_text = recipe.takes_text && !wrote;
+    std::cout << Printable(result, running_text ? "\n\t" : "") << '\n'
+              << std::flush;
     predictions.push_back(
         {{"inputs", request.inputs}, {wrote ? "file" : "text", result}});
   }
@@ -91,7 +112,8 @@ absl::StatusOr<Json> Predict(const Flags& flags) {
   const absl::StatusOr<nn::Device> device = ChooseDevice(flags);
   if (!device.ok()) return device.status();
   const nn::Model model = recipe.make_model(saved->spec, *settings);
-  absl::StatusOr<nn::Trainer> trainer = nn::Trainer::Create(model, *device);
+  absl::StatusOr<nn::Trainer> trainer = nn::Trainer::Create(
+      model, *device, {.max_magnitude = recipe.trainer.max_magnitude});
   if (!trainer.ok()) return trainer.status();
   if (absl::Status set = trainer->SetWeights(saved->weights); !set.ok()) {
     return set;

@@ -13,7 +13,9 @@
 #include "absl/strings/str_format.h"
 #include "shapeline/cli/count_of.h"
 #include "shapeline/cli/inspect_file.h"
+#include "shapeline/cli/printable.h"
 #include "shapeline/cli/progress_bar.h"
+#include "shapeline/cli/remedies.h"
 #include "shapeline/io/list_files.h"
 #include "shapeline/pipeline/sources.h"
 
@@ -85,6 +87,7 @@ class KindSummary {
 // Calls `visit` with each path of a dataset, on a loader's threads. `count` is
 // 0 if it is not known.
 absl::Status ForEachPath(const Dataset& paths, const char* doing, int64_t count,
+                         int threads,
                          const std::function<void(const std::string&)>& visit) {
   const auto step = [&](const std::string& path) {
     visit(path);
@@ -94,7 +97,8 @@ absl::Status ForEachPath(const Dataset& paths, const char* doing, int64_t count,
   absl::StatusOr<Loader> loader =
       paths.Map("path", step)
           .Batch(16)
-          .Open({.index_cache = "",
+          .Open({.threads = threads,
+                 .index_cache = "",
                  .progress = [&](const OpenProgress& now) { bar.Show(now); }});
   if (!loader.ok()) return loader.status();
   OpenProgress files = {doing, 0, count};
@@ -117,7 +121,7 @@ absl::StatusOr<std::vector<std::string>> FilesToScan(
       files.insert(pattern);
       continue;
     }
-    const absl::Status listed = ForEachPath(ListFiles(pattern), "Listing", 0,
+    const absl::Status listed = ForEachPath(ListFiles(pattern), "Listing", 0, 1,
                                             [&](const std::string& path) {
                                               const std::lock_guard lock(mutex);
                                               files.insert(path);
@@ -144,11 +148,12 @@ absl::StatusOr<Json> Scan(const ScanFlags& flags) {
   std::map<std::string, std::string> errors;
   absl::Status scanned = ForEachPath(
       FromVector(*files, {.field = "path"}), "Scanning", std::ssize(*files),
-      [&](const std::string& path) {
-        const absl::StatusOr<FileFacts> facts = InspectFile(path, flags.deep);
+      flags.threads, [&](const std::string& path) {
+        const absl::StatusOr<FileFacts> facts =
+            InspectFile(path, {flags.deep, flags.allow_large});
         const std::lock_guard lock(mutex);
         if (facts.ok()) return kinds[static_cast<int>(facts->kind)].Add(*facts);
-        errors[path] = std::string(facts.status().message());
+        errors[path] = InCommandTerms(std::string(facts.status().message()));
       });
   if (!scanned.ok()) return scanned;
 
@@ -162,7 +167,7 @@ absl::StatusOr<Json> Scan(const ScanFlags& flags) {
   std::cout << "bad: " << errors.size() << " of "
             << CountOf(std::ssize(*files), "file") << '\n';
   for (const auto& [path, error] : errors) {
-    std::cout << "  " << error << '\n';
+    std::cout << "  " << Printable(error) << '\n';
     json["bad"].push_back({{"path", path}, {"error", error}});
   }
   return json;

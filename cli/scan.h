@@ -11,6 +11,8 @@ struct ScanFlags {
   // Files, folders or globs.
   std::vector<std::string> paths = {};
   bool deep = false;
+  int threads = 0;
+  bool allow_large = false;
 };
 
 // Bad files are no error, but are listed under "bad".

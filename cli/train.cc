@@ -14,6 +14,7 @@
 #include "shapeline/cli/metrics_log.h"
 #include "shapeline/cli/progress_bar.h"
 #include "shapeline/cli/run_metadata.h"
+#include "shapeline/cli/understood.h"
 
 namespace shapeline::cli {
 namespace {
@@ -139,7 +140,7 @@ absl::StatusOr<Json> TrainOn(const nn::Communicator& world,
     log = *std::move(opened);
   }
   const absl::StatusOr<nn::Progress> run = Fit(flags, *job, log);
-  if (!run.ok()) return run.status();
+  if (!run.ok()) return WithAllBadRecords(run.status(), flags, *job);
   if (run->stopped) {
     // No rank may end the others before the page is written.
     absl::Status written = world.Agree(
@@ -150,7 +151,7 @@ absl::StatusOr<Json> TrainOn(const nn::Communicator& world,
     std::raise(stop_signal);  // So that a calling script stops too.
   }
   const absl::StatusOr<nn::Evaluation> test = Evaluate(flags, world, *job);
-  if (!test.ok()) return test.status();
+  if (!test.ok()) return WithAllBadRecords(test.status(), flags, *job);
 
   std::cout << '\n';
   PrintOmissions(*job, std::cout);
@@ -169,16 +170,15 @@ absl::StatusOr<Json> TrainOn(const nn::Communicator& world,
     absl::Status written = WriteReport(flags, *job, *log, *run, &*test);
     if (!written.ok()) return written;
   }
-  return Json{{"steps", run->steps},
+  return Json{{"corpus", UnderstoodJson(job->data.understanding)},
+              {"steps", run->steps},
               {"epochs", run->epochs},
               {"seconds", run->seconds},
               {"device", job->device.name()},
               {"ranks", world.ranks()},
               {"train_loss", run->loss},
               {"test_records", test->rows},
-              {"skipped", job->train.report().skipped.size() +
-                              job->test.report().skipped.size() +
-                              job->trainer.skipped().size()},
+              {"skipped", Skipped(*job).size()},
               {"peak_bytes", job->device.peak_bytes()},
               {"metrics", test->metrics}};
 }

@@ -13,8 +13,11 @@ Dataset Whole(const Dataset& files) {
 }
 
 absl::StatusOr<Data> MakeData(const DataOptions& options) {
-  const DatasetSplit files = TrainAndTest(
-      options, [](const std::string& in) { return ListImages(in, "image"); });
+  const absl::StatusOr<Corpus> corpus = Understand(
+      options,
+      {ImageExtensions(), {EachFile("image", "each image is a record")}});
+  if (!corpus.ok()) return corpus.status();
+  const DatasetSplit files = corpus->TrainAndTest();
   return Data{
       .train =
           DecodeRgb(files.kept, "image")
@@ -27,7 +30,8 @@ absl::StatusOr<Data> MakeData(const DataOptions& options) {
               .Repeat(16)
               .Shuffle()
               .Batch(16),
-      .test = Whole(files.held_out).Batch(1)};
+      .test = Whole(files.held_out).Batch(1),
+      .understanding = corpus->understanding};
 }
 
 nn::Model MakeModel(const Spec& spec, const Settings&) {

@@ -11,8 +11,8 @@ namespace shapeline::recipes {
 namespace charlm {
 namespace {
 
-Dataset ReadTexts(const std::string& folder) {
-  return ListFolder(folder, "text", {"txt", "md"}).Map("text", ReadText());
+Dataset ReadTexts(const Reading& files) {
+  return files.Records().Map("text", ReadText());
 }
 
 // One record, "text", of all the characters' ids.
@@ -23,7 +23,10 @@ Dataset OneSequence(const Dataset& texts, const Vocabulary& characters) {
 // Files are too few and too unequal to split by, so the end is held out.
 DatasetSplit SplitOffTheEnd(const Dataset& sequence,
                             const LoaderOptions& options) {
-  const absl::StatusOr<Loader> loader = sequence.Batch(1).Open(options);
+  const absl::StatusOr<Loader> loader =
+      SkippingBadRecords(options, [&](const LoaderOptions& opening) {
+        return sequence.Batch(1).Open(opening);
+      });
   const absl::StatusOr<BatchLayout> all =
       loader.ok() ? loader->Plan(0, 0) : loader.status();
   if (!all.ok()) return {Dataset(all.status()), Dataset(all.status())};
@@ -33,25 +36,32 @@ DatasetSplit SplitOffTheEnd(const Dataset& sequence,
 }
 
 absl::StatusOr<Data> MakeData(const DataOptions& options) {
-  const Dataset texts = ReadTexts(options.data);
+  const absl::StatusOr<Corpus> corpus = Understand(
+      options,
+      {.extensions = {"txt", "md"},
+       .layouts = {EachFile("text", "the files are joined into one text")},
+       .running_text = true});
+  if (!corpus.ok()) return corpus.status();
+  const Dataset texts = ReadTexts(corpus->train);
   const absl::StatusOr<Vocabulary> characters =
-      FitVocabulary(texts, "text",
-                    {.vocabulary = {.unit = TokenUnit::kCharacter,
-                                    .normalization = Normalization::kNfc,
-                                    .unknown = true},
-                     .loader = options.loader});
+      FitTokens(texts, "text",
+                {.unit = TokenUnit::kCharacter,
+                 .normalization = Normalization::kNfc,
+                 .unknown = true},
+                options.loader);
   if (!characters.ok()) return characters.status();
   const Dataset all = OneSequence(texts, *characters);
   const DatasetSplit parts =
-      options.test.empty()
-          ? SplitOffTheEnd(all, options.loader)
-          : DatasetSplit{all,
-                         OneSequence(ReadTexts(options.test), *characters)};
+      corpus->test ? DatasetSplit{all, OneSequence(ReadTexts(*corpus->test),
+                                                   *characters)}
+                   : SplitOffTheEnd(all, options.loader);
   const auto lanes = [](const Dataset& sequence) {
     return sequence.Map("text", ShiftTargets(), {.into = {"text", "next"}})
         .Lanes({.rows = 32, .length = 64, .keep_tails = true});
   };
-  return Data{.train = lanes(parts.kept), .test = lanes(parts.held_out)};
+  return Data{.train = lanes(parts.kept),
+              .test = lanes(parts.held_out),
+              .understanding = corpus->understanding};
 }
 
 nn::Model MakeModel(const Spec& spec, const Settings&) {
@@ -118,7 +128,9 @@ absl::StatusOr<std::string> Predict(const Trained& trained,
 
 Recipe CharLm() {
   return {.name = "charlm",
-          .summary = "The next character. DIR holds .txt or .md files.",
+          .summary =
+              "The next character. DIR holds .txt or .md files, or is one text "
+              "file.",
           .options = {"--length", "--temperature"},
           .make_data = charlm::MakeData,
           .make_model = charlm::MakeModel,

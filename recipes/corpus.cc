@@ -1,79 +1,49 @@
 #include "shapeline/recipes/corpus.h"
 
 #include <algorithm>
-#include <filesystem>
 
-#include "absl/strings/match.h"
 #include "shapeline/io/decode_audio.h"
-#include "shapeline/io/list_files.h"
+#include "shapeline/io/read_text.h"
+#include "shapeline/ops/fit_vocabulary.h"
 #include "shapeline/pipeline/sources.h"
+#include "shapeline/recipes/layouts/manifests.h"
+#include "shapeline/recipes/layouts/pairs.h"
 
 namespace shapeline::recipes {
 
-namespace fs = std::filesystem;
-
-Dataset ListFolder(const std::string& folder, const std::string& field,
-                   const std::vector<std::string>& extensions) {
-  // A name that is no folder would be taken for a pattern.
-  if (std::error_code error; !fs::is_directory(folder, error)) {
-    return Dataset(
-        absl::NotFoundError("there is no folder \"" + folder + "\""));
-  }
-  return ListFiles(folder, {.field = field, .endings = extensions});
+Strings AudioExtensions() {
+  return {"wav",  "flac", "ogg",  "opus", "mp3", "m4a", "aac",
+          "webm", "aif",  "aiff", "au",   "caf", "sph", "w64"};
 }
 
-Dataset ListAudio(const std::string& folder, const std::string& field) {
-  return ListFolder(folder, field,
-                    {"wav", "flac", "ogg", "opus", "mp3", "aif", "aiff", "au",
-                     "caf", "sph", "w64"});
+Strings ImageExtensions() { return {"png", "jpg", "jpeg", "webp"}; }
+
+CorpusKind WithTranscripts(const std::string& field,
+                           const Strings& extensions) {
+  CorpusKind kind = {
+      extensions,
+      {ListedInManifest({field, "text"}, extensions), WithTextFiles(field)}};
+  kind.extensions.emplace_back("txt");
+  return kind;
 }
 
-Dataset ListImages(const std::string& folder, const std::string& field) {
-  return ListFolder(folder, field, {"png", "jpg", "jpeg"});
+Dataset Transcribed(const Reading& reading) {
+  if (reading.layout == "manifest") return reading.Records();
+  return reading.Records().Map("text", ReadText({.drop_final_line_end = true}));
+}
+
+absl::StatusOr<Vocabulary> FitTokens(const Dataset& records,
+                                     const std::string& field,
+                                     const VocabularyOptions& vocabulary,
+                                     const LoaderOptions& options) {
+  return SkippingBadRecords(options, [&](const LoaderOptions& opening) {
+    return FitVocabulary(records, field,
+                         {.vocabulary = vocabulary, .loader = opening});
+  });
 }
 
 Dataset OneFile(const std::string& path, const std::string& field) {
   return FromVector(std::vector{path}, {.field = field});
-}
-
-std::vector<std::string> FoldersIn(const std::string& folder) {
-  std::vector<std::string> names;
-  std::error_code error;
-  for (const fs::directory_entry& entry :
-       fs::directory_iterator(folder, error)) {
-    const std::string name = entry.path().filename();
-    if (entry.is_directory(error) && !name.starts_with('.') &&
-        name != "__MACOSX") {
-      names.push_back(name);
-    }
-  }
-  std::ranges::sort(names);
-  return names;
-}
-
-std::string FolderNamed(const std::string& parent, const std::string& name) {
-  for (const std::string& found : FoldersIn(parent)) {
-    if (absl::EqualsIgnoreCase(found, name)) return fs::path(parent) / found;
-  }
-  return fs::path(parent) / name;
-}
-
-absl::StatusOr<std::vector<std::string>> ReadStrings(
-    const Dataset& dataset, const std::string& field,
-    const LoaderOptions& options) {
-  absl::StatusOr<Loader> loader =
-      dataset.Select(field)
-          .Batch(1024, {.remainder = Remainder::kShort})
-          .Open(options);
-  if (!loader.ok()) return loader.status();
-  const auto values = loader->Bind<std::string, kAny>(field);
-  if (!values.ok()) return values.status();
-  std::vector<std::string> strings;
-  for (const absl::StatusOr<Batch>& batch : loader->NextEpoch()) {
-    if (!batch.ok()) return batch.status();
-    for (const std::string& value : (*batch)[*values]) strings.push_back(value);
-  }
-  return strings;
 }
 
 absl::StatusOr<int> LowestRate(const Dataset& files, const std::string& field,
@@ -90,11 +60,10 @@ absl::StatusOr<int> LowestRate(const Dataset& files, const std::string& field,
   return std::max(rate, 8000);
 }
 
-DatasetSplit TrainAndTest(
-    const DataOptions& options,
-    const std::function<Dataset(const std::string& folder)>& list) {
-  if (options.test.empty()) return list(options.data).Split({.fraction = 0.1});
-  return {.kept = list(options.data), .held_out = list(options.test)};
+DatasetSplit Corpus::TrainAndTest(
+    const std::function<Dataset(const Reading&)>& make) const {
+  if (!test) return make(train).Split({.fraction = 0.1});
+  return {.kept = make(train), .held_out = make(*test)};
 }
 
 }  // namespace shapeline::recipes

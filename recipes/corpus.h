@@ -1,44 +1,67 @@
-// Finding a recipe's files.
+// Understanding a corpus as it was downloaded: which files are records, in
+// which layout, and which are for testing.
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "shapeline/recipes/layouts/layout.h"
+#include "shapeline/recipes/layouts/strings.h"
 #include "shapeline/recipes/recipe.h"
 
 namespace shapeline::recipes {
 
-// The files below a folder that have one of the extensions, as paths in
-// `field`.
-Dataset ListFolder(const std::string& folder, const std::string& field,
-                   const std::vector<std::string>& extensions);
-Dataset ListAudio(const std::string& folder, const std::string& field);
-Dataset ListImages(const std::string& folder, const std::string& field);
+Strings AudioExtensions();
+Strings ImageExtensions();
+
+// What a recipe can read.
+struct CorpusKind {
+  Strings extensions;
+  // Of two that fit equally well, the first is taken.
+  std::vector<Layout> layouts;
+  // Whether records are running text. Then a README is none of them, a file
+  // that is named may have any extension, and the recipe itself holds out a
+  // tenth.
+  bool running_text = false;
+};
+
+struct Corpus {
+  Reading train;
+  // Empty if a tenth of `train` is to be held out.
+  std::optional<Reading> test;
+  Understanding understanding;
+
+  // What `make` gives for the two, or nine tenths and a tenth of one.
+  DatasetSplit TrainAndTest(const std::function<Dataset(const Reading&)>& make =
+                                &Reading::Records) const;
+};
+
+// Lists --data once, and --test once unless it lies within. It reads manifests
+// and a few headers, but decodes nothing.
+absl::StatusOr<Corpus> Understand(const DataOptions& options,
+                                  const CorpusKind& kind);
+
+// Files in `field`, whose texts are in a manifest or in a .txt for each.
+CorpusKind WithTranscripts(const std::string& field, const Strings& extensions);
+
+// The records of such a corpus, with the text itself in "text".
+Dataset Transcribed(const Reading& reading);
+
+// FitVocabulary, over the records that are not bad.
+absl::StatusOr<Vocabulary> FitTokens(const Dataset& records,
+                                     const std::string& field,
+                                     const VocabularyOptions& vocabulary,
+                                     const LoaderOptions& options);
 
 // One record that holds this path, which is never taken for a pattern.
 Dataset OneFile(const std::string& path, const std::string& field);
-
-// The names of the folders in `folder` that are not hidden, in byte order.
-std::vector<std::string> FoldersIn(const std::string& folder);
-
-// The folder of this name, in any letter case, or else where it would be.
-std::string FolderNamed(const std::string& parent, const std::string& name);
-
-// All values of a string field.
-absl::StatusOr<std::vector<std::string>> ReadStrings(
-    const Dataset& dataset, const std::string& field,
-    const LoaderOptions& options);
 
 // The lowest rate in a sample of the audio files in `field`, kept from 8 kHz to
 // `highest`. Open reports the files that cannot be read.
 absl::StatusOr<int> LowestRate(const Dataset& files, const std::string& field,
                                int highest, const LoaderOptions& options);
-
-// What `list` finds in the two folders, or nine tenths and a tenth of one.
-DatasetSplit TrainAndTest(
-    const DataOptions& options,
-    const std::function<Dataset(const std::string& folder)>& list);
 
 }  // namespace shapeline::recipes

@@ -1,9 +1,9 @@
 // Clean speech from one noisy track or more.
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 
 #include "shapeline/recipes/corpus.h"
+#include "shapeline/recipes/layouts/pairs.h"
 #include "shapeline/recipes/outputs.h"
 #include "shapeline/shapeline.h"
 
@@ -36,28 +36,33 @@ Dataset DecodeTracks(Dataset takes, const Names& tracks, int64_t rate) {
   return takes;
 }
 
+// "clean" comes first.
+Names TracksOf(const Reading& takes) {
+  Names tracks;
+  for (const Dataset& files : takes.branches)
+    tracks.push_back(files.spec().fields[0].name);
+  return tracks;
+}
+
 absl::StatusOr<Data> MakeData(const DataOptions& options) {
-  const std::filesystem::path clean = FolderNamed(options.data, "clean");
-  const absl::StatusOr<int> rate =
-      LowestRate(ListAudio(clean, "clean"), "clean", 48000, options.loader);
+  const absl::StatusOr<Corpus> corpus =
+      Understand(options, {AudioExtensions(), {CleanAndNoisy()}});
+  if (!corpus.ok()) return corpus.status();
+  const absl::StatusOr<int> rate = LowestRate(corpus->train.branches.front(),
+                                              "clean", 48000, options.loader);
   if (!rate.ok()) return rate.status();
-  Names tracks = {"clean"};
-  for (const std::string& name : FoldersIn(options.data)) {
-    if (name != clean.filename()) tracks.push_back(name);
-  }
-  if (tracks.size() == 1) {
-    return absl::NotFoundError("\"" + options.data +
-                               "\" has no folder of inputs beside clean/");
+  const Names tracks = TracksOf(corpus->train);
+  for (const std::string& track : tracks) {
+    if (!corpus->test || Contains(TracksOf(*corpus->test), track)) continue;
+    return absl::NotFoundError(
+        "the test data lacks the input " + Quoted(track) +
+        "; name its files as those for training are named");
   }
 
-  const DatasetSplit takes =
-      TrainAndTest(options, [&](const std::string& folder) {
-        std::vector<Dataset> files;
-        for (const std::string& track : tracks) {
-          files.push_back(ListAudio(FolderNamed(folder, track), track));
-        }
-        return Join(files);
-      });
+  const DatasetSplit takes = corpus->TrainAndTest([&](const Reading& some) {
+    return TracksOf(some) == tracks ? some.Records()
+                                    : some.Records().Select(tracks);
+  });
   const auto frames = [&](const Dataset& files) {
     Dataset cut = DecodeTracks(files, tracks, *rate);
     for (const std::string& track : tracks) {
@@ -67,7 +72,8 @@ absl::StatusOr<Data> MakeData(const DataOptions& options) {
   };
   return Data{.train = frames(takes.kept).Shuffle().Batch(4),
               .test = frames(takes.held_out).Batch(4),
-              .settings = {.rate = *rate}};
+              .settings = {.rate = *rate},
+              .understanding = corpus->understanding};
 }
 
 Names InputNames(const Spec& spec) {
@@ -151,7 +157,9 @@ Recipe Enhance() {
           .predict = enhance::Predict,
           .output_ending = "wav",
           .input_names = enhance::InputNames,
-          .trainer = {.optimizer = nn::Adam({.rate = 3e-3}), .clip = 1},
+          .trainer = {.optimizer = nn::Adam({.rate = 3e-3}),
+                      .clip = 1,
+                      .max_magnitude = kMaxAmplitude * enhance::kGain},
           .default_epochs = 1,
           .default_steps = 1500};
 }

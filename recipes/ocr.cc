@@ -1,4 +1,7 @@
 // Images of text lines to their text, with no alignment given.
+#include <algorithm>
+#include <string_view>
+
 #include "shapeline/recipes/corpus.h"
 #include "shapeline/recipes/outputs.h"
 #include "shapeline/shapeline.h"
@@ -7,12 +10,20 @@ namespace shapeline::recipes {
 namespace ocr {
 namespace {
 
-// "image": a path, and "text": a string.
-Dataset ListLines(const std::string& folder) {
-  return Join(
-             {ListImages(folder, "image"), ListFolder(folder, "text", {"txt"})},
-             {.strip_suffixes = {".gt", ".bin", ".nrm"}})
-      .Map("text", ReadText({.drop_final_line_end = true}));
+bool HasSeveralLines(std::string_view text) {
+  return std::ranges::any_of(
+      std::initializer_list<std::string_view>{"\n", "\r", "\v", "\f", "\u2028",
+                                              "\u2029"},
+      [&](std::string_view end) {
+        return text.find(end) != std::string_view::npos;
+      });
+}
+
+absl::StatusOr<std::string> OneLine(std::string_view text) {
+  if (!HasSeveralLines(text)) return std::string(text);
+  return absl::DataLossError(
+      "its text has several lines, but the model reads one; cut the image and "
+      "the text into lines");
 }
 
 // To f32[width, 32, 1], so that steps run along the line. Paper is 0, as
@@ -27,14 +38,31 @@ Dataset Columns(const Dataset& lines) {
 }
 
 absl::StatusOr<Data> MakeData(const DataOptions& options) {
-  const DatasetSplit lines = TrainAndTest(options, ListLines);
+  CorpusKind kind = WithTranscripts("image", ImageExtensions());
+  std::ranges::reverse(kind.layouts);  // A .txt for each is the usual here.
+  const absl::StatusOr<Corpus> corpus = Understand(options, kind);
+  if (!corpus.ok()) return corpus.status();
+  DatasetSplit lines = corpus->TrainAndTest(Transcribed);
+  Strings training_texts;
+  for (Dataset* some : {&lines.held_out, &lines.kept}) {
+    absl::StatusOr<Strings> texts = ReadStrings(*some, "text", options.loader);
+    if (!texts.ok()) return texts.status();
+    // Only a corpus that needs the check has the stage, so others keep their
+    // states.
+    if (std::erase_if(*texts, HasSeveralLines) > 0) {
+      *some = some->Map("text", OneLine, {.name = "OneLine"});
+    }
+    if (texts->empty())
+      return ReadStrings(*some, "text", options.loader).status();
+    training_texts = *std::move(texts);
+  }
   const absl::StatusOr<Vocabulary> characters =
-      FitVocabulary(lines.kept, "text",
-                    {.vocabulary = {.unit = TokenUnit::kCharacter,
-                                    .normalization = Normalization::kNfc,
-                                    .blank = true,
-                                    .unknown = true},
-                     .loader = options.loader});
+      FitTokens(FromVector(training_texts, {.field = "text"}), "text",
+                {.unit = TokenUnit::kCharacter,
+                 .normalization = Normalization::kNfc,
+                 .blank = true,
+                 .unknown = true},
+                options.loader);
   if (!characters.ok()) return characters.status();
   const auto batches = [&](const Dataset& some) {
     return Columns(some.Map("text", Encode(*characters)))
@@ -46,7 +74,8 @@ absl::StatusOr<Data> MakeData(const DataOptions& options) {
   };
   return Data{.train = batches(lines.kept),
               .test = batches(lines.held_out),
-              .settings = {.groups = options.settings.groups}};
+              .settings = {.groups = options.settings.groups},
+              .understanding = corpus->understanding};
 }
 
 nn::Model MakeModel(const Spec& spec, const Settings& settings) {
@@ -92,17 +121,19 @@ absl::StatusOr<std::string> Predict(const Trained& trained,
 }  // namespace ocr
 
 Recipe Ocr() {
-  return {.name = "ocr",
-          .summary =
-              "Text from images of lines. DIR holds images, each with a .txt "
-              "of the same name.",
-          .options = {"--groups"},
-          .make_data = ocr::MakeData,
-          .make_model = ocr::MakeModel,
-          .predict = ocr::Predict,
-          .trainer = {.optimizer = nn::Adam({.rate = 3e-3}), .clip = 1},
-          .default_epochs = 10,
-          .default_steps = 4000};
+  return {
+      .name = "ocr",
+      .summary =
+          "Text from images of lines. DIR holds images, each with a .txt "
+          "of the same name, or a manifest.",
+      .options = {"--groups", "--manifest", "--file-column", "--text-column"},
+      .layouts = {"pairs", "manifest"},
+      .make_data = ocr::MakeData,
+      .make_model = ocr::MakeModel,
+      .predict = ocr::Predict,
+      .trainer = {.optimizer = nn::Adam({.rate = 3e-3}), .clip = 1},
+      .default_epochs = 10,
+      .default_steps = 4000};
 }
 
 }  // namespace shapeline::recipes

@@ -32,7 +32,8 @@ absl::Status ForEachRow(const Trained& trained, BatchSource& source,
         trained.trainer.Predict(*batch, trained.model.output());
     if (!prediction.ok()) return prediction.status();
     for (int64_t row = 0; row < batch->rows(); ++row) {
-      if (batch->weights()[row] > 0) visit(Row(*batch, *prediction, row));
+      // Filler has no length, nor has a record that the trainer has skipped.
+      if (prediction->lengths[row] > 0) visit(Row(*batch, *prediction, row));
     }
   }
   return absl::OkStatus();

@@ -9,9 +9,13 @@
 
 #include "absl/status/statusor.h"
 #include "shapeline/pipeline/dataset.h"
+#include "shapeline/recipes/layouts/understanding.h"
 #include "shapeline/train/trainer.h"
 
 namespace shapeline::recipes {
+
+// Audio beyond this, where full scale is 1, is taken for a mistake.
+inline constexpr double kMaxAmplitude = 100;
 
 // What prediction needs beside the spec. It is saved with the weights.
 struct Settings {
@@ -25,11 +29,13 @@ struct Settings {
 
 struct DataOptions {
   std::string data = {};
-  // Empty to hold out a stable tenth of `data`.
+  // Empty for the corpus's own test set, or else a stable tenth of `data`.
   std::string test = {};
   // For whatever a recipe reads first, such as its labels.
   LoaderOptions loader = {};
-  Settings settings = {};
+  // A scale of 0 is found in the data.
+  Settings settings = {.scale = 0};
+  CorpusOptions corpus = {};
 };
 
 // All are batched, and fit the same model.
@@ -39,6 +45,7 @@ struct Data {
   Settings settings = {};
   // Variants of the test set. Each one's name prefixes its metrics.
   std::map<std::string, Dataset> controls = {};
+  Understanding understanding = {};
 };
 
 struct Trained {
@@ -67,6 +74,8 @@ struct Recipe {
   std::string summary;
   // Which of the command's options for single recipes it reads.
   std::vector<std::string> options = {};
+  // The values of --layout, where it has several.
+  std::vector<std::string> layouts = {};
 
   absl::StatusOr<Data> (*make_data)(const DataOptions& options);
   nn::Model (*make_model)(const Spec& spec, const Settings& settings);

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "shapeline/recipes/corpus.h"
+#include "shapeline/recipes/layouts/pairs.h"
 #include "shapeline/recipes/outputs.h"
 #include "shapeline/shapeline.h"
 
@@ -9,16 +10,12 @@ namespace shapeline::recipes {
 namespace tagger {
 namespace {
 
-Dataset ListArrays(const std::string& folder, const std::string& field) {
-  return ListFolder(FolderNamed(folder, field), field, {"npy", "npz"});
-}
-
 // That of the first file which can be read, with kAny for its steps. Open holds
 // the others to it.
-absl::StatusOr<Shape> ShapeOf(const std::string& field,
-                              const DataOptions& options) {
+absl::StatusOr<Shape> ShapeOf(const Dataset& files, const std::string& field,
+                              const LoaderOptions& options) {
   const absl::StatusOr<std::vector<std::string>> paths =
-      ReadStrings(ListArrays(options.data, field), field, options.loader);
+      ReadStrings(files, field, options);
   if (!paths.ok()) return paths.status();
   for (const std::string& path : *paths) {
     const absl::StatusOr<ArrayInfo> info = ReadArrayInfo(path);
@@ -34,11 +31,10 @@ absl::StatusOr<Shape> ShapeOf(const std::string& field,
 }
 
 // From 0 to the greatest id in the training folder.
-absl::StatusOr<ValueRange> RangeOfIds(const DataOptions& options) {
+absl::StatusOr<ValueRange> RangeOfIds(const Dataset& labels,
+                                      const LoaderOptions& options) {
   absl::StatusOr<Loader> loader =
-      ListArrays(options.data, "labels")
-          .Map("labels", DecodeArray({.dtype = DType::kI32}))
-          .Open(options.loader);
+      labels.Map("labels", DecodeArray({.dtype = DType::kI32})).Open(options);
   if (!loader.ok()) return loader.status();
   const auto ids = loader->Bind<int32_t, kAny>("labels");
   if (!ids.ok()) return ids.status();
@@ -52,30 +48,36 @@ absl::StatusOr<ValueRange> RangeOfIds(const DataOptions& options) {
   return range;
 }
 
-absl::StatusOr<OpPtr> LabelDecoder(const DataOptions& options) {
-  const absl::StatusOr<Shape> shape = ShapeOf("labels", options);
+absl::StatusOr<OpPtr> LabelDecoder(const Dataset& labels,
+                                   const LoaderOptions& options) {
+  const absl::StatusOr<Shape> shape = ShapeOf(labels, "labels", options);
   if (!shape.ok()) return shape.status();
   if (shape->rank() == 2) {
     if ((*shape)[1] > 1) return DecodeArray({.shape = *shape});
     return absl::DataLossError(
         "labels of the shape [T, 1] would be one class; save ids as [T]");
   }
-  const absl::StatusOr<ValueRange> range = RangeOfIds(options);
+  const absl::StatusOr<ValueRange> range =
+      SkippingBadRecords(options, [&](const LoaderOptions& opening) {
+        return RangeOfIds(labels, opening);
+      });
   if (!range.ok()) return range.status();
   return DecodeArray({.dtype = DType::kI32, .range = *range});
 }
 
 absl::StatusOr<Data> MakeData(const DataOptions& options) {
-  const absl::StatusOr<Shape> shape = ShapeOf("features", options);
+  const absl::StatusOr<Corpus> corpus =
+      Understand(options, {{"npy", "npz"}, {FeaturesAndLabels()}});
+  if (!corpus.ok()) return corpus.status();
+  const std::vector<Dataset>& arrays = corpus->train.branches;
+  const absl::StatusOr<Shape> shape =
+      ShapeOf(arrays.front(), "features", options.loader);
   if (!shape.ok()) return shape.status();
-  const absl::StatusOr<OpPtr> decode_labels = LabelDecoder(options);
+  const absl::StatusOr<OpPtr> decode_labels =
+      LabelDecoder(arrays.back(), options.loader);
   if (!decode_labels.ok()) return decode_labels.status();
 
-  const DatasetSplit files =
-      TrainAndTest(options, [](const std::string& folder) {
-        return Join(
-            {ListArrays(folder, "features"), ListArrays(folder, "labels")});
-      });
+  const DatasetSplit files = corpus->TrainAndTest();
   const auto batches = [&](const Dataset& pairs) {
     return pairs.Map("features", DecodeArray({.shape = *shape}))
         .Map("labels", *decode_labels)
@@ -85,7 +87,9 @@ absl::StatusOr<Data> MakeData(const DataOptions& options) {
                          .max_rows = 32,
                          .overlong = Overlong::kAlone});
   };
-  return Data{.train = batches(files.kept), .test = batches(files.held_out)};
+  return Data{.train = batches(files.kept),
+              .test = batches(files.held_out),
+              .understanding = corpus->understanding};
 }
 
 nn::Model MakeModel(const Spec& spec, const Settings&) {

@@ -1,7 +1,6 @@
 // Text to log-mel frames: each from the text and the frames before it.
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 
 #include "shapeline/recipes/corpus.h"
 #include "shapeline/recipes/outputs.h"
@@ -19,22 +18,6 @@ constexpr float kFloor = 1e-5F;
 constexpr float kSilence = -11.5F;  // The logarithm of kFloor.
 // Brings log-mel values to about where initial weights expect them.
 constexpr ScaleOptions kToInput = {.divide = 4, .add = 1};
-
-// "audio": a path, and "text": a string.
-Dataset ListUtterances(const std::string& folder,
-                       const LoaderOptions& options) {
-  const absl::StatusOr<std::vector<std::string>> found = ReadStrings(
-      ListFolder(folder, "path", {"csv", "tsv", "jsonl"}), "path", options);
-  if (!found.ok()) return Dataset(found.status());
-  if (found->size() > 1) {
-    return Dataset(absl::InvalidArgumentError(
-        "tts needs one manifest, but found \"" + (*found)[0] + "\" and \"" +
-        (*found)[1] + "\""));
-  }
-  return ReadManifest(
-      found->front(),
-      {.columns = {{"audio", ColumnType::kPath}, {"text"}}, .key = "audio"});
-}
 
 Dataset Frames(const Dataset& utterances, int rate) {
   return utterances
@@ -64,7 +47,9 @@ Dataset Bucketed(const Dataset& utterances) {
 
 absl::StatusOr<int64_t> FramesPerCharacter(const Dataset& batches,
                                            const LoaderOptions& options) {
-  const absl::StatusOr<Loader> loader = batches.Open(options);
+  const absl::StatusOr<Loader> loader = SkippingBadRecords(
+      options,
+      [&](const LoaderOptions& opening) { return batches.Open(opening); });
   if (!loader.ok()) return loader.status();
   int64_t frames = 0;
   int64_t characters = 1;
@@ -78,15 +63,16 @@ absl::StatusOr<int64_t> FramesPerCharacter(const Dataset& batches,
 }
 
 absl::StatusOr<Data> MakeData(const DataOptions& options) {
-  const DatasetSplit rows = TrainAndTest(options, [&](const std::string& in) {
-    return ListUtterances(in, options.loader);
-  });
-  const absl::StatusOr<Vocabulary> characters = FitVocabulary(
-      rows.kept, "text",
-      {.vocabulary = {.unit = TokenUnit::kCharacter,
-                      .normalization = Normalization::kNfkcCaseFold,
-                      .unknown = true},
-       .loader = options.loader});
+  const absl::StatusOr<Corpus> corpus =
+      Understand(options, WithTranscripts("audio", AudioExtensions()));
+  if (!corpus.ok()) return corpus.status();
+  const DatasetSplit rows = corpus->TrainAndTest(Transcribed);
+  const absl::StatusOr<Vocabulary> characters =
+      FitTokens(rows.kept, "text",
+                {.unit = TokenUnit::kCharacter,
+                 .normalization = Normalization::kNfkcCaseFold,
+                 .unknown = true},
+                options.loader);
   if (!characters.ok()) return characters.status();
   const absl::StatusOr<int> rate =
       LowestRate(rows.kept, "audio", 24000, options.loader);
@@ -105,7 +91,8 @@ absl::StatusOr<Data> MakeData(const DataOptions& options) {
       .test = Bucketed(test),
       .settings = {.rate = *rate, .frames_per_character = *pace},
       .controls = {{"shuffled_text",
-                    Bucketed(test.Select("mel").Draw(test.Select("text")))}}};
+                    Bucketed(test.Select("mel").Draw(test.Select("text")))}},
+      .understanding = corpus->understanding};
 }
 
 nn::Value Block(nn::Model& model, const nn::Value& x, int64_t kernel,
@@ -204,20 +191,22 @@ absl::StatusOr<std::string> Predict(const Trained& trained,
 }  // namespace tts
 
 Recipe Tts() {
-  return {.name = "tts",
-          .summary =
-              "Text to log-mel frames. DIR holds recordings, and a manifest "
-              "with the columns audio and text.",
-          .options = {"--length"},
-          .make_data = tts::MakeData,
-          .make_model = tts::MakeModel,
-          .score = tts::Score,
-          .predict = tts::Predict,
-          .output_ending = "npy",
-          .takes_text = true,
-          .trainer = {.optimizer = nn::Adam({.rate = 2e-3}), .clip = 1},
-          .default_epochs = 5,
-          .default_steps = 4000};
+  return {
+      .name = "tts",
+      .summary =
+          "Text to log-mel frames. DIR holds recordings, and a manifest "
+          "of their texts or a .txt for each.",
+      .options = {"--length", "--manifest", "--file-column", "--text-column"},
+      .layouts = {"manifest", "pairs"},
+      .make_data = tts::MakeData,
+      .make_model = tts::MakeModel,
+      .score = tts::Score,
+      .predict = tts::Predict,
+      .output_ending = "npy",
+      .takes_text = true,
+      .trainer = {.optimizer = nn::Adam({.rate = 2e-3}), .clip = 1},
+      .default_epochs = 5,
+      .default_steps = 4000};
 }
 
 }  // namespace shapeline::recipes

@@ -1,9 +1,8 @@
 // Super-resolution: ESPCN (Shi and others, 2016) learns what bicubic
 // enlargement misses.
-#include <filesystem>
-
 #include "shapeline/recipes/corpus.h"
 #include "shapeline/recipes/images.h"
+#include "shapeline/recipes/layouts/pairs.h"
 #include "shapeline/recipes/outputs.h"
 #include "shapeline/shapeline.h"
 
@@ -12,19 +11,23 @@ namespace upscale {
 namespace {
 
 // u8 images "hr" and "lr", whose sizes are exactly `scale` to 1.
-Dataset Pairs(const std::string& folder, int64_t scale) {
-  const std::string high = FolderNamed(folder, "HR");
-  const std::string low = FolderNamed(folder, "LR");
-  if (std::error_code error; !std::filesystem::is_directory(low, error)) {
-    return DecodeRgb(ListImages(folder, "hr"), "hr")
-        .Map("hr", TrimToMultiple({.multiple = scale}))
+Dataset ImagePairs(const Reading& files, int64_t scale) {
+  const Dataset large = DecodeRgb(files.branches.front(), "hr");
+  if (files.branches.size() == 1) {
+    return large.Map("hr", TrimToMultiple({.multiple = scale}))
         .Map("hr", Resize({.shrink = scale}), {.into = "lr"});
   }
-  const std::string times = "x" + std::to_string(scale);
-  return Join({DecodeRgb(ListImages(high, "hr"), "hr"),
-               DecodeRgb(ListImages(low, "lr"), "lr")},
-              {.strip_suffixes = {"_" + times, times, "_HR", "_LR"}})
+  return Join({large, DecodeRgb(files.branches.back(), "lr")}, files.join)
       .Map({"hr", "lr"}, TrimToMultiple({.scales = {scale, 1}}));
+}
+
+// The one that was asked for, or else that of the pairs.
+int64_t ScaleOf(const Corpus& corpus, int64_t asked) {
+  for (const int64_t scale :
+       {asked, corpus.train.scale, corpus.test ? corpus.test->scale : 0}) {
+    if (scale != 0) return scale;
+  }
+  return Settings().scale;
 }
 
 Dataset WithBicubic(const Dataset& images, int64_t scale) {
@@ -42,11 +45,19 @@ Dataset ToFloats(const Dataset& images) {
 }
 
 absl::StatusOr<Data> MakeData(const DataOptions& options) {
-  const int64_t scale = options.settings.scale;
-  const DatasetSplit images =
-      TrainAndTest(options, [&](const std::string& folder) {
-        return WithBicubic(Pairs(folder, scale), scale);
-      });
+  absl::StatusOr<Corpus> corpus = Understand(
+      options, {ImageExtensions(),
+                {LargeAndSmall(options.settings.scale),
+                 EachFile("hr", "each image is shrunk to make its pair")}});
+  if (!corpus.ok()) return corpus.status();
+  const int64_t scale = ScaleOf(*corpus, options.settings.scale);
+  for (Understanding::Part* part :
+       {&corpus->understanding.train, &corpus->understanding.test}) {
+    part->description += ", at a scale of " + std::to_string(scale);
+  }
+  const DatasetSplit images = corpus->TrainAndTest([&](const Reading& some) {
+    return WithBicubic(ImagePairs(some, scale), scale);
+  });
   const Fields all = {"lr", "bicubic", "hr"};
   const Dataset crops =
       images.kept.Cache()
@@ -58,7 +69,8 @@ absl::StatusOr<Data> MakeData(const DataOptions& options) {
           .Map(all, RandomRotate90());
   return Data{.train = ToFloats(crops).Repeat(16).Shuffle().Batch(16),
               .test = ToFloats(images.held_out).Batch(1),
-              .settings = {.scale = scale}};
+              .settings = {.scale = scale},
+              .understanding = corpus->understanding};
 }
 
 nn::Model MakeModel(const Spec& spec, const Settings& settings) {
@@ -106,19 +118,20 @@ absl::StatusOr<std::string> Predict(const Trained& trained,
 }  // namespace upscale
 
 Recipe Upscale() {
-  return {
-      .name = "upscale",
-      .summary =
-          "Images to larger ones. DIR holds images, or pairs in HR/ and LR/.",
-      .options = {"--scale"},
-      .make_data = upscale::MakeData,
-      .make_model = upscale::MakeModel,
-      .score = upscale::Score,
-      .predict = upscale::Predict,
-      .output_ending = "png",
-      .trainer = {.optimizer = nn::Adam({.rate = 2e-3})},
-      .default_epochs = 1,
-      .default_steps = 6000};
+  return {.name = "upscale",
+          .summary =
+              "Images to larger ones. DIR holds images, or pairs "
+              "marked HR and LR.",
+          .options = {"--scale"},
+          .layouts = {"pairs", "files"},
+          .make_data = upscale::MakeData,
+          .make_model = upscale::MakeModel,
+          .score = upscale::Score,
+          .predict = upscale::Predict,
+          .output_ending = "png",
+          .trainer = {.optimizer = nn::Adam({.rate = 2e-3})},
+          .default_epochs = 1,
+          .default_steps = 6000};
 }
 
 }  // namespace shapeline::recipes

@@ -61,6 +61,7 @@ ROWS = [
     "gpu/*",
     "shapeline.h",
     "testing/*",
+    "recipes/layouts/*",
     "recipes/*",
     "cli/*.h",
     "cli/html/*",

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
+#include "shapeline/cli/printable.h"
 
 namespace shapeline::cli {
 namespace {
@@ -23,6 +24,7 @@ h3 { font-size: 1em; margin: 1em 0 .4em }
 h3, li, td, figcaption { overflow-wrap: anywhere }
 table { border-collapse: collapse }
 th, td { text-align: left; vertical-align: top; padding: .15em 1.2em .15em 0 }
+.corpus td { white-space: pre-wrap; font: 13px/1.6 monospace }
 figure { margin: 0; max-width: 100% }
 figcaption, code, pre { font: 12px/1.5 monospace }
 pre { white-space: pre-wrap; overflow-wrap: anywhere; background: var(--fill); padding: .5em; margin: 0; max-width: 60ch }
@@ -50,7 +52,7 @@ Attribute::Attribute(const char* attribute, double number)
 
 Html::Html(const std::string& text)
     : markup_(absl::StrReplaceAll(
-          text,
+          Printable(text, "\n\t"),
           {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}})) {}
 
 Html Tag(const std::string& name, Attributes attributes, const Html& content) {

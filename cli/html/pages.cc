@@ -8,6 +8,7 @@
 #include "shapeline/cli/html/charts.h"
 #include "shapeline/cli/html/drawing.h"
 #include "shapeline/cli/html/sample_rows.h"
+#include "shapeline/cli/understood.h"
 
 namespace shapeline::cli {
 namespace {
@@ -15,6 +16,14 @@ namespace {
 constexpr int64_t kBins = 40;
 constexpr int64_t kTimedBatches = 50;
 constexpr std::chrono::seconds kTimedFor(3);
+
+Html CorpusSection(const Job& job) {
+  const recipes::Understanding& understood = job.data.understanding;
+  return Section(
+      "Corpus",
+      Tag("div", {{"class", "corpus"}},
+          FactTable(UnderstoodFacts(understood, understood.classes.size()))));
+}
 
 Html Graphs(const Job& job) {
   return Section("Data", Draw(job.data.train.diagram())) +
@@ -138,7 +147,7 @@ absl::Status WriteExplanationPage(const std::string& path, Job& job,
   const absl::StatusOr<Html> sample = LoadSample(job.train);
   if (!sample.ok()) return sample.status();
   return WritePage(path, "shapeline explain " + job.recipe.name,
-                   Section("Plan", FactTable(plan)) +
+                   CorpusSection(job) + Section("Plan", FactTable(plan)) +
                        Section("A sample batch", *sample) + Lengths(epoch) +
                        StageTimes(job.train.report()) + LeftOut(job) +
                        Graphs(job));
@@ -148,9 +157,9 @@ absl::Status WriteRunPage(const std::string& path, const Job& job,
                           const std::vector<LoggedStep>& steps,
                           const Facts& results) {
   return WritePage(path, "shapeline train " + job.recipe.name,
-                   Section("Results", FactTable(results)) + LossCurve(steps) +
-                       StageTimes(job.train.report()) + LeftOut(job) +
-                       Graphs(job));
+                   CorpusSection(job) + Section("Results", FactTable(results)) +
+                       LossCurve(steps) + StageTimes(job.train.report()) +
+                       LeftOut(job) + Graphs(job));
 }
 
 }  // namespace shapeline::cli

@@ -1,7 +1,6 @@
 #include "shapeline/cli/html/sample_rows.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <sstream>
 #include <vector>
 
@@ -112,7 +111,7 @@ absl::StatusOr<Html> ShowSource(const std::string& path) {
   absl::StatusOr<Html> player =
       Player(record->tensor("audio")->As<float, kAny, kAny>(), info->rate);
   if (!player.ok()) return player;
-  return Figure(*player, std::filesystem::path(path).filename());
+  return Figure(*player, recipes::NameOf(path));
 }
 
 absl::StatusOr<Html> ShowRow(const Batch& batch, int64_t row) {

@@ -122,7 +122,7 @@ TEST_F(CommandTest, ReportsConversions) {
 TEST_F(CommandTest, AMissingOrEmptyFolderIsBadData) {
   const Outcome missing = Shapeline("train classify --data nowhere --json");
   EXPECT_EQ(missing.status, 1);
-  EXPECT_THAT(missing.err, HasSubstr("no folder \"nowhere\""));
+  EXPECT_THAT(missing.err, HasSubstr("no folder or file \"nowhere\""));
   EXPECT_THAT(missing.LastLine()["error"].get<std::string>(),
               HasSubstr("nowhere"));
 
@@ -146,7 +146,9 @@ TEST_F(CommandTest, ADamagedFileIsBadDataUnlessSkipped) {
   EXPECT_EQ(skipped.LastLine()["skipped"], 1);
 
   // The allowance is for both sets together.
-  EXPECT_EQ(Train("--test data --steps 1 --skip-bad 1").status, 1);
+  folder_.WriteWav("test/low/1.wav", Tone(300, 900));
+  folder_.Write("test/low/2.wav", folder_.Read("data/low/broken.wav"));
+  EXPECT_EQ(Train("--test test --steps 1 --skip-bad 1").status, 1);
 }
 
 TEST_F(CommandTest, BadUsageHasItsOwnStatus) {

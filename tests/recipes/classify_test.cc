@@ -127,9 +127,11 @@ TEST_F(ClassifyTest, RefusesOneClass) {
 
 TEST_F(ClassifyTest, RefusesAClipWithoutALabel) {
   Write({"flat/a_1.wav", "flat/b_1.wav", "flat/stray.wav"});
-  EXPECT_THAT(MakeData("flat"), FailsWith("stray", "LABEL_anything"));
+  EXPECT_THAT(Unwrap(MakeData("flat")).train.Open(),
+              FailsWith("stray", "LABEL_anything"));
   Write({"deep/a/1.wav", "deep/b/1.wav", "deep/stray_1.wav"});
-  EXPECT_THAT(MakeData("deep"), FailsWith("stray_1", "class folders"));
+  EXPECT_THAT(Unwrap(MakeData("deep")).train.Open(),
+              FailsWith("stray_1", "class folders"));
 }
 
 TEST_F(ClassifyTest, RefusesATestLabelThatTrainingLacks) {

@@ -156,7 +156,7 @@ TEST_F(RecipeDataTest, TtsPairsEachFrameWithTheOneBefore) {
   EXPECT_EQ(data.settings.frames_per_character, 4);  // 37 for 11.
   EXPECT_EQ(ReadRows(data.controls.at("shuffled_text")).size(), 2);
 
-  folder_.Write("in/other.tsv", "audio\ttext\n");
+  folder_.Write("in/other.tsv", "audio\ttext\nwavs/1.wav\tLow\n");
   EXPECT_THAT(DataOf(recipes::Tts()), FailsWith("one manifest", "other.tsv"));
 }
 
