@@ -53,6 +53,8 @@ std::string WithRemediesOfTheCommand(const std::string& message) {
        {"beyond max_magnitude, which is", "beyond"},
        {"raise it (--allow-large)", "add --allow-large"},
        {"; lower the rate", ""},
+       {"; stride or pool less",
+        "; the image is too narrow for its text, so correct one of them"},
        {"the same .out", "the same --out"}});
 }
 

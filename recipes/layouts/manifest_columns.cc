@@ -119,8 +119,8 @@ Strings RoughCells(const std::string& line, char delimiter) {
   return cells;
 }
 
-// The columns of the first object, as "a.0.b" for b in the first element of the
-// list a. The text may be cut short, or hold Python's NaN.
+// The columns of all objects, as "a.0.b" for b in the first element of the list
+// a. The text may be cut short, or hold Python's NaN.
 Strings JsonKeys(const std::string& text) {
   Strings keys;
   Strings path;  // A key for each open object, and an index for each open list.
@@ -137,16 +137,28 @@ Strings JsonKeys(const std::string& text) {
       path.emplace_back(text[i] == '[' ? "0" : "");
     } else if (text[i] == '}' || text[i] == ']') {
       path.pop_back();
-      if (path.empty()) break;
+      if (!path.empty()) continue;
+      i = std::min(text.find('{', i), text.size()) - 1;
     } else if (text[i] == ':') {
       path.back() = last;
       const std::string key = absl::StrJoin(path, ".");
-      if (!keys.empty() && key.starts_with(keys.back() + '.')) keys.pop_back();
+      std::erase_if(keys, [&](const std::string& outer) {
+        return key.starts_with(outer + '.');
+      });
       if (!Contains(keys, key)) keys.push_back(key);
       if (keys.size() == kMostJsonKeys) break;
     }
   }
   return keys;
+}
+
+// ReadManifest names what stands above the JSON, such as a comment.
+bool IsJson(const Strings& lines) {
+  const std::string first(absl::StripAsciiWhitespace(lines.front()));
+  if (first.starts_with('{') || first.starts_with("[{") || first == "[")
+    return true;
+  return lines.size() > 1 && (lines[1] == "[" || (lines[1].starts_with("{\"") &&
+                                                  lines[1].ends_with('}')));
 }
 
 std::optional<ManifestColumns> ByHeader(const Strings& lines,
@@ -305,13 +317,18 @@ absl::StatusOr<ManifestColumns> FindColumns(const std::string& path,
   std::optional<ManifestColumns> found;
   Strings row;
   const std::string first(absl::StripAsciiWhitespace(lines->front()));
-  if (first.starts_with('{') || first.starts_with("[{") || first == "[") {
+  if (IsJson(*lines)) {
     found = {.names = JsonKeys(absl::StrJoin(*lines, "\n"))};
     found->file =
         file_flag.empty() ? FirstNamed(found->names, file_names) : file_flag;
   } else {
     if (!IsNumber(file_flag)) found = ByHeader(*lines, file_names);
     if (!found) found = ByCells(*lines, is_file, row);
+  }
+  if (!found && is_file(lines->back())) {
+    return absl::NotFoundError(
+        absl::StrCat(Quoted(path), " names files, but has no column for the ",
+                     fields.value));
   }
   if (!found || found->file.empty()) {
     return absl::NotFoundError(

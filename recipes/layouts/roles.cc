@@ -193,7 +193,7 @@ Pairs PairUp(const CorpusPart& part, const std::vector<Role>& roles,
   }
   reading.join.key = Tabulated(std::move(names));
   reading.description = "files paired by name: " + absl::StrJoin(places, ", ");
-  reading.unused = "that belong to no field";
+  reading.unused = "that are part of no pair";
   return pairs;
 }
 

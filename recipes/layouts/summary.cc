@@ -39,14 +39,17 @@ absl::Status CheckTwoClasses(const Reading& train, const std::string& data) {
   for (const auto& [other, label] : train.labels) {
     if (label != first) return absl::OkStatus();
   }
-  return absl::DataLossError(
-      absl::StrCat("there must be at least two classes, but ", Quoted(data),
-                   " has only ", Quoted(first), ", read as ", train.description,
-                   "; use one folder for each class, or give a --label-pattern "
-                   "that finds the label in a name such as ",
-                   Quoted(NameOf(path)),
-                   train.other_layouts.empty() ? "" : ". No other layout fits:",
-                   train.other_layouts));
+  const std::string remedy =
+      train.layout == "manifest"
+          ? "; fill in the other labels, or give another --label-column"
+          : "; use one folder for each class, or give a --label-pattern that "
+            "finds the label in a name such as " +
+                Quoted(NameOf(path));
+  return absl::DataLossError(absl::StrCat(
+      "there must be at least two classes, but ", Quoted(data), " has only ",
+      Quoted(first), ", read as ", train.description, remedy,
+      train.other_layouts.empty() ? "" : ". No other layout fits:",
+      train.other_layouts));
 }
 
 Strings WarningsOfLookalikes(const std::vector<Understanding::Class>& classes) {

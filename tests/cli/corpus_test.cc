@@ -155,7 +155,8 @@ TEST_F(CorpusCommandTest, TheCountCoversWhatTheModelCannotTake) {
   EXPECT_THAT(
       Refusal("ocr --data in --test test"),
       AllOf(HasSubstr("add that partner"), HasSubstr("narrow.png"),
-            HasSubstr("several lines"), HasSubstr("use --skip-bad 3 ")));
+            HasSubstr("too narrow for its text"), HasSubstr("several lines"),
+            HasSubstr("use --skip-bad 3 ")));
   EXPECT_EQ(Shapeline("explain ocr --data in --test test --skip-bad 3").status,
             0);
 }

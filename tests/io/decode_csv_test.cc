@@ -128,6 +128,8 @@ TEST_F(CsvTables, NameWhatWouldBeMisread) {
               FailsWith("line 3, column 1", "`decimal_comma`"));
   EXPECT_THAT(open("a,b\n1,2\n1,\"2\n"), FailsWith("line 3", "not closed"));
   EXPECT_THAT(Table("Title,\n,\na,b\n1,2\n").Open(), FailsWith("`skip_lines`"));
+  EXPECT_THAT(Table("Title\na,b\n1,2\n").Open(),
+              FailsWith("below the header \"Title\"", "`skip_lines`"));
   EXPECT_THAT(Table("1,2,\n", {.header = false}).Open(),
               FailsWith("column 3", "`width`"));
   EXPECT_THAT(open("a,b\n"), FailsWith("no rows"));

@@ -524,6 +524,27 @@ TEST_F(LayoutsTest, FindsColumnsWithinJson) {
               Contains(::testing::HasSubstr("column \"start\"")));
 }
 
+TEST_F(LayoutsTest, NamesWhatIsWrongWithAList) {
+  Put({"1.wav", "2.wav"});
+  const std::string second = R"({"audio": "2.wav", "lang": "en", "text": "b"})";
+  // The first row's only other column must not pass for the text.
+  List("m.jsonl", R"({"audio": "1.wav", "lang": "en"})"
+                  "\n" +
+                      second);
+  const recipes::Data data = Unwrap(Make(recipes::Tts(), {}, "in", "in"));
+  EXPECT_EQ(Example(data.understanding), "audio=2.wav text=b");
+  EXPECT_THAT(data.train.Open(), FailsWith("m.jsonl:1", "column \"text\""));
+  List("m.jsonl", "// exported today\n" + second);
+  EXPECT_THAT(Make(recipes::Tts()), FailsWith("line 1 is not", "exported"));
+  Clear();
+  Put({"1.wav", "2.wav"});
+  List("m.csv", "file_name\n1.wav\n2.wav\n");
+  EXPECT_THAT(Make(recipes::Tts()), FailsWith("no column for the text"));
+  List("m.csv", "file_name,label\n1.wav,dog\n2.wav,\n");
+  EXPECT_THAT(Make(recipes::Classify()),
+              FailsWith("two classes", "another --label-column"));
+}
+
 TEST_F(LayoutsTest, RefusesAManifestInDoubt) {
   Put({"a/1.wav", "a/2.wav", "b/3.wav"});
   List("m.csv", "file_name,label\na/1.wav,x\na/2.wav,x\nb/3.wav,y\n");

@@ -268,6 +268,9 @@ class NumberRows {
           CountOf(holds ? std::ssize(targets_) : layout_.width, "cell"),
           " between ", Quote({&layout_.delimiter, 1}), ", but found ", found,
           ": ", ShowText(lines_.line()),
+          first && layout_.names.size() == 1
+              ? ", below the header " + ShowText(layout_.names[0])
+              : "",
           first ? "; see `delimiter`, `decimal_comma` and `skip_lines`" : "");
     }
     if (IsTotal(cells[0])) {
