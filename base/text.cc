@@ -3,11 +3,12 @@
 #include <algorithm>
 
 #include "absl/strings/escaping.h"
+#include "shapeline/base/url.h"
 
 namespace shapeline::internal {
 
 std::string Quote(std::string_view text) {
-  return Cat('"', absl::Utf8SafeCEscape({text.data(), text.size()}), '"');
+  return Cat('"', absl::Utf8SafeCEscape(Redacted(text)), '"');
 }
 
 std::string CountOf(int64_t count, std::string_view one,

@@ -33,7 +33,8 @@ std::string Join(const Items& items, std::string_view separator,
   return text;
 }
 
-// A user's text, in quotes, with control characters escaped.
+// A user's text, in quotes, with control characters escaped. A URL loses its
+// password and query.
 std::string Quote(std::string_view text);
 
 // "1 field" or "2 fields". The plural is `one` and an s, unless it is given.

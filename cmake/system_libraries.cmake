@@ -8,6 +8,7 @@ pkg_check_modules(shapeline_images REQUIRED IMPORTED_TARGET
                   libpng zlib libjpeg libexif libwebp)
 pkg_check_modules(shapeline_isal REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(shapeline_zip REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(shapeline_zlib REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(shapeline_compression REQUIRED IMPORTED_TARGET zlib libzstd)
 
 # Not even pkg-config knows libcsv.

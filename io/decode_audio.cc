@@ -81,6 +81,9 @@ class DecodeAudioKernel final : public WindowKernel {
   }
 
   bool Seeks() const override { return ReadsInPlace(); }
+  bool ReadsSegment() const override {
+    return inputs_.size() > 1 || options_.duration.has_value();
+  }
 
  private:
   bool keeps_channels() const {

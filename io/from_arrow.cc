@@ -66,16 +66,18 @@ class TableOpener {
   absl::StatusOr<Tally> CheckRows(OpenContext& context) {
     std::vector<Tally> tallies(context.options().threads);
     std::vector<absl::Status> thrown(tallies.size());
-    context.ForEachRun(std::ssize(verdicts_), [&](int thread, Interval run) {
-      thrown[thread].Update(Guard([&] {
-        for (int64_t row = run.begin; row < run.end; ++row) {
-          verdicts_[row] =
-              CheckRow(row, tallies[thread]).value_or(Verdict::kBad);
-        }
-        return absl::OkStatus();
-      }));
-      return thrown[thread].ok();
-    });
+    context.ForEachRun(
+        std::ssize(verdicts_), context.options().threads,
+        [&](int thread, Interval run) {
+          thrown[thread].Update(Guard([&] {
+            for (int64_t row = run.begin; row < run.end; ++row) {
+              verdicts_[row] =
+                  CheckRow(row, tallies[thread]).value_or(Verdict::kBad);
+            }
+            return absl::OkStatus();
+          }));
+          return thrown[thread].ok();
+        });
     for (const absl::Status& error : thrown) SL_RETURN_IF_ERROR(error);
     Tally total;
     for (const Tally& tally : tallies) {

@@ -12,6 +12,8 @@
 #include "shapeline/io/internal/text/manifest_rows.h"
 #include "shapeline/pipeline/internal/interface/sources.h"
 #include "shapeline/storage/internal/glob.h"
+#include "shapeline/base/url.h"
+#include "shapeline/storage/internal/storage.h"
 
 namespace shapeline {
 namespace internal {
@@ -53,10 +55,10 @@ class ManifestTable {
   ManifestTable(const std::string& folder, const ReadManifestOptions& options)
       : options_(options),
         folder_(folder),
-        root_(options.root.empty() ? folder : options.root),
+        root_(options.root.empty() ? folder
+                                   : Storage::Current().AsFolder(options.root)),
         lines_(std::make_shared<RowLines>()),
         keys_(std::make_shared<CellColumn>(CellColumn::Kind(), lines_)) {
-    if (!root_.empty() && !root_.ends_with('/')) root_ += '/';
     for (const ManifestColumn& column : options.columns) {
       if (column.name.empty()) continue;
       CellColumn::Kind kind = {DTypeOf(column.type), IsList(column.type)};
@@ -135,6 +137,7 @@ class ManifestTable {
   // For a path that starts from the current file's own folder.
   void StartFromRoot(std::string& path) const {
     if (!IsAbsolutePath(path)) path.insert(0, subfolder_);
+    if (!SchemeOf(path).empty()) path = Storage::Current().HideSecrets(path);
   }
 
   void AddKeyCell(std::string cell, const ManifestColumn& column,
@@ -285,7 +288,7 @@ Dataset ReadManifest(const std::string& path,
         return column.field.empty() ? column.name : column.field;
       });
   const internal::StageInfo info = {
-      .display = internal::Cat("ReadManifest(", names, ": ", path, ')'),
+      .display = internal::Cat("ReadManifest(", names, ": ", WithoutSecrets(path), ')'),
       .identity = internal::IdentifyManifest(options)};
   return internal::AddStage(info, where, {}, [&](internal::Node& node) {
     node.open = [path, options](internal::OpenContext& opening) {

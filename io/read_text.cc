@@ -108,7 +108,7 @@ OpPtr ReadText(const ReadTextOptions& options) {
 Dataset ReadLines(const std::string& path, const ReadLinesOptions& options,
                   Where where) {
   const internal::StageInfo info = {
-      .display = internal::Cat("ReadLines(", options.field, ": ", path, ')'),
+      .display = internal::Cat("ReadLines(", options.field, ": ", WithoutSecrets(path), ')'),
       .identity = {internal::stage_name::Of("ReadLines", options.field)}};
   return internal::AddStage(info, where, {}, [&](internal::Node& node) {
     node.spec.fields = {{.name = options.field, .dtype = DType::kString}};

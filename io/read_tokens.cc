@@ -12,6 +12,7 @@
 #include "shapeline/pipeline/internal/interface/sources.h"
 #include "shapeline/storage/internal/byte_source.h"
 #include "shapeline/storage/internal/glob.h"
+#include "shapeline/storage/internal/storage.h"
 
 namespace shapeline {
 namespace internal {
@@ -36,9 +37,18 @@ struct TokenFiles final : Provenance {
     return {file, record, {starts[record], starts[record + 1]}};
   }
 
-  void ListFiles(Scratch&, const Visit& visit, Interval,
+  void ListFiles(Scratch&, const Visit& visit, Interval interval,
                  FileList& list) const override {
-    list.files.push_back(Find(visit.id).file.bin);
+    const auto [file, record, tokens] = Find(visit.id);
+    list.files.push_back(file.bin);
+    if (list.reads == nullptr) return;
+    const int64_t width = file.index.type.bytes;
+    const int64_t length = tokens.end - tokens.begin;
+    const int64_t begin = std::clamp<int64_t>(interval.begin, 0, length);
+    const int64_t end = std::clamp(interval.end, begin, length);
+    if (end == begin) return;
+    list.reads->push_back(
+        {file.bin, (tokens.begin + begin) * width, (end - begin) * width});
   }
 
   std::vector<TokenFile> files;
@@ -156,11 +166,10 @@ class TokenColumn final : public Column {
 absl::StatusOr<std::vector<std::string>> GlobPrefixes(
     const std::string& pattern, const std::string& extension) {
   SL_ASSIGN_OR_RETURN(const Listing listing, Glob(pattern, {extension}));
-  const std::string folder = FixedPrefix(pattern);
   std::vector<std::string> prefixes;
   prefixes.reserve(listing.paths.size());
   for (const std::string& path : listing.paths) {
-    prefixes.push_back(folder + std::string(WithoutExtension(path)));
+    prefixes.push_back(listing.prefix + std::string(WithoutExtension(path)));
   }
   return prefixes;
 }
@@ -177,7 +186,8 @@ absl::StatusOr<std::vector<std::string>> FindTokenPrefixes(
   };
   absl::StatusOr<std::vector<std::string>> prefixes = glob(".idx");
   if (absl::IsNotFound(prefixes.status()) && !is_folder &&
-      FixedPrefix(pattern).size() > pattern.size()) {
+      Storage::Current().Stat(pattern + '/').value_or(FileState()).type ==
+          FileType::kFolder) {
     is_folder = true;
     prefixes = glob(".idx");
   }
@@ -219,19 +229,21 @@ absl::StatusOr<TokenFile> OpenTokenFile(const std::string& prefix,
 }
 
 absl::StatusOr<Records> OpenTokens(OpenContext& context,
-                                   const std::string& pattern,
+                                   const std::string& given,
                                    const ReadTokensOptions& options) {
-  context.index().NarrowCache(pattern);
+  const std::string pattern = Storage::Current().HideSecrets(given);
+  context.index().NarrowCache(AbsolutePath(pattern));
   SL_ASSIGN_OR_RETURN(const std::vector<std::string> prefixes,
                       FindTokenPrefixes(context, pattern));
   std::vector<absl::StatusOr<TokenFile>> opened(prefixes.size());
-  context.ForEachRun(std::ssize(prefixes), [&](int, Interval run) {
-    for (int64_t i = run.begin; i < run.end; ++i) {
-      opened[i] =
-          Guard([&] { return OpenTokenFile(prefixes[i], options.record); });
-    }
-    return true;
-  });
+  context.ForEachRun(
+      std::ssize(prefixes), context.threads(), [&](int, Interval run) {
+        for (int64_t i = run.begin; i < run.end; ++i) {
+          opened[i] =
+              Guard([&] { return OpenTokenFile(prefixes[i], options.record); });
+        }
+        return true;
+      });
 
   const auto files = std::make_shared<TokenFiles>();
   uint64_t fingerprint = 0;
@@ -272,8 +284,8 @@ Dataset ReadTokens(const std::string& pattern, const ReadTokensOptions& options,
                    Where where) {
   using internal::Invalid;
   const internal::StageInfo info = {
-      .display =
-          internal::Cat("ReadTokens(", options.field, ": ", pattern, ')'),
+      .display = internal::Cat("ReadTokens(", options.field, ": ",
+                               WithoutSecrets(pattern), ')'),
       .identity = internal::IdentifyTokens(options)};
   return internal::AddStage(info, where, {}, [&](internal::Node& node) {
     if (pattern.empty()) return Invalid("the pattern is empty");

@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <vector>
 
+#include "shapeline/base/url.h"
+
 namespace shapeline {
 
 KeyFunction KeysRelativeTo(const std::string& folder) {
@@ -15,6 +17,10 @@ KeyFunction KeysRelativeTo(const std::string& folder) {
         std::filesystem::canonical(named, ignored)}) {
     if (!path.empty())
       prefixes.push_back((path / "").lexically_normal().string());
+  }
+  if (!internal::SchemeOf(folder).empty()) {
+    prefixes = {internal::Redacted(folder)};
+    if (!prefixes[0].ends_with('/')) prefixes[0] += '/';
   }
   return [prefixes](std::string_view key) {
     for (const std::string& prefix : prefixes) {

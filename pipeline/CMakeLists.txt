@@ -11,4 +11,5 @@ target_link_libraries(shapeline_pipeline
   PUBLIC absl::span absl::status absl::statusor Eigen3::Eigen Threads::Threads
   PRIVATE absl::cleanup absl::cord absl::flat_hash_map absl::flat_hash_set
           absl::inlined_vector absl::function_ref
-          absl::int128 absl::str_format absl::strings ${CMAKE_DL_LIBS})
+          absl::int128 absl::str_format absl::strings ${CMAKE_DL_LIBS}
+          PkgConfig::shapeline_zlib)

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "shapeline/storage/options.h"
 
 namespace shapeline {
 
@@ -25,7 +26,8 @@ struct LoaderOptions {
   uint64_t seed = 0;
 
   // 0 for the smaller of the CPU affinity and the cgroup quota. It never
-  // changes a batch.
+  // changes a batch. Unless it is 1, more are added while they would only wait
+  // for slow storage.
   int threads = 0;
 
   // This process's place among those that share each epoch.
@@ -55,6 +57,11 @@ struct LoaderOptions {
   // IsFatal; for example, all with an ExceptionOf. Called from many threads at
   // once.
   std::function<bool(const absl::Status& error)> is_fatal = {};
+
+  // Beyond this size, `index_cache` loses its least recently used files.
+  int64_t index_cache_bytes = int64_t{4} << 30;
+
+  StorageOptions storage = {};
 };
 
 // `options` with `rank` and `ranks` from the variables that torchrun, Open MPI

@@ -41,6 +41,7 @@
 #include "shapeline/pipeline/random.h"
 #include "shapeline/pipeline/spec.h"
 #include "shapeline/pipeline/tensor.h"
+#include "shapeline/storage/byte_source.h"
 
 namespace shapeline {
 
@@ -73,6 +74,13 @@ class KernelCall {
 
   // For an op whose traits say that it is random.
   virtual Random& random() = 0;
+
+  // Opens a local file, a URL or a member of an archive, with the loader's
+  // storage. With OpTraits::opens_path, its bytes are fetched ahead.
+  absl::StatusOr<std::unique_ptr<ByteSource>> OpenFile(
+      const std::string& path) {
+    return shapeline::OpenFile(path);
+  }
 
  protected:
   ~KernelCall() = default;

@@ -20,6 +20,12 @@ std::string Report::ToString() const {
                           100.0 * padding_values / (values + padding_values));
   }
   absl::StrAppendFormat(&text, "; waited %.3f s", waited_seconds);
+  if (storage.requests > 0) {
+    absl::StrAppendFormat(
+        &text, "\nstorage: %d requests, %d bytes, %d retries; waited %.3f s",
+        storage.requests, storage.bytes, storage.retries,
+        storage.waited_seconds);
+  }
   for (const Count& entry : counts) {
     absl::StrAppendFormat(&text, "\n%d %s: %s", entry.count, entry.what,
                           entry.stage);

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "shapeline/storage/options.h"
+
 namespace shapeline {
 
 // What a loader has found and done since Open, on this rank.
@@ -39,6 +41,8 @@ struct Report {
 
   // What works now, but is likely to go wrong later. Each names its stage.
   std::vector<std::string> warnings = {};
+
+  StorageCounts storage = {};
 
   // The sum of the counts with this `what`.
   int64_t Total(std::string_view what) const;

@@ -33,6 +33,15 @@ struct ShuffleOptions {
   int64_t sources = 0;
   // Shuffles with different names give different orders for one seed.
   std::string name = {};
+
+  // For storage where requests are dear: keep the order shard-local, mixing at
+  // most this many records at a time. Each window is 8 runs of neighbouring
+  // records, from random places. 0 mixes all. On slow storage, the bytes of two
+  // windows of each of this rank's streams are held in memory.
+  int64_t window = 0;
+  // With a `window`: how many streams of windows take turns to give a batch.
+  // If the number of ranks divides it, no two ranks fetch the same bytes.
+  int64_t streams = 8;
 };
 
 // What becomes of an epoch's last rows when they do not fill a batch.

@@ -127,7 +127,7 @@ class Local final : public FileSystem {
   absl::StatusOr<FolderListing> List(const std::string& folder,
                                      const std::stop_token&) override {
     const auto failure = [&](int error) {
-      return SystemError(error, "cannot list " + Quote(folder));
+      return SystemError(error, "cannot read the folder");
     };
     DIR* const stream = opendir((folder + '.').c_str());
     if (stream == nullptr) return failure(errno);

@@ -4,6 +4,7 @@
 #include <sndfile.h>
 
 #include <cmath>
+#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -14,6 +15,37 @@
 namespace shapeline::testing {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+void AppendTarEntry(const std::string& name, char type, std::string_view bytes,
+                    std::string& tar) {
+  constexpr size_t kBlock = 512;
+  std::string header(kBlock, '\0');
+  name.copy(header.data(), 100);
+  header.replace(100, 7, "0000644");
+  std::snprintf(&header[124], 12, "%011zo", bytes.size() % (size_t{1} << 33));
+  header.replace(148, 8, 8, ' ');
+  header[156] = type;
+  header.replace(257, 7, "ustar  ");
+  unsigned sum = 0;
+  for (const char byte : header) sum += static_cast<uint8_t>(byte);
+  std::snprintf(&header[148], 8, "%06o", sum % (1U << 18));
+  tar.append(header).append(bytes).append(-bytes.size() % kBlock, '\0');
+}
+
+}  // namespace
+
+std::string TarBytes(
+    const std::vector<std::pair<std::string, std::string>>& members) {
+  std::string tar;
+  for (const auto& [name, bytes] : members) {
+    if (name.size() > 100)
+      AppendTarEntry("././@LongLink", 'L', name + '\0', tar);
+    AppendTarEntry(name, '0', bytes, tar);
+  }
+  return tar.append(1024, '\0');
+}
 
 std::string NpyBytes(std::string_view type, const Shape& shape,
                      std::string_view values, const NpyOptions& options) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "shapeline/pipeline/float16.h"
@@ -35,6 +36,10 @@ std::string BytesOf(const std::vector<T>& values) {
 // An .npy file of NumPy's `type`, as "<f4". Nothing is checked.
 std::string NpyBytes(std::string_view type, const Shape& shape,
                      std::string_view values, const NpyOptions& options = {});
+
+// A tar archive of these names and contents, in this order.
+std::string TarBytes(
+    const std::vector<std::pair<std::string, std::string>>& members);
 
 // A fresh folder, removed with this object. Names are relative to it, and their
 // parent folders are made as needed.

@@ -20,14 +20,30 @@ int64_t BytesFor(DType dtype, const Shape& extents) {
          static_cast<int64_t>(sizeof(Tensor));
 }
 
-// A record in the cache is not computed again for each of its parts.
+// By id; null until the record is kept.
+struct CacheEntries : std::vector<std::atomic<const Tensor*>> {
+  using vector::vector;
+  ~CacheEntries() {
+    for (const std::atomic<const Tensor*>& entry : *this) delete entry.load();
+  }
+};
+
+// A record in the cache is not read again, or computed for each of its parts.
 class CachedProvenance final : public Provenance {
  public:
-  explicit CachedProvenance(ProvenancePtr input) : input_(std::move(input)) {}
+  CachedProvenance(ProvenancePtr input,
+                   std::shared_ptr<const CacheEntries> entries)
+      : input_(std::move(input)), entries_(std::move(entries)) {}
 
   void ListFiles(Scratch& scratch, const Visit& visit, Interval interval,
                  FileList& list) const override {
-    input_->ListFiles(scratch, visit, interval, list);
+    if (list.reads == nullptr) {
+      input_->ListFiles(scratch, visit, interval, list);
+    } else if ((*entries_)[visit.id].load() == nullptr) {
+      const bool narrowed = std::exchange(list.narrowed, false);
+      input_->ListFiles(scratch, visit, {}, list);
+      list.narrowed = narrowed;
+    }
   }
   Recomputation FindRecomputation(Scratch& scratch, const Visit& visit,
                                   Access access) const override {
@@ -39,21 +55,17 @@ class CachedProvenance final : public Provenance {
 
  private:
   ProvenancePtr input_;
+  std::shared_ptr<const CacheEntries> entries_;
 };
 
 class CachedColumn final : public ForwardingColumn {
  public:
-  CachedColumn(const ColumnPtr& input, int64_t count, Allowance allowance)
+  CachedColumn(const ColumnPtr& input, const std::shared_ptr<CacheEntries>& entries, Allowance allowance)
       : ForwardingColumn(
-            input, std::make_shared<CachedProvenance>(input->provenance()),
+            input, std::make_shared<CachedProvenance>(input->provenance(), entries),
             input->depth() + 1),
         allowance_(std::move(allowance)),
-        entries_(count) {}
-
-  ~CachedColumn() override {
-    for (const std::atomic<const Tensor*>& entry : entries_)
-      delete entry.load();
-  }
+        entries_(*entries) {}
 
   absl::Status Fill(Scratch& scratch, const Visit& visit, const Window& window,
                     const MutableTensorRef& out) const override {
@@ -119,7 +131,7 @@ class CachedColumn final : public ForwardingColumn {
   }
 
   Allowance allowance_;
-  mutable std::vector<std::atomic<const Tensor*>> entries_;
+  CacheEntries& entries_;  // Its provenance holds them.
   mutable std::array<std::mutex, 256> loading_;
 };
 
@@ -154,7 +166,7 @@ Records OpenCache(OpenContext& context, int64_t max_bytes) {
       const auto extents = column->Extents(context.worker().longest, {id});
       if (extents.ok()) bytes += BytesFor(column->dtype(), *extents);
     }
-    column = std::make_shared<CachedColumn>(column, records.count, allowance);
+    column = std::make_shared<CachedColumn>(column, std::make_shared<CacheEntries>(records.count), allowance);
   }
   context.Count("bytes beyond the cache",
                 std::max<int64_t>(bytes - max_bytes, 0));

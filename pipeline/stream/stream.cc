@@ -12,6 +12,7 @@
 #include "shapeline/pipeline/internal/records/record_names.h"
 #include "shapeline/pipeline/internal/records/value_range.h"
 #include "shapeline/pipeline/stream/stream_graph.h"
+#include "shapeline/storage/internal/storage.h"
 
 namespace shapeline {
 namespace internal {
@@ -126,6 +127,7 @@ absl::StatusOr<StreamLoader> Stream::Open(const LoaderOptions& options) const {
         "could not take equal steps");
   }
   core->bad_records = internal::BadRecords(core->options);
+  core->storage = std::make_shared<internal::Storage>(options.storage, options.index_cache);
   core->graph = *graph_;
   if (Spec& spec = core->graph.spec; !spec.batched) {
     for (FieldSpec& field : spec.fields) internal::ForgetPartLengths(field);

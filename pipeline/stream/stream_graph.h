@@ -15,6 +15,7 @@
 #include "shapeline/pipeline/internal/plan/batch_data.h"
 #include "shapeline/pipeline/internal/records/bad_records.h"
 #include "shapeline/pipeline/stream.h"
+#include "shapeline/storage/internal/storage.h"
 
 namespace shapeline::internal {
 
@@ -101,6 +102,7 @@ StreamStage OneAtATime(const Spec& spec);
 struct StreamCore {
   StreamGraph graph;
   LoaderOptions options;
+  std::shared_ptr<Storage> storage;
   uint64_t epochs = 0;  // That have been started.
   RangeControl ranges;
   std::mutex report_mutex;

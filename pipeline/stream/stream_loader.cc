@@ -9,6 +9,7 @@
 #include "shapeline/pipeline/internal/load/prefetcher.h"
 #include "shapeline/pipeline/internal/load/reporting.h"
 #include "shapeline/pipeline/stream/stream_graph.h"
+#include "shapeline/storage/internal/requests/scope.h"
 
 namespace shapeline {
 namespace internal {
@@ -18,6 +19,7 @@ Report ReportOf(StreamCore& core) {
   const std::lock_guard lock(core.report_mutex);
   Report report = core.report;
   report.skipped = core.bad_records.messages();
+  AddToReport(*core.storage, report);
   // Only Map and Filter keep time.
   std::erase_if(report.stage_times, [](const Report::StageTime& time) {
     return time.seconds == 0;
@@ -115,6 +117,7 @@ class StreamRun final : private Emitter, private SinkHost {
 
   void Cancel() {
     cancelled_ = true;
+    stop_storage_.request_stop();
     stop_.request_stop();
     output_.Finish();
   }
@@ -138,9 +141,12 @@ class StreamRun final : private Emitter, private SinkHost {
   bool cancelled() const override { return cancelled_; }
 
   void SubmitTo(ThreadPool& pool, std::function<void()> task) {
-    pool.Submit([task = std::move(task),
+    pool.Submit([this, task = std::move(task),
                  running = std::make_shared<RangeControl::Running>(
-                     core_.ranges)] { task(); });
+                     core_.ranges)] {
+      const StorageScope scope(core_.storage, stop_storage_.get_token());
+      task();
+    });
   }
 
   void Generate() {
@@ -162,6 +168,7 @@ class StreamRun final : private Emitter, private SinkHost {
   OutputQueue output_;
   std::vector<std::unique_ptr<Sink>> sinks_;  // The last stage's first.
   std::stop_source stop_;                     // Tells the generator.
+  std::stop_source stop_storage_;
   std::atomic<bool> cancelled_ = false;
   int64_t emitted_ = 0;
   std::stop_callback<std::function<void()>> on_close_;

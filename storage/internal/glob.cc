@@ -1,232 +1,133 @@
 #include "shapeline/storage/internal/glob.h"
 
-#include <fnmatch.h>
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <clocale>
 #include <filesystem>
-#include <set>
 #include <utility>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "shapeline/base/errors.h"
+#include "shapeline/base/url.h"
+#include "shapeline/storage/internal/braces.h"
+#include "shapeline/storage/internal/storage.h"
 
 namespace shapeline::internal {
 namespace {
 
-namespace fs = std::filesystem;
+constexpr char kWildcards[] = "*?[\\";
 
-bool IsFolder(const std::string& path) {
-  std::error_code ignored;
-  return fs::is_directory(path, ignored);
+// kUnknown if there is no such thing.
+absl::StatusOr<FileType> TypeOfPath(const std::string& path) {
+  const absl::StatusOr<FileState> state = Storage::Current().Stat(path);
+  if (state.ok()) return state->type;
+  // That of a damaged archive names it already.
+  if (absl::IsDataLoss(state.status())) return state.status();
+  if (!IsFatal(state.status())) return FileType::kUnknown;
+  return WithContext(Quote(path), state.status());
 }
 
-std::string WithLowerExtension(const std::string& name) {
-  const size_t stem = WithoutExtension(name).size();
-  return name.substr(0, stem) + absl::AsciiStrToLower(name.substr(stem));
+// A local folder that exists is taken literally, whatever its name. A URL's are
+// taken on trust up to the first wildcard, since HTTP knows no folders.
+absl::StatusOr<std::string> FixedPrefix(const std::string& pattern) {
+  size_t size = 0;
+  if (const size_t scheme = SchemeOf(pattern).size(); scheme > 0) {
+    const size_t path = pattern.find('/', scheme + 3);
+    if (path == std::string::npos) return pattern + '/';
+    const size_t wildcard = pattern.find_first_of("*?[\\{", path);
+    size = pattern.rfind('/', wildcard) + 1;
+    if (wildcard != std::string::npos) return pattern.substr(0, size);
+  }
+  while (size < pattern.size()) {
+    const size_t end = std::min(pattern.find('/', size), pattern.size());
+    SL_ASSIGN_OR_RETURN(const FileType type,
+                        TypeOfPath(pattern.substr(0, end + 1)));
+    if (type != FileType::kFolder) break;
+    size = end + 1;
+  }
+  return (pattern + '/').substr(0, size);
 }
 
-bool Matches(const std::string& part, const std::string& name) {
-  // In the program's own locale, "?" might match half a letter.
-  static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  if (part == name || part == "*") return true;
-  const locale_t before = uselocale(utf8);
-  const bool matches = fnmatch(part.c_str(), name.c_str(), 0) == 0;
-  uselocale(before);
-  return matches;
-}
-
-std::string WithoutWildcards(std::string_view name) {
-  std::string escaped;
-  for (const char letter : name) {
-    if (std::string_view("*?[\\").find(letter) != std::string_view::npos) {
-      escaped += '\\';
-    }
-    escaped += letter;
-  }
-  return escaped;
-}
-
-// A link to itself leads nowhere. For any other broken link only its name can
-// tell: "a.mp3" was a file, but "part2", "v1.0" and "train.clean" may be
-// folders.
-bool IsKnownToBeNoFolder(const std::string& name,
-                         const std::error_code& error) {
-  const std::string extension = name.substr(WithoutExtension(name).size());
-  return error == std::errc::too_many_symbolic_link_levels ||
-         (error == std::errc::no_such_file_or_directory &&
-          extension.size() >= 2 && extension.size() <= 5 &&
-          absl::ascii_isalpha(extension[1]));
-}
-
-class Walker {
- public:
-  Walker(std::string prefix, std::vector<std::string> parts,
-         const std::vector<std::string>& extensions,
-         const ListingProgress& progress)
-      : prefix_(std::move(prefix)),
-        parts_(std::move(parts)),
-        extensions_(extensions),
-        progress_(progress) {}
-
-  // `steps` are the parts of the pattern that the folder's entries may match.
-  absl::Status Walk(const std::string& folder, std::set<size_t> steps) {
-    const std::string path = prefix_ + folder + ".";
-    struct stat info = {};
-    if (stat(path.c_str(), &info) != 0) return CannotList(folder, errno);
-    const std::pair identity(info.st_dev, info.st_ino);
-    if (!above_.insert(identity).second) return absl::OkStatus();
-    for (const size_t step : steps) {  // It also meets the ones that it adds.
-      if (parts_[step] == "**") steps.insert(step + 1);
-    }
-    std::error_code error;
-    for (fs::directory_iterator entry(path, error);
-         !error && entry != end(entry); entry.increment(error)) {
-      SL_RETURN_IF_ERROR(Visit(folder, *entry, steps));
-    }
-    above_.erase(identity);
-    return error ? CannotList(folder, error.value()) : absl::OkStatus();
-  }
-
-  Listing listing;
-
- private:
-  absl::Status CannotList(const std::string& folder, int error) const {
-    return absl::ErrnoToStatus(error,
-                               Cat("cannot list ", Quote(prefix_ + folder)));
-  }
-
-  bool HasExtension(const std::string& name) const {
-    return extensions_.empty() ||
-           std::ranges::any_of(extensions_, [&](const std::string& extension) {
-             return absl::EndsWithIgnoreCase(name, extension.starts_with('.')
-                                                       ? extension
-                                                       : '.' + extension);
-           });
-  }
-
-  absl::Status Visit(const std::string& folder,
-                     const fs::directory_entry& entry,
-                     const std::set<size_t>& steps) {
-    const std::string name = entry.path().filename();
-    const std::string path = folder + name;
-    // The folder's own listing has the type of all but links, with no stat.
-    std::error_code error;
-    const bool is_file = entry.is_regular_file(error);
-    const bool is_folder = !is_file && !error && entry.is_directory(error);
-    bool hidden = false;
-    bool matched = false;
-    std::set<size_t> inside;
-    for (const size_t step : steps) {
-      const std::string& part = parts_[step];
-      const bool last = step + 1 == parts_.size();
-      if (!error && is_folder == last) continue;
-      if (!Matches(part, name) &&
-          !(last &&
-            Matches(WithLowerExtension(part), WithLowerExtension(name)))) {
-        continue;
-      }
-      if (name.starts_with('.') && !part.starts_with('.')) {
-        hidden = true;
-      } else if (last) {
-        matched = true;
-      } else {
-        inside.insert(part == "**" ? step : step + 1);
-      }
-    }
-    if (error && !inside.empty()) {
-      if (!IsKnownToBeNoFolder(name, error)) {
-        return CannotFollow(entry, path, error);
-      }
-      if (!matched || !HasExtension(name)) {
-        listing.broken_links.push_back(prefix_ + path);
-        return absl::OkStatus();
-      }
-    } else if (!inside.empty()) {
-      return Walk(path + '/', std::move(inside));
-    }
-    if (!matched) {
-      listing.hidden += hidden ? 1 : 0;
-    } else if (!HasExtension(name)) {
-      ++listing.other_extensions;
-    } else if (!is_file && !error) {
-      ++listing.special_files;
-    } else {
-      listing.paths.push_back(path);
-      if (progress_ && listing.paths.size() % 1024 == 0) {
-        progress_(std::ssize(listing.paths));
-      }
-    }
-    return absl::OkStatus();
-  }
-
-  absl::Status CannotFollow(const fs::directory_entry& entry,
-                            const std::string& path,
-                            const std::error_code& error) const {
-    std::error_code no_link;
-    const fs::path target = fs::read_symlink(entry.path(), no_link);
-    if (no_link) return CannotList(path, error.value());
-    return absl::ErrnoToStatus(error.value(),
-                               Cat("the link ", Quote(prefix_ + path),
-                                   " may be a folder of the corpus, so fix or "
-                                   "remove it: cannot reach ",
-                                   Quote(target.string())));
-  }
-
-  std::string prefix_;
-  std::vector<std::string> parts_;
-  const std::vector<std::string>& extensions_;
-  const ListingProgress& progress_;
-  std::set<std::pair<dev_t, ino_t>> above_;
+// One of the patterns that braces stand for, cut before the first part with a
+// wildcard.
+struct Branch {
+  std::string literal;
+  std::string rest;
+  FileType type = FileType::kFolder;  // Of the literal part.
 };
+
+Branch CutAtWildcard(const std::string& text) {
+  const size_t wildcard = text.find_first_of(kWildcards);
+  if (wildcard == std::string::npos) return {text, ""};
+  const size_t size = text.rfind('/', wildcard) + 1;
+  return {text.substr(0, size), text.substr(size)};
+}
+
+absl::StatusOr<std::vector<Branch>> BranchesOf(const std::string& prefix,
+                                               const std::string& tail) {
+  if (SchemeOf(prefix).empty() && !tail.empty()) {
+    SL_ASSIGN_OR_RETURN(const FileType type, TypeOfPath(prefix + tail));
+    if (type == FileType::kFile && !tail.ends_with('/')) {
+      return std::vector<Branch>{{tail, "", type}};
+    }
+  }
+  SL_ASSIGN_OR_RETURN(const std::vector<std::string> texts, ExpandBraces(tail));
+  std::vector<Branch> branches(texts.size());
+  const auto find = [&](int64_t i) -> absl::Status {
+    Branch& branch = branches[i] = CutAtWildcard(texts[i]);
+    if (branch.literal.empty()) return absl::OkStatus();
+    const std::string path = prefix + branch.literal;
+    SL_ASSIGN_OR_RETURN(branch.type, TypeOfPath(path));
+    if (branch.type == FileType::kFolder ||
+        (branch.type != FileType::kUnknown && !path.ends_with('/'))) {
+      return absl::OkStatus();
+    }
+    // The first part is the one to blame, unless braces made it.
+    const size_t slash = texts.size() == 1 ? path.find('/', prefix.size())
+                                           : path.find_last_not_of('/') + 1;
+    const std::string missing = path.substr(0, slash);
+    const absl::Status cause = Storage::Current().Stat(missing).status();
+    return absl::NotFoundError(Cat(
+        "there is no folder", missing == path ? " or file " : " ", Quote(missing),
+        cause.ok() || absl::IsNotFound(cause) ? "" : Cat(": ", cause.message())));
+  };
+  SL_RETURN_IF_ERROR(RequestEach(std::ssize(texts), find));
+  return branches;
+}
+
+WalkRoot RootOf(const Branch& branch) {
+  WalkRoot root = {branch.literal,
+                   absl::StrSplit(branch.rest, '/', absl::SkipEmpty())};
+  if (!root.folder.empty() && !root.folder.ends_with('/')) root.folder += '/';
+  if (root.parts.empty()) root.parts = {"**"};
+  if (root.parts.back() == "**") root.parts.emplace_back("*");
+  return root;
+}
 
 }  // namespace
 
-std::string FixedPrefix(const std::string& pattern) {
-  const std::string path = pattern.ends_with('/') ? pattern : pattern + '/';
-  size_t size = 0;
-  while (size < path.size() &&
-         IsFolder(path.substr(0, path.find('/', size) + 1))) {
-    size = path.find('/', size) + 1;
-  }
-  return path.substr(0, size);
-}
-
-std::string_view WithoutExtension(std::string_view path) {
-  const size_t name = path.rfind('/') + 1;
-  const size_t dot = path.rfind('.');
-  return dot == std::string_view::npos || dot <= name ? path
-                                                      : path.substr(0, dot);
-}
-
-absl::StatusOr<Listing> Glob(const std::string& pattern,
+absl::StatusOr<Listing> Glob(const std::string& given,
                              const std::vector<std::string>& extensions,
                              const ListingProgress& progress) {
-  const std::string prefix = FixedPrefix(pattern);
-  std::vector<std::string> parts =
-      absl::StrSplit(pattern.substr(std::min(prefix.size(), pattern.size())),
-                     '/', absl::SkipEmpty());
-  if (parts.empty()) parts = {"**"};
-  if (parts.back() == "**") parts.emplace_back("*");
-  const std::string first = prefix + parts.front();
-  if (std::error_code error;
-      parts.front().find_first_of("*?[") == std::string::npos &&
-      !fs::exists(first, error)) {
-    return absl::NotFoundError(
-        Cat("there is no folder", parts.size() == 1 ? " or file " : " ",
-            Quote(first), error ? ": " + error.message() : ""));
+  const DefaultStorageScope scope;
+  const std::string pattern = Storage::Current().HideSecrets(given);
+  Listing listing;
+  SL_ASSIGN_OR_RETURN(listing.prefix, FixedPrefix(pattern));
+  SL_ASSIGN_OR_RETURN(
+      const std::vector<Branch> branches,
+      BranchesOf(listing.prefix, pattern.substr(std::min(listing.prefix.size(),
+                                                         pattern.size()))));
+  std::vector<WalkRoot> roots;
+  for (const Branch& branch : branches) {
+    if (branch.type == FileType::kFolder) {
+      roots.push_back(RootOf(branch));
+    } else if (!HasExtension(branch.literal, extensions)) {
+      ++listing.other_extensions;
+    } else if (branch.type == FileType::kFile) {
+      listing.paths.push_back(branch.literal);
+    } else {
+      ++listing.special_files;
+    }
   }
-  if (std::error_code ignored; fs::is_regular_file(pattern, ignored)) {
-    parts.back() = WithoutWildcards(parts.back());
-  }
-
-  Walker walker(prefix, std::move(parts), extensions, progress);
-  SL_RETURN_IF_ERROR(walker.Walk("", {0}));
-  Listing& listing = walker.listing;
+  SL_RETURN_IF_ERROR(WalkFolders(roots, extensions, progress, listing));
   if (listing.paths.empty()) {
     std::string message = Cat("no file matches ", Quote(pattern));
     if (!extensions.empty())
@@ -234,12 +135,23 @@ absl::StatusOr<Listing> Glob(const std::string& pattern,
     if (listing.hidden > 0) {
       message += Cat("; ", listing.hidden, " hidden ones were left out");
     }
+    if (HasArchiveExtension(pattern)) {
+      message += "; to read what is in an archive, add a slash";
+    }
     return absl::NotFoundError(message);
   }
   std::ranges::sort(listing.paths, {}, [](const std::string& path) {
     return std::pair(WithoutExtension(path), std::string_view(path));
   });
-  return std::move(listing);
+  listing.paths.erase(std::unique(listing.paths.begin(), listing.paths.end()),
+                      listing.paths.end());
+  return listing;
+}
+
+std::string AbsolutePath(const std::string& path) {
+  return SchemeOf(path).empty() && !path.empty()
+             ? std::filesystem::absolute(path).string()
+             : Redacted(path);
 }
 
 }  // namespace shapeline::internal

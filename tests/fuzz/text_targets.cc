@@ -175,7 +175,7 @@ void FuzzGlob(std::string_view input) {
   if (!listing.ok()) return;
   for (const std::string& path : listing->paths) {
     Require(
-        std::filesystem::is_regular_file(internal::FixedPrefix(pattern) + path),
+        std::filesystem::is_regular_file(listing->prefix + path),
         "all that is listed is a file");
   }
   Require(std::ranges::adjacent_find(listing->paths) == listing->paths.end(),

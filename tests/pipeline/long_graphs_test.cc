@@ -2,6 +2,7 @@
 #include <atomic>
 #include <set>
 
+#include "absl/base/config.h"
 #include "shapeline/ops/flip.h"
 #include "shapeline/ops/random_speed.h"
 #include "shapeline/ops/slice.h"
@@ -85,6 +86,9 @@ TEST(LongGraph, OfConcatsGivesWhatItWouldIfEachWereOpened) {
 }
 
 TEST(LongGraph, OfConcatsDrawsAnewInEveryEpoch) {
+#if ABSL_HAVE_FEATURE(thread_sanitizer)
+  GTEST_SKIP() << "ThreadSanitizer follows at most 64 nested locks";
+#endif
   const Dataset drawn = Range(1).Map(
       "index", [](int64_t, Random& random) { return random.Below(1 << 30); });
   for (const bool flat : {true, false}) {

@@ -41,7 +41,7 @@ class RemoteFileTest : public ::testing::TestWithParam<std::string> {
 
   // NOLINTBEGIN(readability-identifier-naming)
   CleanEnvironment environment;
-  const std::string bytes = NoiseBytes(1000);
+  const std::string bytes = NoiseText(1000);
   std::unique_ptr<TestServer> server;
   std::string origin;
   std::shared_ptr<FileSystem> files;
@@ -66,7 +66,7 @@ TEST_P(RemoteFileTest, ReadsRangesOverOneConnection) {
 }
 
 TEST_P(RemoteFileTest, ReadsMoreThanItBuffers) {
-  const std::string large = NoiseBytes(5 << 20);
+  const std::string large = NoiseText(5 << 20);
   server->Put("large", large);
   EXPECT_TRUE(Unwrap(Fetch(*files, Path("large"), 7, 6 << 20)) ==
               large.substr(7));
@@ -85,7 +85,7 @@ TEST_P(RemoteFileTest, StatAndReadAgreeOnAVersionThatFollowsTheContents) {
                             .info.value_or(FileInfo{});
   EXPECT_EQ(read.size, 1000);
   EXPECT_EQ(read.version, before.version);
-  server->Put("a", NoiseBytes(1000, 2));
+  server->Put("a", NoiseText(1000, 2));
   EXPECT_NE(Unwrap(files->Stat(Path("a"), {})).version, before.version);
   EXPECT_THAT(files->Stat(Path("none"), {}), HasCode(Code::kNotFound));
 }
@@ -94,7 +94,7 @@ TEST_P(RemoteFileTest, AReadPastTheEndShowsThatTheFileWasReplaced) {
   const FileInfo before = Unwrap(files->Stat(Path("a"), {}));
   const auto file = Unwrap(files->Open(Path("a")));
   for (const int size : {10, 0}) {
-    server->Put("a", NoiseBytes(size));
+    server->Put("a", NoiseText(size));
     std::byte out[5];
     const ReadResult result = Unwrap(file->Read(500, out, {}));
     const FileInfo now = result.info.value_or(before);
@@ -138,7 +138,7 @@ TEST_P(RemoteFileTest, AnEmptyFileHasASizeAndAVersion) {
 }
 
 TEST_P(RemoteFileTest, GoesOnInTheAnswerOfAServerThatIgnoresRanges) {
-  const std::string large = NoiseBytes(3'000'000);
+  const std::string large = NoiseText(3'000'000);
   server->Put("large", large);
   server->FailEvery(1, Fault::kIgnoreRange);
   const auto file = Unwrap(files->Open(Path("large")));

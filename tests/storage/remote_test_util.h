@@ -66,7 +66,7 @@ MATCHER_P(HasCode, code, "") {
   return StatusOf(arg).code() == code;
 }
 
-inline std::string NoiseBytes(size_t size, int seed = 1) {
+inline std::string NoiseText(size_t size, int seed = 1) {
   std::minstd_rand random(seed);
   std::string bytes(size, '\0');
   for (char& byte : bytes) byte = static_cast<char>(random() >> 8);

@@ -5,10 +5,13 @@
 
 #include "shapeline/base/errors.h"
 #include "shapeline/base/hash.h"
+#include "shapeline/base/url.h"
 
 namespace shapeline::internal {
 
-bool IsAbsolutePath(std::string_view path) { return path.starts_with('/'); }
+bool IsAbsolutePath(std::string_view path) {
+  return path.starts_with('/') || !SchemeOf(path).empty();
+}
 
 struct CellColumn::Cells final : Provenance {
   Cells(std::shared_ptr<const RowLines> lines, std::optional<std::string> root)

@@ -1,17 +1,18 @@
 #include "shapeline/io/internal/text/text_files.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <utility>
 
 #include "shapeline/storage/internal/glob.h"
+#include "shapeline/storage/internal/storage.h"
 
 namespace shapeline::internal {
 
 absl::StatusOr<TextFiles> TextFiles::Find(OpenContext& opening,
-                                          const std::string& pattern) {
-  if (pattern.empty()) return Invalid("the path is empty");
-  opening.index().NarrowCache(std::filesystem::absolute(pattern).string());
+                                          const std::string& given) {
+  if (given.empty()) return Invalid("the path is empty");
+  const std::string pattern = Storage::Current().HideSecrets(given);
+  opening.index().NarrowCache(AbsolutePath(pattern));
   if (pattern.find_first_of("*?[{") == std::string::npos) {
     const size_t name = pattern.rfind('/') + 1;
     return TextFiles{pattern.substr(0, name), {pattern.substr(name)}};
@@ -20,7 +21,7 @@ absl::StatusOr<TextFiles> TextFiles::Find(OpenContext& opening,
   opening.Count("hidden files and folders left out", listing.hidden);
   opening.Count("pipes, sockets and devices left out", listing.special_files);
   opening.Count("broken links left out", std::ssize(listing.broken_links));
-  return TextFiles{FixedPrefix(pattern), std::move(listing.paths)};
+  return TextFiles{std::move(listing.prefix), std::move(listing.paths)};
 }
 
 void RowLines::StartFile(std::string path) {

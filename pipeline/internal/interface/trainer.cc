@@ -6,6 +6,7 @@
 #include "shapeline/pipeline/internal/load/collate.h"
 #include "shapeline/pipeline/internal/load/epoch_reader.h"
 #include "shapeline/pipeline/internal/plan/layout.h"
+#include "shapeline/storage/internal/requests/scope.h"
 
 namespace shapeline::internal {
 
@@ -31,6 +32,7 @@ absl::StatusOr<Batch> LoaderAccess::Preview(const Loader& loader, int64_t epoch,
   if (epoch < 0 || step < 0 || step >= plan->StepsFrom(0)) {
     return absl::OutOfRangeError(Cat("epoch ", epoch, " has no step ", step));
   }
+  const StorageScope scope(loader.core_->storage);
   Scratch planning(Purpose::kPlan, plan->context());
   auto batch = std::make_shared<BatchData>();
   BatchData other_rank;

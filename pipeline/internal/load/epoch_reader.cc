@@ -16,7 +16,7 @@ Epoch::Item EpochReader::Next() {
   if (started_.ok() && steps_left_ == 0) return std::nullopt;
   Wait(std::nullopt);
   if (absl::Status ended = Check(); !ended.ok() || !next_) return ended;
-  --steps_left_;
+  if (--steps_left_ == 0) LeaveReadAhead();
   LoadedStep step = *std::move(next_);
   next_.reset();
   return Deliver(std::move(step));
@@ -52,9 +52,29 @@ absl::Status EpochReader::Start() {
         Lookahead(core_->options, *core_->spec).batches());
   }
   prefetcher_.Reset(std::make_unique<Prefetcher>(
-      plan_, state.consumed, core_->options, core_->pool,
-      static_cast<int>(core_->report.stage_times.size()), core_->ranges));
+      *core_, plan_, TakeReadAhead()));
   return absl::OkStatus();
+}
+
+std::shared_ptr<ReadAhead> EpochReader::TakeReadAhead() {
+  ProcessLocal<std::shared_ptr<ReadAhead>>& left = core_->read_ahead;
+  std::shared_ptr<ReadAhead> taken;
+  if (!left.forked() && left.get() != nullptr) taken = *left.get();
+  left.Reset(nullptr);
+  const int64_t consumed = core_->state.consumed;
+  if (taken != nullptr && consumed == 0 && taken->EnterNextEpoch(*plan_)) {
+    return taken;
+  }
+  return std::make_shared<ReadAhead>(core_->storage, plan_, consumed,
+                                     core_->ranges.closing());
+}
+
+void EpochReader::LeaveReadAhead() {
+  const std::shared_ptr<ReadAhead>& read_ahead = prefetcher_->read_ahead();
+  if (read_ahead->next_plan() == nullptr) return;
+  core_->last_plan = read_ahead->next_plan();
+  core_->read_ahead.Reset(
+      std::make_unique<std::shared_ptr<ReadAhead>>(read_ahead));
 }
 
 absl::Status EpochReader::Check() const {

@@ -27,6 +27,8 @@ class EpochReader {
 
  private:
   absl::Status Start();
+  std::shared_ptr<ReadAhead> TakeReadAhead();
+  void LeaveReadAhead();
   absl::Status Check() const;
   absl::StatusOr<Batch> Deliver(LoadedStep step);
 

@@ -13,6 +13,8 @@
 namespace shapeline::internal {
 
 class EpochReader;
+class ReadAhead;
+class Storage;
 struct Node;
 
 // What a Loader shares with the ranges that it hands out.
@@ -21,6 +23,8 @@ struct LoaderCore {
       const Node& root, LoaderOptions options);
 
   LoaderOptions options;
+  bool elastic = false;  // Whether threads may be added on slow storage.
+  std::shared_ptr<Storage> storage;
   std::shared_ptr<const Spec> spec;
   std::shared_ptr<const Records> records;
   Index index;
@@ -31,13 +35,16 @@ struct LoaderCore {
   BadRecords bad_records;
   RangeControl ranges;
   std::weak_ptr<EpochReader> newest_range;
+  // That of a range which has ended, and has gone on into the next epoch.
+  ProcessLocal<std::shared_ptr<ReadAhead>> read_ahead;
 
   // The plan of an epoch under the current seed. The last one is kept.
   absl::StatusOr<std::shared_ptr<const EpochPlan>> PlanOf(int64_t epoch);
-
- private:
-  std::shared_ptr<const EpochPlan> last_plan_;
+  std::shared_ptr<const EpochPlan> last_plan;
 };
+
+// Adds the counts and warnings of storage.
+void AddToReport(const Storage& storage, Report& report);
 
 // Checks the options, and fills in the number of threads.
 absl::StatusOr<LoaderOptions> Resolve(LoaderOptions options);

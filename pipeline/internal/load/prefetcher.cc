@@ -6,6 +6,8 @@
 #include "shapeline/base/errors.h"
 #include "shapeline/pipeline/internal/load/collate.h"
 #include "shapeline/pipeline/internal/load/load_run.h"
+#include "shapeline/storage/internal/storage.h"
+#include "shapeline/pipeline/internal/open/open_context.h"
 
 namespace shapeline::internal {
 
@@ -41,37 +43,43 @@ struct Prefetcher::Worker {
   std::optional<bool> loads_by_runs;
 };
 
-Prefetcher::Prefetcher(std::shared_ptr<const EpochPlan> plan, int64_t consumed,
-                       const LoaderOptions& options,
-                       std::shared_ptr<BatchPool> pool, int stages,
-                       RangeControl& control)
+Prefetcher::Prefetcher(LoaderCore& core, std::shared_ptr<const EpochPlan> plan,
+                       std::shared_ptr<ReadAhead> read_ahead)
     : plan_(std::move(plan)),
-      options_(options),
-      policy_(options),
-      lookahead_(options, plan_->spec()),
-      pool_(std::move(pool)),
-      next_consumed_(consumed),
-      stage_seconds_(stages),
-      on_close_(control.closing(), [this] { Cancel(); }),
-      threads_(options.threads) {
+      options_(core.options),
+      policy_(options_),
+      lookahead_(options_, plan_->spec()),
+      pool_(core.pool),
+      storage_(core.storage),
+      read_ahead_(std::move(read_ahead)),
+      control_(core.ranges),
+      next_consumed_(core.state.consumed),
+      stage_seconds_(core.report.stage_times.size()),
+      on_close_(control_.closing(), [this] { Cancel(); }),
+      threads_(std::max(options_.threads, core.elastic ? kMostWorkingThreads : 1)) {
   try {
-    for (int i = 0; i < options.threads; ++i) {
-      threads_.Submit([this, running = std::make_shared<RangeControl::Running>(
-                                 control)] { Work(); });
-    }
+    for (int i = 0; i < options_.threads; ++i) StartThread();
   } catch (...) {
     Cancel();
     throw;
   }
 }
 
+void Prefetcher::StartThread() {
+  if (started_threads_++ >= threads_.threads()) return;
+  threads_.Submit([this, running = std::make_shared<RangeControl::Running>(
+                             control_)] { Work(); });
+}
+
 Prefetcher::~Prefetcher() { Cancel(); }
 
 void Prefetcher::Cancel() {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   cancelled_ = true;
   work_.notify_all();
   ready_.notify_all();
+  lock.unlock();
+  stop_.request_stop();
 }
 
 std::optional<LoadedStep> Prefetcher::Next(const Deadline& deadline,
@@ -100,9 +108,17 @@ std::optional<LoadedStep> Prefetcher::Next(const Deadline& deadline,
 }
 
 void Prefetcher::Work() {
+  const StorageScope scope(storage_, stop_.get_token(), &read_ahead_->fetcher());
   Worker worker(*plan_, static_cast<int>(stage_seconds_.size()), cancelled_);
   std::unique_lock lock(mutex_);
   while (Job* job = FindJob(worker, lock)) {
+    if (!job->open && read_ahead_->active()) {
+      const int64_t first = FirstUnloaded();
+      lock.unlock();
+      read_ahead_->Advance(
+          first, job->consumed + std::ssize(job->steps) * plan_->stride());
+      lock.lock();
+    }
     job->open = true;
     ++job->workers;
     lock.unlock();
@@ -110,6 +126,7 @@ void Prefetcher::Work() {
     for (size_t task = job->next_task++; task < job->tasks.size();
          task = job->next_task++) {
       LoadTask(worker, job->tasks[task]);
+      if (std::exchange(scope.requests, 0) > 0) NoteUnplannedRead();
     }
     lock.lock();
     for (size_t i = 0; i < stage_seconds_.size(); ++i) {
@@ -128,6 +145,21 @@ void Prefetcher::Work() {
     ready_.notify_one();
     lock.lock();
   }
+}
+
+int64_t Prefetcher::FirstUnloaded() const {
+  return (*std::ranges::find(jobs_, false, &Job::done))->consumed;
+}
+
+void Prefetcher::NoteUnplannedRead() {
+  if (!storage_->client().slow()) return;
+  // Read-ahead needs some requests to notice that storage is slow.
+  if (!read_ahead_->Wake() || started_threads_ >= threads_.threads()) return;
+  // What the plan cannot name is overlapped by threads.
+  Guard([this] {
+    StartThread();
+    return absl::OkStatus();
+  }).IgnoreError();
 }
 
 Prefetcher::Job* Prefetcher::FindJob(Worker& worker,

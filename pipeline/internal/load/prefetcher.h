@@ -15,7 +15,9 @@
 
 #include "shapeline/base/thread_pool.h"
 #include "shapeline/pipeline/internal/load/batch_pool.h"
+#include "shapeline/pipeline/internal/load/loader_core.h"
 #include "shapeline/pipeline/internal/load/range_control.h"
+#include "shapeline/pipeline/internal/load/read_ahead.h"
 #include "shapeline/pipeline/internal/plan/epoch_plan.h"
 #include "shapeline/pipeline/internal/records/bad_records.h"
 #include "shapeline/pipeline/loader_options.h"
@@ -50,9 +52,9 @@ struct Lookahead {
 // oldest batch that has rows left, or else starts the next.
 class Prefetcher {
  public:
-  Prefetcher(std::shared_ptr<const EpochPlan> plan, int64_t consumed,
-             const LoaderOptions& options, std::shared_ptr<BatchPool> pool,
-             int stages, RangeControl& control);
+  // It starts from the state of `core`, which must outlive it.
+  Prefetcher(LoaderCore& core, std::shared_ptr<const EpochPlan> plan,
+             std::shared_ptr<ReadAhead> read_ahead);
 
   // Waits for at most one record on each thread.
   ~Prefetcher();
@@ -61,6 +63,8 @@ class Prefetcher {
   // the deadline, or once the loader is closed. It adds the time spent in each
   // stage, and its own, to `report`.
   std::optional<LoadedStep> Next(const Deadline& deadline, Report& report);
+
+  const std::shared_ptr<ReadAhead>& read_ahead() const { return read_ahead_; }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -86,12 +90,15 @@ class Prefetcher {
 
   void Cancel();
   void Work();
-  // These four are called with the lock.
+  void StartThread();
+  // These five are called with the lock.
+  int64_t FirstUnloaded() const;
   Job* FindJob(Worker& worker, std::unique_lock<std::mutex>& lock);
   std::unique_ptr<Job> ClaimSteps();
   Job* JobToHelp(size_t most_steps) const;
   void AdaptJobSize(const Job& job);
 
+  void NoteUnplannedRead();
   void PlanJob(Worker& worker, Job& job);
   void AllocateJob(Job& job) const;
   void LoadTask(Worker& worker, const Task& task);
@@ -102,6 +109,11 @@ class Prefetcher {
   const BadRecords policy_;  // The consumer does the counting.
   const Lookahead lookahead_;
   const std::shared_ptr<BatchPool> pool_;
+  const std::shared_ptr<Storage> storage_;
+  const std::shared_ptr<ReadAhead> read_ahead_;
+  RangeControl& control_;
+  std::stop_source stop_;  // For those who wait for storage.
+  std::atomic<int> started_threads_ = 0;
 
   // The consumer's own.
   std::unique_ptr<Job> delivering_;

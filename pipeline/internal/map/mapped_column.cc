@@ -8,6 +8,7 @@
 #include "shapeline/pipeline/internal/map/mapped_provenance.h"
 #include "shapeline/pipeline/internal/map/run_mapper.h"
 #include "shapeline/pipeline/internal/records/record_cache.h"
+#include "shapeline/storage/internal/requests/scope.h"
 
 namespace shapeline::internal {
 namespace {
@@ -101,7 +102,7 @@ class OutputColumn final : public Column {
     const auto input = [&](int index) {
       return WindowInput(*mapping.inputs()[index], scratch, visit);
     };
-    absl::StatusOr<bool> filled = Guard([&] {
+    const auto fill = [&] {
       return state.caller.window_kernel()->FillWindow(
           {{mapping.InputOf(output), scratch, visit},
            state.extents[output],
@@ -109,7 +110,11 @@ class OutputColumn final : public Column {
            input,
            mapping.Draws(scratch, visit)},
           window, out);
-    });
+    };
+    absl::StatusOr<bool> filled =
+        mapping.op().traits().opens_path
+            ? OrStorageFailure([&] { return Guard(fill); })
+            : Guard(fill);
     if (!filled.ok()) return mapping.Attribute(filled.status(), scratch, visit);
     return filled;
   }

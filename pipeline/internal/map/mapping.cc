@@ -122,14 +122,44 @@ void Mapping::ListFiles(Scratch& scratch, const Visit& visit, Interval interval,
                         FileList& list) const {
   if (!list.FirstCall(this, scratch, visit, interval)) return;
   const WindowKernel* kernel = StateIn(scratch).caller.window_kernel();
+  const bool narrowed = list.narrowed;
+  const bool part = narrowed || interval.end != kUnbounded;
+  list.narrowed = kernel != nullptr && (part || kernel->Narrows());
   interval = kernel != nullptr ? kernel->InputInterval(interval) : Interval();
   for (size_t i = 0; i < inputs_.size(); ++i) {
+    const size_t reads = list.reads != nullptr ? list.reads->size() : 0;
     inputs_[i]->provenance()->ListFiles(scratch, visit, interval, list);
     if (i > 0 || !op_->traits().opens_path) continue;
+    // Read-ahead would wait for a path that is itself in a file.
+    if (list.reads != nullptr && list.reads->size() > reads) continue;
     // A failure here lists files again, but only of the stages before this one.
-    const absl::StatusOr<TensorRef> path = inputs_[0]->Get(scratch, visit);
-    if (path.ok()) list.files.push_back(path->As<std::string>()());
+    const absl::StatusOr<TensorRef> value = inputs_[0]->Get(scratch, visit);
+    if (!value.ok()) continue;
+    const std::string& path = value->As<std::string>()();
+    if (list.reads == nullptr) {
+      list.files.push_back(path);
+    } else {
+      list.reads->push_back({path, 0, BytesToFetch(scratch, visit, part)});
+    }
   }
+  list.narrowed = narrowed;
+}
+
+int64_t Mapping::BytesToFetch(Scratch& scratch, const Visit& visit,
+                              bool part) const {
+  // Only its decoder knows where a part of a long file is. A short file comes
+  // whole, which costs less than a second request.
+  constexpr int64_t kMostValuesOfShortFile = 1 << 20;
+  constexpr int64_t kHeadBytes = 256 << 10;
+  const WindowKernel* kernel = StateIn(scratch).caller.window_kernel();
+  if (kernel == nullptr || Measured(visit) == nullptr || !Seeks(visit)) {
+    return FileRange::kWholeFile;
+  }
+  const bool seeks =
+      kernel->ReadsSegment() ||
+      (part && Extents(scratch, visit, 0).value_or(Shape()).elements() >
+                   kMostValuesOfShortFile);
+  return seeks ? kHeadBytes : FileRange::kWholeFile;
 }
 
 absl::Status Mapping::Attribute(const absl::Status& error, Scratch& scratch,

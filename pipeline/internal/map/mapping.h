@@ -97,6 +97,9 @@ class Mapping {
                          const Visit& visit) const;
 
  private:
+  // From the start of the file that the op opens.
+  int64_t BytesToFetch(Scratch& scratch, const Visit& visit, bool part) const;
+
   // Null unless the op is measured.
   const int64_t* Measured(const Visit& visit) const {
     return measured_.bytes.empty()

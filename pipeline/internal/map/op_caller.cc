@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "shapeline/base/errors.h"
+#include "shapeline/storage/internal/requests/scope.h"
 
 namespace shapeline::internal {
 namespace {
@@ -96,11 +97,15 @@ void OpCaller::MakeKernel() {
 
 inline absl::Status OpCaller::Call(Counts* measuring) {
   ++calls_;
-  absl::Status status = Guard([&] {
-    if (kernel_ == nullptr) MakeKernel();
-    return measuring != nullptr ? kernel_->Measure(*this, *measuring)
-                                : kernel_->Run(*this);
-  });
+  const auto call = [&] {
+    return Guard([&] {
+      if (kernel_ == nullptr) MakeKernel();
+      return measuring != nullptr ? kernel_->Measure(*this, *measuring)
+                                  : kernel_->Run(*this);
+    });
+  };
+  absl::Status status =
+      op_.traits().opens_path ? OrStorageFailure(call) : call();
   if (!status.ok() || !misuse_.ok()) status = Explain(std::move(status));
   return status;
 }

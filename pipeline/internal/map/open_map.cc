@@ -45,6 +45,22 @@ absl::Status MeasureOne(const Mapping& mapping, OpenWorker& worker,
   return absl::OkStatus();
 }
 
+// Nothing unless the op opens a path, and its other inputs are small.
+FileInputs FileInputsOf(const Mapping& mapping) {
+  if (!mapping.op().traits().opens_path ||
+      std::ranges::any_of(mapping.op().inputs(), [](const FieldSpec& field) {
+        return field.rank() > 0;
+      })) {
+    return {};
+  }
+  return [&mapping](OpenWorker& worker,
+                    int64_t id) -> absl::StatusOr<absl::Span<const TensorRef>> {
+    Mapping::State& state = mapping.StateIn(worker.load);
+    SL_RETURN_IF_ERROR(mapping.Prepare(worker.load, {id}, state));
+    return state.caller.inputs;
+  };
+}
+
 // Marks in `dropped`, by id, the records that the op drops.
 absl::StatusOr<RecordErrors> CheckAll(OpenContext& context,
                                       const Mapping& mapping,
@@ -91,7 +107,7 @@ absl::StatusOr<Records> OpenMap(OpenContext& context,
       return MeasureOne(*mapping, worker, {id}, words);
     };
     SL_ASSIGN_OR_RETURN(Measurements measured,
-                        Measure(context, mapping->measured_words(), measure));
+                        Measure(context, mapping->measured_words(), measure, FileInputsOf(*mapping)));
     records.fingerprint = HashOf(records.fingerprint, measured.table.bytes);
     mapping->set_measured(std::move(measured.table));
     errors = std::move(measured.errors);

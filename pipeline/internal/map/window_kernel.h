@@ -67,6 +67,10 @@ class WindowKernel : public Kernel {
   // costs no more than its share of the whole.
   virtual bool Seeks() const { return false; }
 
+  // Of an op that opens a path: whether even a whole output may be a small part
+  // of the file.
+  virtual bool ReadsSegment() const { return false; }
+
   // For an output that is, in every record, the same part of a dense input.
   virtual std::optional<Placement> Within(const FieldSpec& /*input*/,
                                           const FieldSpec& /*output*/,

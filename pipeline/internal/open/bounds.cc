@@ -25,7 +25,7 @@ absl::StatusOr<Bounds> FindBounds(OpenContext& context, const Records& records,
                                   int field) {
   const Column& column = *records.columns[field];
   struct alignas(64) PerThread : Bounds {};
-  std::vector<PerThread> found(context.options().threads);
+  std::vector<PerThread> found(context.threads());
   // A record without extents fails again, with its message, when it loads.
   const auto widen = [&](OpenWorker& worker, int64_t id) {
     Bounds one;

@@ -3,12 +3,15 @@
 #include "absl/strings/str_format.h"
 #include "shapeline/base/errors.h"
 #include "shapeline/base/hash.h"
+#include "shapeline/base/prune_folder.h"
+#include "shapeline/storage/internal/storage.h"
 
 namespace shapeline::internal {
 
 absl::StatusOr<IndexStore> IndexStore::Create(const LoaderOptions& options) {
   IndexStore store;
   store.cache_ = options.index_cache;
+  store.cache_bytes_ = options.index_cache_bytes;
   if (const std::string& path = options.trusted_index; !path.empty()) {
     absl::StatusOr<Index> index = ReadIndex(path);
     SL_RETURN_IF_ERROR(
@@ -34,8 +37,12 @@ const Section* IndexStore::FindTrusted(uint64_t key) const {
 std::optional<Section> IndexStore::ReadCache(uint64_t key,
                                              uint64_t variant) const {
   if (!has_cache()) return std::nullopt;
-  absl::StatusOr<Index> cached = ReadIndex(CachePath(key, variant));
+  // The cache is no part of the corpus, or of what is counted for that.
+  const StorageScope local(std::make_shared<Storage>(StorageOptions()));
+  const std::filesystem::path path = CachePath(key, variant);
+  absl::StatusOr<Index> cached = ReadIndex(path);
   if (!cached.ok() || !cached->contains(key)) return std::nullopt;
+  MarkUsed(path);
   return std::move(cached->at(key));
 }
 
@@ -44,6 +51,10 @@ void IndexStore::WriteCache(uint64_t key, uint64_t variant,
   std::error_code ignored;
   std::filesystem::create_directories(cache_, ignored);
   WriteIndex(CachePath(key, variant), {{key, section}}).IgnoreError();
+}
+
+void IndexStore::PruneCache() const {
+  if (has_cache()) PruneFolder(cache_, ".index", cache_bytes_);
 }
 
 std::filesystem::path IndexStore::CachePath(uint64_t key,

@@ -35,6 +35,7 @@ class IndexStore {
   bool has_cache() const { return !cache_.empty(); }
   std::optional<Section> ReadCache(uint64_t key, uint64_t variant) const;
   void WriteCache(uint64_t key, uint64_t variant, const Section& section) const;
+  void PruneCache() const;
 
   // For SaveIndex.
   void Keep(uint64_t key, Section section) { kept_[key] = std::move(section); }
@@ -44,6 +45,7 @@ class IndexStore {
   std::filesystem::path CachePath(uint64_t key, uint64_t variant) const;
 
   std::string cache_;
+  int64_t cache_bytes_ = 0;
   uint64_t scope_ = 0;
   Index trusted_;
   Index kept_;

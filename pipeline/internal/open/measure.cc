@@ -7,12 +7,14 @@
 
 #include "shapeline/base/hash.h"
 #include "shapeline/storage/internal/file_log.h"
+#include "shapeline/pipeline/internal/open/file_rows.h"
+#include "shapeline/storage/internal/storage.h"
 
 namespace shapeline::internal {
 namespace {
 
 // The parts of a section. Format version 1 ends before kHashes, and only the
-// cache has the last two.
+// cache has those after it.
 enum Part : uint8_t {
   kTable,
   kBadIds,
@@ -21,7 +23,8 @@ enum Part : uint8_t {
   kCountEnds,
   kHashes,
   kFilePaths,
-  kFileStamp
+  kFileStamp,
+  kFileRows
 };
 
 uint64_t Variant(const StageHashes& hashes) {
@@ -45,7 +48,7 @@ Section Pack(uint64_t stamp, const StageHashes& hashes,
            Blob::Of(std::vector{Variant(hashes)})}};
 }
 
-Section WithFiles(Section section, const std::vector<FileLog>& logs) {
+Section WithFiles(Section section, const std::vector<FileLog>& logs, const FileRows& rows) {
   std::vector<char> paths;
   uint64_t stamp = 0;
   for (const FileLog& log : logs) {
@@ -54,6 +57,7 @@ Section WithFiles(Section section, const std::vector<FileLog>& logs) {
   }
   section.parts.push_back(Blob::Of(std::move(paths)));
   section.parts.push_back(Blob::Of(std::vector{stamp}));
+  section.parts.push_back(rows.Encode());
   return section;
 }
 
@@ -79,12 +83,16 @@ bool FilesAreUnchanged(OpenContext& context, const Section& section) {
     rest.remove_prefix(std::min(paths.back().size() + 1, rest.size()));
   }
   std::atomic<uint64_t> stamp = 0;
-  context.ForEachRun(std::ssize(paths), [&](int, Interval run) {
-    for (int64_t i = run.begin; i < run.end; ++i) {
-      stamp += FileStamp(std::string(paths[i]));
-    }
-    return true;
-  });
+  const auto add = [&](int, Interval run) {
+    return Guard([&] {
+             for (int64_t i = run.begin; i < run.end; ++i) {
+               stamp += Storage::Current().Stamp(std::string(paths[i]));
+             }
+             return absl::OkStatus();
+           })
+        .ok();
+  };
+  context.ForEachRun(std::ssize(paths), context.threads(kMostAskingThreads), add);
   return HoldsWord(section.parts[kFileStamp], stamp);
 }
 
@@ -100,8 +108,9 @@ bool FilesAreMissing(OpenContext& context, const Section& section,
          }));
 }
 
+// Sets `old_rows` if the cache has some, even where it has no section that fits.
 std::optional<Section> FindSection(OpenContext& context, uint64_t stamp,
-                                   int64_t width, MeasureRecord measure) {
+                                   int64_t width, MeasureRecord measure, Blob& old_rows) {
   const uint64_t key = context.section_key();
   const Section* trusted = context.index().FindTrusted(key);
   if (trusted != nullptr && Fits(*trusted, stamp, context.hashes())) {
@@ -120,6 +129,9 @@ std::optional<Section> FindSection(OpenContext& context, uint64_t stamp,
   }
   std::optional<Section> cached =
       context.index().ReadCache(key, Variant(context.hashes()));
+  if (cached && cached->parts.size() > kFileRows) {
+    old_rows = cached->parts[kFileRows];
+  }
   if (!cached || !Fits(*cached, stamp, context.hashes()) ||
       !FilesAreUnchanged(context, *cached)) {
     return std::nullopt;
@@ -153,12 +165,13 @@ std::optional<Measurements> Unpack(OpenContext& context, const Section& section,
 }  // namespace
 
 absl::StatusOr<Measurements> Measure(OpenContext& context, int64_t width,
-                                     MeasureRecord measure) {
+                                     MeasureRecord measure, const FileInputs& file_inputs) {
   const Records& input = context.input();
   IndexStore& index = context.index();
   const bool storable = !context.node().lineage.unversioned;
   const uint64_t stamp = HashOf(input.fingerprint, input.count, width);
-  if (auto section = storable ? FindSection(context, stamp, width, measure)
+  Blob old_rows;
+  if (auto section = storable ? FindSection(context, stamp, width, measure, old_rows)
                               : std::nullopt) {
     if (auto measured = Unpack(context, *section, width, measure)) {
       index.Keep(context.section_key(), *std::move(section));
@@ -167,15 +180,20 @@ absl::StatusOr<Measurements> Measure(OpenContext& context, int64_t width,
   }
   std::vector<int64_t> table(input.count * width);
   Counts counts;
-  std::vector<FileLog> logs(
-      storable && index.has_cache() ? context.options().threads : 0);
+  const int threads =
+      context.threads(file_inputs ? kMostAskingThreads : kMostWorkingThreads);
+  std::vector<FileLog> logs(storable && index.has_cache() ? threads : 0);
+  FileRows rows(old_rows, threads);
   const auto measure_one = [&](OpenWorker& worker, int64_t id) {
-    return measure(worker, id,
-                   absl::MakeSpan(table).subspan(id * width, width));
+    const auto words = absl::MakeSpan(table).subspan(id * width, width);
+    const auto anew = [&] { return measure(worker, id, words); };
+    if (logs.empty() || !file_inputs) return anew();
+    SL_ASSIGN_OR_RETURN(const auto inputs, file_inputs(worker, id));
+    return rows.FindOrMeasure(worker, inputs, words, anew);
   };
   SL_ASSIGN_OR_RETURN(
       RecordErrors errors,
-      context.ForEach(input, measure_one, counts, absl::MakeSpan(logs)));
+      context.ForEach(input, measure_one, threads, counts, absl::MakeSpan(logs)));
   context.Count(counts);
   Measurements measured = {Blob::Of(std::move(table)), std::move(errors)};
   if (!storable) return measured;
@@ -183,7 +201,7 @@ absl::StatusOr<Measurements> Measure(OpenContext& context, int64_t width,
   index.Keep(context.section_key(), section);
   if (index.has_cache()) {
     index.WriteCache(context.section_key(), Variant(context.hashes()),
-                     WithFiles(section, logs));
+                     WithFiles(section, logs, rows));
   }
   return measured;
 }

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <atomic>
-#include <deque>
 #include <exception>
 #include <utility>
 
 #include "shapeline/pipeline/internal/records/record_names.h"
+#include "shapeline/storage/internal/parallel.h"
 
 namespace shapeline::internal {
 
@@ -22,28 +22,36 @@ OpenContext::OpenContext(OpenState& state, const Node& node,
       epoch_(std::make_shared<EpochContext>(state.options.seed)),
       worker_(epoch_) {}
 
+int OpenContext::threads(int most) const {
+  return std::max(state_.pool.threads(), state_.elastic ? most : 1);
+}
+
 absl::StatusOr<RecordErrors> OpenContext::ForEach(const Records& records,
                                                   Check check) {
   Counts counts;
-  absl::StatusOr<RecordErrors> errors = ForEach(records, check, counts, {});
+  absl::StatusOr<RecordErrors> errors = ForEach(records, check, threads(), counts, {});
   Count(counts);
   return errors;
 }
 
 absl::StatusOr<RecordErrors> OpenContext::ForEach(const Records& records,
-                                                  Check check, Counts& counts,
+                                                  Check check, int threads, Counts& counts,
                                                   absl::Span<FileLog> logs) {
-  const int threads = state_.pool.threads();
-  std::deque<OpenWorker> workers;
-  for (int i = 0; i < threads; ++i) {
-    workers.emplace_back(epoch_, logs.empty() ? nullptr : &logs[i]).index = i;
-  }
+  std::vector<std::unique_ptr<OpenWorker>> workers(threads);
   std::vector<RecordErrors> found(threads);
   std::vector<RecordErrors> fatal(threads);
   std::atomic<bool> stopped = false;
-  ForEachRun(records.count, [&](int thread, Interval run) {
+  ForEachRun(records.count, threads, [&](int thread, Interval run) {
+    std::unique_ptr<OpenWorker>& worker = workers[thread];
     for (int64_t id = run.begin; id < run.end && !stopped; ++id) {
-      absl::Status status = Guard([&] { return check(workers[thread], id); });
+      absl::Status status = Guard([&] {
+        if (worker == nullptr) {
+          worker = std::make_unique<OpenWorker>(
+              epoch_, logs.empty() ? nullptr : &logs[thread]);
+          worker->index = thread;
+        }
+        return check(*worker, id);
+      });
       if (status.ok()) continue;
       const bool is_fatal = state_.bad_records.IsFatal(status);
       (is_fatal ? fatal : found)[thread].emplace(id, std::move(status));
@@ -54,7 +62,8 @@ absl::StatusOr<RecordErrors> OpenContext::ForEach(const Records& records,
   for (int thread = 0; thread < threads; ++thread) {
     if (thread > 0) found[0].merge(found[thread]);
     if (thread > 0) fatal[0].merge(fatal[thread]);
-    for (const auto& [what, total] : workers[thread].counts.totals()) {
+    if (workers[thread] == nullptr) continue;
+    for (const auto& [what, total] : workers[thread]->counts.totals()) {
       counts.Add(what, total);
     }
   }
@@ -64,24 +73,23 @@ absl::StatusOr<RecordErrors> OpenContext::ForEach(const Records& records,
                     [&] { return Name(records, first.first); });
 }
 
-void OpenContext::ForEachRun(int64_t count,
+void OpenContext::ForEachRun(int64_t count, int threads,
                              absl::FunctionRef<bool(int, Interval)> body) {
-  const int64_t run =
-      std::clamp<int64_t>(count / 64 / state_.pool.threads(), 1, 4096);
   std::atomic<int64_t> done = 0;
   std::atomic<bool> stopped = false;
   std::exception_ptr thrown;
-  state_.pool.ForEach((count + run - 1) / run, [&](int64_t task, int thread) {
-    const Interval ids = {task * run, std::min(count, (task + 1) * run)};
-    if (stopped || !body(thread, ids)) return stopped.store(true);
-    const int64_t so_far = done += ids.end - ids.begin;
+  const auto run = [&](int thread, int64_t begin, int64_t end) {
+    if (!body(thread, {begin, end})) stopped = true;
+    const int64_t so_far = done += end - begin;
     try {
-      if (thread == 0 && so_far < count) ReportProgress(so_far, count);
+      if (thread == 0 && !stopped && so_far < count) ReportProgress(so_far, count);
     } catch (...) {  // The pool cannot pass it on.
       thrown = std::current_exception();
       stopped = true;
     }
-  });
+    return !stopped;
+  };
+  ForEachRunOnStorage(state_.pool, threads, count, run);
   if (thrown) std::rethrow_exception(thrown);
   if (count > 0 && !stopped) ReportProgress(count, count);
 }

@@ -18,10 +18,17 @@
 
 namespace shapeline::internal {
 
+// How many threads may work on slow storage, and how many may only ask it for
+// headers and stamps.
+inline constexpr int kMostWorkingThreads = 32;
+inline constexpr int kMostAskingThreads = 256;
+
 // What all stages share during one Open.
 struct OpenState {
   const LoaderOptions& options;
   IndexStore index;
+  // Whether threads may be added to wait for slow storage.
+  bool elastic;
   ThreadPool pool{options.threads};
   BadRecords bad_records{options};
   Report report = {};
@@ -65,6 +72,9 @@ class OpenContext {
   IndexStore& index() { return state_.index; }
   uint64_t section_key() const { return section_key_; }
 
+  // How many threads a pass may come to, if it allows `most`.
+  int threads(int most = kMostWorkingThreads) const;
+
   // For work on the calling thread.
   OpenWorker& worker() { return worker_; }
 
@@ -73,14 +83,14 @@ class OpenContext {
   absl::StatusOr<RecordErrors> ForEach(const Records& records, Check check);
 
   // The same, but the counts go to `counts`; and the files that are read go to
-  // `logs`, if that has one for each thread.
+  // `logs`, if that has one for each of the `threads`.
   absl::StatusOr<RecordErrors> ForEach(const Records& records, Check check,
-                                       Counts& counts,
+                                       int threads, Counts& counts,
                                        absl::Span<FileLog> logs);
 
   // Calls `body` for runs of the numbers below `count`, on all threads, until
   // one returns false. It reports the progress, and `body` must not throw.
-  void ForEachRun(int64_t count,
+  void ForEachRun(int64_t count, int threads,
                   absl::FunctionRef<bool(int thread, Interval run)> body);
 
   // The records for which `keep`, called on all threads, is true. The others

@@ -8,6 +8,7 @@
 #include "shapeline/pipeline/internal/open/bounds.h"
 #include "shapeline/pipeline/internal/open/extents_table.h"
 #include "shapeline/pipeline/internal/open/open_context.h"
+#include "absl/cleanup/cleanup.h"
 
 namespace shapeline::internal {
 namespace {
@@ -126,9 +127,10 @@ class GraphOpener {
 }  // namespace
 
 absl::StatusOr<OpenedGraph> OpenGraph(const Node& root,
-                                      const LoaderOptions& options) {
+                                      const LoaderOptions& options, bool elastic) {
   SL_ASSIGN_OR_RETURN(IndexStore index, IndexStore::Create(options));
-  OpenState state = {options, std::move(index)};
+  OpenState state = {options, std::move(index), elastic};
+  const absl::Cleanup prune = [&] { state.index.PruneCache(); };
   return GraphOpener(root, state).Open();
 }
 

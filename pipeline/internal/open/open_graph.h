@@ -20,8 +20,8 @@ struct OpenedGraph {
 };
 
 // Opens each stage once, however many others use it. `options` have their
-// number of threads.
+// number of threads, and it runs in a StorageScope.
 absl::StatusOr<OpenedGraph> OpenGraph(const Node& root,
-                                      const LoaderOptions& options);
+                                      const LoaderOptions& options, bool elastic);
 
 }  // namespace shapeline::internal

@@ -10,6 +10,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "shapeline/base/hash.h"
 #include "shapeline/pipeline/internal/plan/permutation.h"
+#include "shapeline/pipeline/internal/plan/local_order.h"
 
 namespace shapeline::internal {
 namespace {
@@ -45,7 +46,47 @@ class BucketSchedule final : public Schedule {
         order_(records.order),
         epoch_(epoch),
         key_(HashOf(scratch.seed(), stage_seed, epoch)) {
-    std::vector<Item> items = ReadLengths(records, scratch);
+    OrderWindows windows = order_->Windows(scratch, epoch);
+    streams_ = windows.streams;
+    // Without windows all records are sorted together, so their order is moot.
+    visited_ = streams_ > 0 ? order_.get() : &order_->Unshuffled();
+    if (streams_ == 0) windows.positions.Add(visited_->Size(scratch, epoch));
+    positions_.reserve(windows.positions.total());
+    for (int64_t i = 0; i < windows.positions.pieces(); ++i) {
+      PackWindow(ReadLengths(records, scratch,
+                             {windows.positions.start(i),
+                              windows.positions.start(i + 1)}));
+      batches_.Add(size() - batches_.total());
+      most_batches_ = std::max(most_batches_, batches_.size(i));
+    }
+  }
+
+  int64_t streams() const { return streams_; }
+  int64_t most_batches_of_window() const { return most_batches_; }
+
+  int64_t size() const override { return std::ssize(groups_); }
+
+  void Rows(Scratch& scratch, int64_t batch, RowPlan& plan) const override {
+    const auto [window, within] = batches_.Find(batch);
+    const Group& group =
+        groups_[batches_.start(window) +
+                Permute(within, batches_.size(window),
+                        streams_ > 0 ? HashOf(key_, window) : key_)];
+    for (int64_t i = group.begin; i < group.end; ++i) {
+      plan.visits.push_back(visited_->At(scratch, epoch_, positions_[i]));
+    }
+    if (streams_ > 0) plan.windows.assign(plan.visits.size(), window);
+    plan.rows = group.rows;
+    for (size_t i = 0; i < bucketing_.axes.size(); ++i) {
+      const BucketAxis& axis = bucketing_.axes[i];
+      if (group.forced[i] != kAny && axis.variable != 0) {
+        plan.forced.push_back({axis.variable, group.forced[i] / axis.multiple});
+      }
+    }
+  }
+
+ private:
+  void PackWindow(std::vector<Item> items) {
     const auto overlong = [this](const Item& item) {
       return RowsFor(item.lengths) == 0;
     };
@@ -60,7 +101,6 @@ class BucketSchedule final : public Schedule {
     } else {
       PackBuckets(items);
     }
-    positions_.reserve(items.size() + alone.size());
     for (const Item& item : items) positions_.push_back(item.position);
     for (const int64_t position : alone) {
       groups_.push_back({std::ssize(positions_), std::ssize(positions_) + 1});
@@ -68,37 +108,19 @@ class BucketSchedule final : public Schedule {
     }
   }
 
-  int64_t size() const override { return std::ssize(groups_); }
-
-  void Rows(Scratch& scratch, int64_t batch, RowPlan& plan) const override {
-    const Group& group = groups_[Permute(batch, size(), key_)];
-    for (int64_t i = group.begin; i < group.end; ++i) {
-      plan.visits.push_back(
-          order_->Unshuffled().At(scratch, epoch_, positions_[i]));
-    }
-    plan.rows = group.rows;
-    for (size_t i = 0; i < bucketing_.axes.size(); ++i) {
-      const BucketAxis& axis = bucketing_.axes[i];
-      if (group.forced[i] != kAny && axis.variable != 0) {
-        plan.forced.push_back({axis.variable, group.forced[i] / axis.multiple});
-      }
-    }
-  }
-
- private:
-  std::vector<Item> ReadLengths(const Records& records,
-                                Scratch& scratch) const {
-    const Order& order = order_->Unshuffled();
-    std::vector<Item> items(order.Size(scratch, epoch_));
-    for (int64_t position = 0; position < std::ssize(items); ++position) {
-      const Visit visit = order.At(scratch, epoch_, position);
-      items[position].position = position;
+  std::vector<Item> ReadLengths(const Records& records, Scratch& scratch,
+                                Interval positions) const {
+    std::vector<Item> items(positions.end - positions.begin);
+    for (int64_t position = positions.begin; position < positions.end; ++position) {
+      const Visit visit = visited_->At(scratch, epoch_, position);
+      Item& item = items[position - positions.begin];
+      item.position = position;
       for (size_t i = 0; i < bucketing_.axes.size(); ++i) {
         const BucketAxis& axis = bucketing_.axes[i];
         // A record without extents is reported when it loads.
         const auto extents =
             records.columns[axis.field]->Extents(scratch, visit);
-        if (extents.ok()) items[position].lengths[i] = (*extents)[axis.axis];
+        if (extents.ok()) item.lengths[i] = (*extents)[axis.axis];
       }
     }
     return items;
@@ -233,6 +255,9 @@ class BucketSchedule final : public Schedule {
                         std::min(group.forced[1], items[i].lengths[1])};
       }
     }
+    // The items of this window will follow those of the others.
+    group.begin += std::ssize(positions_);
+    group.end += std::ssize(positions_);
     groups_.push_back(group);
   }
 
@@ -240,8 +265,12 @@ class BucketSchedule final : public Schedule {
   OrderPtr order_;
   uint64_t epoch_;
   uint64_t key_;
+  const Order* visited_ = nullptr;  // Whose positions these are.
   std::vector<int64_t> positions_;
   std::vector<Group> groups_;
+  Offsets batches_;  // Of each window.
+  int64_t streams_ = 0;
+  int64_t most_batches_ = 0;
 };
 
 }  // namespace
@@ -249,8 +278,9 @@ class BucketSchedule final : public Schedule {
 SchedulePtr ScheduleBuckets(const Bucketing& bucketing, const Records& records,
                             Scratch& scratch, uint64_t stage_seed,
                             uint64_t epoch) {
-  return std::make_shared<BucketSchedule>(bucketing, records, scratch,
+  const auto schedule = std::make_shared<BucketSchedule>(bucketing, records, scratch,
                                           stage_seed, epoch);
+  return InterleaveStreams(schedule, schedule->streams(), schedule->most_batches_of_window());
 }
 
 }  // namespace shapeline::internal

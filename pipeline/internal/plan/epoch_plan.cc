@@ -44,6 +44,12 @@ EpochPlan::EpochPlan(std::shared_ptr<const Spec> spec,
   schedule_ = batching.schedule(planning, start.epoch);
 }
 
+std::shared_ptr<const EpochPlan> EpochPlan::OfNextEpoch() const {
+  LoaderState start = start_;
+  ++start.epoch;
+  return std::make_shared<EpochPlan>(spec_, records_, start, rank_, ranks_);
+}
+
 int64_t EpochPlan::StepsFrom(int64_t consumed) const {
   return (std::max<int64_t>(schedule_->size() - consumed, 0) + stride() - 1) /
          stride();
@@ -51,10 +57,12 @@ int64_t EpochPlan::StepsFrom(int64_t consumed) const {
 
 void EpochPlan::LayOutStep(Scratch& planning, int64_t consumed,
                            BatchData& batch, BatchData& other) const {
-  LayOutShare(planning, consumed, rank_, batch);
+  PlanShare(planning, consumed, rank_, batch);
+  LayOut(planning, batch);
   for (int rank = 0; rank < ranks_; ++rank) {
     if (rank == rank_) continue;
-    LayOutShare(planning, consumed, rank, other);
+    PlanShare(planning, consumed, rank, other);
+    LayOut(planning, other);
     other.AddTotalsTo(batch);
   }
   batch.state = start_;
@@ -73,13 +81,14 @@ void EpochPlan::PlanRows(Scratch& planning, int64_t index,
   batch.plan.visits.clear();
   batch.plan.forced.clear();
   batch.plan.resets.clear();
+  batch.plan.windows.clear();
   batch.plan.rows = batch.plan.first_lane = 0;
   schedule_->Rows(planning, index, batch.plan);
   batch.plan.real_rows = std::ssize(batch.plan.visits);
   batch.plan.rows = std::max(batch.plan.rows, batch.plan.real_rows);
 }
 
-void EpochPlan::LayOutShare(Scratch& planning, int64_t consumed, int rank,
+void EpochPlan::PlanShare(Scratch& planning, int64_t consumed, int rank,
                             BatchData& batch) const {
   const int64_t index = lanes_ ? consumed : consumed + rank;
   PlanRows(planning, index % schedule_->size(), batch);
@@ -89,7 +98,6 @@ void EpochPlan::LayOutShare(Scratch& planning, int64_t consumed, int rank,
     batch.plan.visits.resize(1);
     batch.plan.real_rows = 0;
   }
-  LayOut(planning, batch);
 }
 
 }  // namespace shapeline::internal

@@ -16,7 +16,10 @@ class EpochPlan {
             std::shared_ptr<const Records> records, const LoaderState& start,
             int rank, int ranks);
 
+  std::shared_ptr<const EpochPlan> OfNextEpoch() const;
+
   const Spec& spec() const { return *spec_; }
+  const Records& records() const { return *records_; }
   const LoaderState& start() const { return start_; }
   const std::shared_ptr<EpochContext>& context() const { return context_; }
   const Schedule& schedule() const { return *schedule_; }
@@ -32,11 +35,16 @@ class EpochPlan {
   void LayOutStep(Scratch& planning, int64_t consumed, BatchData& batch,
                   BatchData& other) const;
 
+  // Sets `batch.plan` to the rows that this rank loads in a step.
+  void PlanShare(Scratch& planning, int64_t consumed, BatchData& batch) const {
+    PlanShare(planning, consumed, rank_, batch);
+  }
+
   // Sets `batch.plan` to all the rows of one of the schedule's batches.
   void PlanRows(Scratch& planning, int64_t index, BatchData& batch) const;
 
  private:
-  void LayOutShare(Scratch& planning, int64_t consumed, int rank,
+  void PlanShare(Scratch& planning, int64_t consumed, int rank,
                    BatchData& batch) const;
 
   std::shared_ptr<const Spec> spec_;

@@ -1,4 +1,5 @@
 #include "shapeline/pipeline/internal/plan/fixed_schedule.h"
+#include "shapeline/pipeline/internal/plan/local_order.h"
 
 #include <algorithm>
 #include <memory>
@@ -15,7 +16,19 @@ class FixedSchedule final : public Schedule {
         epoch_(epoch),
         records_(order_->Size(scratch, epoch)),
         rows_(rows),
-        remainder_(remainder) {}
+        remainder_(remainder),
+        windows_(order_->Windows(scratch, epoch)) {}
+
+  const OrderWindows& windows() const { return windows_; }
+
+  // The most batches that take rows from one window.
+  int64_t MostBatchesOfWindow() const {
+    int64_t most = 0;
+    for (int64_t i = 0; i < windows_.positions.pieces(); ++i) {
+      most = std::max(most, windows_.positions.size(i) / rows_ + 2);
+    }
+    return most;
+  }
 
   int64_t size() const override {
     const bool short_last =
@@ -28,6 +41,9 @@ class FixedSchedule final : public Schedule {
     plan.visits.resize(std::min(rows_, records_ - first));
     for (int64_t row = 0; row < std::ssize(plan.visits); ++row) {
       plan.visits[row].id = first + row;
+    }
+    for (size_t row = 0; windows_.streams > 0 && row < plan.visits.size(); ++row) {
+      plan.windows.push_back(windows_.positions.Find(plan.visits[row].id).piece);
     }
     order_->AtEach(scratch, epoch_, absl::MakeSpan(plan.visits));
     if (remainder_ == Remainder::kFill) plan.rows = rows_;
@@ -47,6 +63,7 @@ class FixedSchedule final : public Schedule {
   int64_t records_;
   int64_t rows_;
   Remainder remainder_;
+  OrderWindows windows_;
 };
 
 }  // namespace
@@ -56,8 +73,9 @@ Batching FixedBatching(std::string stage, OrderPtr order, int64_t size,
   return {.schedule =
               [order = std::move(order), size, remainder](Scratch& scratch,
                                                           uint64_t epoch) {
-                return std::make_shared<FixedSchedule>(scratch, order, epoch,
+                const auto schedule = std::make_shared<FixedSchedule>(scratch, order, epoch,
                                                        size, remainder);
+                return InterleaveStreams(schedule, schedule->windows().streams, schedule->MostBatchesOfWindow());
               },
           .stage = std::move(stage)};
 }

@@ -8,7 +8,7 @@
 namespace shapeline::internal {
 
 std::string Key::Name() const {
-  return index < 0 ? std::string(name) : std::to_string(index);
+  return index < 0 ? std::string(prefix).append(name) : std::to_string(index);
 }
 
 std::string Key::ToString() const {
@@ -24,7 +24,7 @@ uint64_t Key::Hash(int depth) const {
     text = {digits.data(),
             std::to_chars(digits.begin(), digits.end(), index).ptr};
   }
-  uint64_t hash = HashBytes(text);
+  uint64_t hash = prefix.empty() ? HashBytes(text) : HashBytes(Name());
   for (int i = 0; i < depth; ++i) hash = HashOf(hash, positions[i]);
   return hash;
 }

@@ -11,11 +11,12 @@
 
 namespace shapeline::internal {
 
-// A record's name. It borrows from its source, and never allocates.
+// A record's name. It borrows from its source.
 struct Key {
   std::string_view name = {};
   int64_t index = -1;    // Stands for the name, in decimal, unless negative.
   Shape positions = {};  // Within the named record, such as the frame.
+  std::string_view prefix = {};  // Of the name, where many records share one.
 
   std::string Name() const;
   std::string ToString() const;

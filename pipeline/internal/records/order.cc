@@ -52,6 +52,17 @@ class Expanded final : public Order {
     return visit;
   }
 
+  OrderWindows Windows(Scratch& scratch, uint64_t pass) const override {
+    const OrderWindows before = parents_->Windows(scratch, pass);
+    OrderWindows after = {.streams = before.streams};
+    for (int64_t i = 0; i < before.positions.pieces(); ++i) {
+      after.positions.Add(
+          Starts(scratch, pass).start(before.positions.start(i + 1)) -
+          after.positions.total());
+    }
+    return after;
+  }
+
   OrderPtr Expand(const Expansion& expansion) const override {
     if (!expansion_.kept || !expansion.kept) return Order::Expand(expansion);
     return parents_->Expand(Expansion::Keeping(

@@ -6,6 +6,7 @@
 
 #include "shapeline/pipeline/internal/records/scratch.h"
 #include "shapeline/pipeline/internal/records/selection.h"
+#include "shapeline/pipeline/internal/records/offsets.h"
 
 namespace shapeline::internal {
 
@@ -24,6 +25,12 @@ struct Expansion {
   SelectionPtr kept = nullptr;
 
   static Expansion Keeping(const SelectionPtr& kept);
+};
+
+// The windows of a shard-local order, as runs of positions.
+struct OrderWindows {
+  Offsets positions = {};
+  int64_t streams = 0;  // 0 if the order is not shard-local.
 };
 
 class Order;
@@ -50,6 +57,10 @@ class Order : public std::enable_shared_from_this<Order> {
 
   // The same visits, in whichever order is cheapest.
   virtual const Order& Unshuffled() const { return *this; }
+
+  virtual OrderWindows Windows(Scratch& /*scratch*/, uint64_t /*pass*/) const {
+    return {};
+  }
 
   // This order with each record replaced by its expansion.
   virtual OrderPtr Expand(const Expansion& expansion) const;

@@ -1,5 +1,5 @@
-// Where a column's values come from, and at what cost. Messages, Batch::sources
-// and the checks of Open ask this; loading does not.
+// Where a column's values come from, and at what cost. Messages, Batch::sources,
+// read-ahead and the checks of Open ask this; loading does not.
 #pragma once
 
 #include <cstdint>
@@ -12,6 +12,8 @@
 
 #include "shapeline/pipeline/internal/records/scratch.h"
 #include "shapeline/pipeline/internal/records/visit.h"
+#include "shapeline/base/url.h"
+#include "shapeline/storage/internal/requests/file_range.h"
 
 namespace shapeline::internal {
 
@@ -33,12 +35,17 @@ class FileList {
     std::set<std::string_view> seen;
     std::vector<std::string> distinct;
     for (const std::string& file : files) {
-      if (seen.insert(file).second) distinct.push_back(file);
+      if (seen.insert(file).second) distinct.push_back(Redacted(file));
     }
     return distinct;
   }
 
   std::vector<std::string> files;
+
+  // If it is set, it gets what loading the record would now read.
+  std::vector<FileRange>* reads = nullptr;
+  // Whether a later stage, such as a crop, wants only a part of the record.
+  bool narrowed = false;
 
  private:
   std::set<std::tuple<const void*, const Scratch*, int64_t, uint64_t, uint64_t,

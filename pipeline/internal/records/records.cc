@@ -36,6 +36,7 @@ struct SubsetKeys {
 void Records::Merge(const Records& other) {
   fingerprint = HashOf(fingerprint, other.fingerprint);
   skipped.insert(other.skipped.begin(), other.skipped.end());
+  if (windowed_by.empty()) windowed_by = other.windowed_by;
   sources = std::max(sources, other.sources);
 }
 

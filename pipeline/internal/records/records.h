@@ -39,8 +39,10 @@ struct Records {
   std::string emptied_by = {};
   // How many sources' parts are loaded in turns, if the order bounds that.
   int64_t sources = 0;
+  // The stage that asked for a shard-local order, if one did.
+  std::string windowed_by = {};
 
-  // Takes in the fingerprint, skipped records and sources of another branch.
+  // Takes in the fingerprint, skipped records and locality of another branch.
   void Merge(const Records& other);
 };
 

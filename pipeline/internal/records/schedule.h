@@ -29,6 +29,8 @@ struct RowPlan {
   std::vector<ForcedLength> forced;
   std::vector<uint8_t> resets;  // Only for lanes.
   int64_t first_lane = 0;
+  // Only in a shard-local order: the window of each visit.
+  std::vector<int64_t> windows;
 };
 
 // One epoch's list of batches.
@@ -40,6 +42,14 @@ class Schedule {
 
   // Fills `plan`, which is empty, with one visit or more.
   virtual void Rows(Scratch& scratch, int64_t batch, RowPlan& plan) const = 0;
+
+  // Of a shard-local order; otherwise zeros.
+  struct Locality {
+    int64_t streams = 0;
+    // The most batches from a stream's first use of a window to its last.
+    int64_t span = 0;
+  };
+  virtual Locality locality() const { return {}; }
 
   // What the epoch leaves out.
   virtual Counts dropped() const { return {}; }

@@ -1,0 +1,222 @@
+#include "shapeline/io/internal/shard_samples.h"
+
+#include <algorithm>
+#include <limits>
+#include <optional>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/ascii.h"
+#include "shapeline/base/hash.h"
+#include "shapeline/storage/internal/walker.h"
+
+namespace shapeline::internal {
+namespace {
+
+// The choices that stand for no extension.
+constexpr uint8_t kNoMember = 255;
+constexpr uint8_t kTwoMembers = 254;
+
+constexpr std::string_view kGzip = ".gz";
+
+// Where the extension's dot is, unless the member belongs to no sample.
+std::optional<size_t> FindExtension(const Member& member, ExtensionAt at) {
+  std::string_view name = member.name;
+  const std::string_view top = name.substr(0, name.find('/'));
+  if (member.kind == Member::kSpecial || name.starts_with('.') ||
+      name.find("/.") != std::string_view::npos ||
+      (top.starts_with("__") && top.ends_with("__"))) {
+    return std::nullopt;
+  }
+  const size_t first = name.find('.', name.rfind('/') + 1);
+  if (first == std::string_view::npos) return std::nullopt;
+  if (at == ExtensionAt::kFirstDot) return first;
+  if (name.ends_with(kGzip)) name.remove_suffix(kGzip.size());
+  return name.size() > first ? name.rfind('.') : first;
+}
+
+// How a field takes the members with some extension.
+struct Match {
+  size_t rank = std::numeric_limits<size_t>::max();  // The lowest is taken.
+  uint8_t choice = kNoMember;
+};
+
+// Works out the matches once for each spelling of an extension.
+class ExtensionMatcher {
+ public:
+  explicit ExtensionMatcher(const std::vector<ShardField>& fields)
+      : fields_(fields) {}
+
+  const std::vector<Match>& MatchesOf(std::string_view extension) {
+    const auto [entry, added] = matches_.try_emplace(std::string(extension));
+    if (added) {
+      for (const ShardField& field : fields_) {
+        entry->second.push_back(MatchOf(field, extension));
+      }
+    }
+    return entry->second;
+  }
+
+  const std::vector<std::string>& taken() const { return taken_; }
+
+ private:
+  Match MatchOf(const ShardField& field, std::string_view extension) {
+    const std::string lower =
+        absl::AsciiStrToLower(std::string(extension.substr(1)));
+    for (size_t i = 0; i < field.extensions.size(); ++i) {
+      if (lower == field.extensions[i]) return {2 * i, Take(extension)};
+      if (extension.ends_with(kGzip) &&
+          lower == Cat(field.extensions[i], kGzip)) {
+        // Storage unpacks a member that is named without its ".gz".
+        extension.remove_suffix(kGzip.size());
+        return {2 * i + 1, Take(extension)};
+      }
+    }
+    return {};
+  }
+
+  uint8_t Take(std::string_view extension) {
+    const size_t index = std::ranges::find(taken_, extension) - taken_.begin();
+    if (index == taken_.size() && index <= kTwoMembers) {
+      taken_.emplace_back(extension);
+    }
+    return static_cast<uint8_t>(index);
+  }
+
+  const std::vector<ShardField>& fields_;
+  absl::flat_hash_map<std::string, std::vector<Match>> matches_;
+  std::vector<std::string> taken_;
+};
+
+}  // namespace
+
+absl::StatusOr<ShardSamples> ShardSamples::Of(
+    const MemberTable& members, const ReadShardsOptions& options) {
+  const size_t fields = options.fields.size();
+  ExtensionMatcher matcher(options.fields);
+  std::vector<std::string> stems;
+  std::vector<std::pair<int64_t, size_t>> starts;  // An offset and its sample.
+  std::vector<Match> best;
+  // Names that begin alike are sorted together, so a sample can gain members
+  // for as long as its stem begins the current name.
+  std::vector<size_t> unfinished;
+  int64_t left_out = 0;
+  for (MemberTable::Cursor cursor(members); cursor.Next();) {
+    const Member& member = cursor.member();
+    const std::optional<size_t> dot =
+        FindExtension(member, options.extension_at);
+    if (!dot) {
+      ++left_out;
+      continue;
+    }
+    const std::string_view name = member.name;
+    const std::string_view stem = name.substr(0, *dot);
+    while (!unfinished.empty() && !name.starts_with(stems[unfinished.back()])) {
+      unfinished.pop_back();
+    }
+    const auto found = std::ranges::find_if(
+        unfinished, [&](size_t other) { return stems[other] == stem; });
+    const size_t sample = found != unfinished.end() ? *found : stems.size();
+    if (sample == stems.size()) {
+      unfinished.push_back(stems.size());
+      starts.emplace_back(member.offset, stems.size());
+      stems.emplace_back(stem);
+      best.resize(best.size() + fields);
+    }
+    starts[sample].first = std::min(starts[sample].first, member.offset);
+    const std::vector<Match>& matches = matcher.MatchesOf(name.substr(*dot));
+    for (size_t field = 0; field < fields; ++field) {
+      Match& kept = best[sample * fields + field];
+      if (matches[field].rank < kept.rank) {
+        kept = matches[field];
+      } else if (matches[field].rank == kept.rank && kept.choice != kNoMember) {
+        kept.choice = kTwoMembers;
+      }
+    }
+  }
+  if (matcher.taken().size() > kTwoMembers) {
+    return BadData("it spells the fields' extensions in more than ",
+                   int{kTwoMembers}, " ways");
+  }
+
+  std::ranges::sort(starts);
+  std::vector<std::string> ordered;
+  std::vector<uint8_t> choices;
+  ordered.reserve(stems.size());
+  choices.reserve(best.size());
+  for (const auto& [offset, sample] : starts) {
+    ordered.push_back(std::move(stems[sample]));
+    for (size_t field = 0; field < fields; ++field) {
+      choices.push_back(best[sample * fields + field].choice);
+    }
+  }
+  const StringTable names(ordered);
+  const StringTable extensions(matcher.taken());
+  return ShardSamples({names.text(), names.ends(), extensions.text(),
+                       extensions.ends(), Blob::Of(std::move(choices)),
+                       Blob::Of(std::vector{left_out})});
+}
+
+ShardSamples::ShardSamples(absl::Span<const Blob> parts)
+    : stems_(parts[0], parts[1]),
+      extensions_(parts[2], parts[3]),
+      choices_(parts[4]),
+      left_out_(parts[5]) {}
+
+std::vector<Blob> ShardSamples::parts() const {
+  return {stems_.text(),      stems_.ends(), extensions_.text(),
+          extensions_.ends(), choices_,      left_out_};
+}
+
+uint64_t ShardSamples::Fingerprint() const {
+  return HashOf(stems_.Fingerprint(), extensions_.Fingerprint(),
+                choices_.bytes);
+}
+
+std::string_view ShardSamples::choices(int64_t sample) const {
+  const size_t fields = choices_.bytes.size() / size();
+  return choices_.bytes.substr(sample * fields, fields);
+}
+
+bool ShardSamples::complete(int64_t sample) const {
+  return std::ranges::all_of(
+      choices(sample), [](uint8_t choice) { return choice < kTwoMembers; });
+}
+
+std::string_view ShardSamples::extension(int64_t sample, int field) const {
+  return extensions_[static_cast<uint8_t>(choices(sample)[field])];
+}
+
+absl::Status ShardSamples::Explain(int64_t sample, const MemberTable& members,
+                                   const ReadShardsOptions& options) const {
+  constexpr size_t kMostNamed = 8;
+  const std::string_view chosen = choices(sample);
+  const auto fault = std::ranges::find_if(
+      chosen, [](uint8_t choice) { return choice >= kTwoMembers; });
+  const ShardField& field = options.fields[fault - chosen.begin()];
+
+  const std::string start = Cat(stem(sample), '.');
+  std::vector<std::string> names;
+  bool fits_last_dot = false;
+  MemberTable::Cursor cursor(members);
+  const Member& member = cursor.member();
+  for (bool more = cursor.Seek(start);
+       more && member.name.starts_with(start) && names.size() < kMostNamed;
+       more = cursor.Next()) {
+    if (FindExtension(member, options.extension_at) != start.size() - 1) {
+      continue;
+    }
+    names.push_back(Quote(member.name));
+    fits_last_dot |= HasExtension(member.name, field.extensions);
+  }
+  const bool two = static_cast<uint8_t>(*fault) == kTwoMembers;
+  return BadData(
+      "the sample has ", two ? "two members" : "no member", " for ",
+      Quote(field.name), ", which takes ", Join(field.extensions, " or "),
+      "; it has ", Join(names, ", "),
+      !two && fits_last_dot && options.extension_at == ExtensionAt::kFirstDot
+          ? "; where names hold dots, set `extension_at` to kLastDot"
+          : "");
+}
+
+}  // namespace shapeline::internal

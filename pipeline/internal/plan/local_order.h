@@ -1,0 +1,24 @@
+// The shard-local order, which is part of the loader state's format. Records are
+// shuffled and batched a window at a time, and then the list of batches is cut
+// into streams that take turns. So a rank whose batches are all of some streams
+// has those streams' windows to itself.
+#pragma once
+
+#include <cstdint>
+
+#include "shapeline/pipeline/internal/records/order.h"
+#include "shapeline/pipeline/internal/records/schedule.h"
+
+namespace shapeline::internal {
+
+// Cuts `input` into runs, deals those at random to windows of at most `window`
+// records, and shuffles each window.
+OrderPtr ShuffleInWindows(OrderPtr input, int64_t window, int64_t streams,
+                          uint64_t stage_seed);
+
+// `by_window` lists its batches a window at a time, with at most `most_batches`
+// from each. Without streams it is returned as it is.
+SchedulePtr InterleaveStreams(SchedulePtr by_window, int64_t streams,
+                              int64_t most_batches);
+
+}  // namespace shapeline::internal
