@@ -17,6 +17,7 @@
 #include "shapeline/io/decode_audio.h"
 #include "shapeline/io/decode_image.h"
 #include "shapeline/io/writers.h"
+#include "shapeline/storage/byte_source.h"
 
 namespace shapeline::cli {
 namespace {
@@ -147,12 +148,13 @@ std::map<std::string, DType> NpyTypes() {
 absl::StatusOr<Json> Decode(const DecodeFlags& flags) {
   const FileKind kind = KindOf(flags.file);
   if (kind == FileKind::kText || kind == FileKind::kOther) {
-    std::error_code error;
+    const absl::Status opened = OpenFile(flags.file).status();
     return absl::DataLossError(absl::StrCat(
         "\"", flags.file, "\": ",
-        std::filesystem::exists(flags.file, error)
+        opened.ok()
             ? "expected audio, a PNG, a JPEG, a WebP, or an .npy or .npz file"
-            : "there is no such file"));
+        : absl::IsNotFound(opened) ? "there is no such file"
+                                   : opened.message()));
   }
   if (absl::Status fit = CheckFlagsFit(flags, kind); !fit.ok()) return fit;
   if (std::error_code ignored;

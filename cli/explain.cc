@@ -47,6 +47,7 @@ absl::StatusOr<Json> Explain(const Flags& flags) {
 
   PrintGraphs(*job, std::cout);
   PrintOmissions(*job, std::cout);
+  PrintStorage(*job, std::cout);
   std::cout << "Plan\n";
   for (const auto& [name, value] : plan) {
     std::cout << absl::StrFormat("  %-12s %s\n", name, value);
@@ -66,7 +67,8 @@ absl::StatusOr<Json> Explain(const Flags& flags) {
               {"device", job->device.name()},
               {"peak_bytes", *peak},
               {"largest_batch_bytes", train->largest_batch_bytes},
-              {"record_bytes", train->record_bytes}};
+              {"record_bytes", train->record_bytes},
+              {"storage", StorageJson(*job)}};
 }
 
 }  // namespace shapeline::cli

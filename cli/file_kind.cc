@@ -1,7 +1,5 @@
 #include "shapeline/cli/file_kind.h"
 
-#include <filesystem>
-#include <fstream>
 #include <string_view>
 #include <utility>
 
@@ -9,6 +7,7 @@
 #include "shapeline/io/decode_audio.h"
 #include "shapeline/pipeline/errors.h"
 #include "shapeline/recipes/layouts/names.h"
+#include "shapeline/storage/byte_source.h"
 
 namespace shapeline::cli {
 namespace {
@@ -29,13 +28,11 @@ constexpr std::pair<std::string_view, FileKind> kExtensions[] = {
     {".txt .csv .tsv .psv .jsonl .ndjson .json .md .scp .lab ", kText}};
 
 std::string FirstBytes(const std::string& path) {
-  std::error_code ignored;
-  if (!std::filesystem::is_regular_file(path, ignored)) return "";
-  std::string start(12, '\0');
-  std::ifstream file(path, std::ios::binary);
-  file.read(start.data(), std::ssize(start));
-  return start.substr(0, file.gcount());
+  const auto file = OpenFile(path);
+  return file.ok() ? (*file)->Peek(0, 12).value_or("") : "";
 }
+
+}  // namespace
 
 FileKind KindOfExtension(const std::string& path) {
   const bool compressed = recipes::Uncompressed(path) != path;
@@ -50,8 +47,6 @@ FileKind KindOfExtension(const std::string& path) {
   return kOther;
 }
 
-}  // namespace
-
 FileKind KindOf(const std::string& path) {
   const std::string start = FirstBytes(path);
   for (const auto& [signature, kind] : kSignatures) {
@@ -60,7 +55,7 @@ FileKind KindOf(const std::string& path) {
   if (start.starts_with("R") && start.ends_with("WAVE")) return kAudio;
   if (start.starts_with("RIFF") && start.ends_with("WEBP")) return kImage;
   if (start.starts_with("PK") && ListArrayMembers(path).ok()) return kArray;
-  const FileKind named = KindOfExtension(path);
+  const FileKind named = KindOfExtension(WithoutSecrets(path));
   // The mark of UTF-16 could also start an MPEG frame.
   if (named == kAudio || start.starts_with("\xFF\xFE")) return named;
   // A missing FFmpeg is for the reader to report.

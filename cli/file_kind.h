@@ -12,4 +12,6 @@ enum class FileKind : uint8_t { kAudio, kImage, kArray, kText, kOther };
 // what is wrong.
 FileKind KindOf(const std::string& path);
 
+FileKind KindOfExtension(const std::string& path);
+
 }  // namespace shapeline::cli

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 #include <limits>
 #include <sstream>
 
@@ -15,6 +14,7 @@
 #include "shapeline/io/read_text.h"
 #include "shapeline/recipes/layouts/names.h"
 #include "shapeline/recipes/recipe.h"
+#include "shapeline/storage/byte_source.h"
 
 namespace shapeline::cli {
 namespace {
@@ -136,10 +136,8 @@ absl::Status InspectAs(const std::string& path, const InspectOptions& options,
     case FileKind::kOther:
       break;
   }
-  std::error_code error;
-  if (!std::filesystem::is_symlink(path, error) ||
-      std::filesystem::exists(path, error))
-    return absl::OkStatus();
+  // It was listed, so its name is there.
+  if (!absl::IsNotFound(OpenFile(path).status())) return absl::OkStatus();
   return absl::NotFoundError(recipes::Quoted(path) + ": it is a broken link");
 }
 

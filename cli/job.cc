@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <iostream>
 #include <limits>
+#include <nlohmann/json.hpp>
 #include <set>
 #include <sstream>
 #include <utility>
@@ -17,7 +18,9 @@
 #include "shapeline/cli/printable.h"
 #include "shapeline/cli/progress_bar.h"
 #include "shapeline/cli/remedies.h"
+#include "shapeline/cli/storage_figures.h"
 #include "shapeline/cli/understood.h"
+#include "shapeline/recipes/layouts/listing.h"
 #include "shapeline/recipes/layouts/strings.h"
 
 namespace shapeline::cli {
@@ -147,7 +150,8 @@ absl::StatusOr<Job> OpenLoaders(const Flags& flags, const recipes::Data& data,
              std::move(controls),
              std::move(model),
              device,
-             *std::move(trainer)};
+             *std::move(trainer),
+             options.storage};
 }
 
 }  // namespace
@@ -249,6 +253,7 @@ std::vector<std::pair<std::string, std::vector<std::string>>> Omissions(
   std::erase_if(test.skipped, [&](const std::string& error) {
     return listed.contains(error);
   });
+  std::erase_if(test.warnings, recipes::IsAboutStorage);
   std::vector<std::pair<std::string, std::vector<std::string>>> all = {
       {"Training data", OmissionsIn(train)},
       {"Test data", OmissionsIn(test)},
@@ -261,6 +266,25 @@ void PrintOmissions(const Job& job, std::ostream& out) {
   for (const auto& [title, lines] : Omissions(job)) {
     PrintSection(title, absl::StrJoin(lines, "\n"), out);
   }
+}
+
+std::vector<std::pair<std::string, std::string>> StorageFacts(const Job& job) {
+  return {{"Listing", StorageInWords(job.data.understanding.listing)},
+          {"Training", StorageInWords(job.train.report().storage)},
+          {"Test", StorageInWords(job.test.report().storage)}};
+}
+
+void PrintStorage(const Job& job, std::ostream& out) {
+  std::string text;
+  for (const auto& [heading, line] : StorageFacts(job))
+    absl::StrAppendFormat(&text, "%-12s %s\n", heading, line);
+  PrintSection("Storage", text, out);
+}
+
+Json StorageJson(const Job& job) {
+  return {{"listing", StorageJson(job.data.understanding.listing)},
+          {"train", StorageJson(job.train.report().storage)},
+          {"test", StorageJson(job.test.report().storage)}};
 }
 
 }  // namespace shapeline::cli

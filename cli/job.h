@@ -22,6 +22,8 @@ struct Job {
   nn::Model model;
   nn::Device device;
   nn::Trainer trainer;
+  // For whatever else reads the corpus.
+  StorageOptions storage;
 };
 
 // Prints what it made of the corpus as soon as it knows. Requires that the
@@ -46,5 +48,11 @@ void PrintGraphs(const Job& job, std::ostream& out);
 std::vector<std::pair<std::string, std::vector<std::string>>> Omissions(
     const Job& job);
 void PrintOmissions(const Job& job, std::ostream& out);
+
+// What the listing and the two loaders have asked of storage so far, on this
+// rank: a heading and a line for each.
+std::vector<std::pair<std::string, std::string>> StorageFacts(const Job& job);
+void PrintStorage(const Job& job, std::ostream& out);
+Json StorageJson(const Job& job);
 
 }  // namespace shapeline::cli

@@ -16,6 +16,7 @@
 #include "shapeline/cli/printable.h"
 #include "shapeline/cli/remedies.h"
 #include "shapeline/cli/scan.h"
+#include "shapeline/cli/storage_flags.h"
 #include "shapeline/recipes/layouts/labels.h"
 
 namespace shapeline::cli {
@@ -122,7 +123,8 @@ void AddCorpusOptions(CLI::App& command, recipes::CorpusOptions& corpus) {
 void AddJobOptions(CLI::App& command, Flags& flags) {
   command
       .add_option("--data", flags.data.data,
-                  "The corpus: a folder, a file, a glob or a manifest")
+                  "The corpus: a folder, archive, file, glob or manifest, here "
+                  "or at a URL")
       ->type_name("DIR")
       ->required();
   command
@@ -131,6 +133,7 @@ void AddJobOptions(CLI::App& command, Flags& flags) {
           "The test data; by default the corpus's own, or a stable tenth of it")
       ->type_name("DIR");
   AddCorpusOptions(command, flags.data.corpus);
+  AddStorageOptions(command, flags.data.loader.storage);
   command
       .add_option("--skip-bad", flags.data.loader.skip_bad,
                   "Bad records to go without")
@@ -158,11 +161,13 @@ void AddPredictionOptions(CLI::App& command, Flags& flags) {
   command.add_option("input", request.inputs, "Files, or texts")->required();
   command.add_option("--from", flags.from, "The --out of a training run")
       ->type_name("DIR")
+      ->check(CheckIsLocal)
       ->required();
   command
       .add_option("--out", flags.out,
                   "For results that are files; by default here")
-      ->type_name("DIR");
+      ->type_name("DIR")
+      ->check(CheckIsLocal);
   command
       .add_option("--length", request.length,
                   "Characters or frames to generate")
@@ -222,7 +227,8 @@ void AddTrainingOptions(CLI::App& command, Flags& flags) {
           .add_option(
               "--out", flags.out,
               "Save the model, a checkpoint and a report here, and resume")
-          ->type_name("DIR");
+          ->type_name("DIR")
+          ->check(CheckIsLocal);
   command
       .add_option("--save-every", flags.save_every, "Steps between checkpoints")
       ->check(PositiveCount())
@@ -232,8 +238,11 @@ void AddTrainingOptions(CLI::App& command, Flags& flags) {
 CLI::App& AddScan(CLI::App& app, ScanFlags& flags, bool& json) {
   CLI::App& command = *app.add_subcommand(
       "scan", "List the kinds, lengths and rates of files, and every bad one");
-  command.add_option("path", flags.paths, "Files, folders or globs")
+  command
+      .add_option("path", flags.paths,
+                  "Files, folders, archives or globs, here or at URLs")
       ->required();
+  AddStorageOptions(command, flags.storage);
   command.add_flag("--deep", flags.deep, "Also decode every file");
   command
       .add_option("--threads", flags.threads, "By default, one for each CPU")
@@ -338,7 +347,8 @@ int Main(int argc, char** argv) {
   explain
       .add_option("--html", flags.html,
                   "Also write a page with a sample batch and stage times")
-      ->type_name("FILE");
+      ->type_name("FILE")
+      ->check(CheckIsLocal);
   ScanFlags scan_flags;
   const CLI::App& scan = AddScan(app, scan_flags, flags.json);
   DecodeFlags decode_flags;
@@ -349,7 +359,10 @@ int Main(int argc, char** argv) {
     RefuseUnreadOptions(*app.get_subcommands().front(), flags);
     RefuseOtherLayouts(flags);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : kBadUsage;
+    std::ostringstream message;  // It may quote an argument.
+    const int status = app.exit(error, std::cout, message);
+    std::cerr << recipes::WithoutSecretsInUrls(message.str());
+    return status == 0 ? 0 : kBadUsage;
   }
 
   const absl::StatusOr<Json> result = scan.parsed()      ? Scan(scan_flags)

@@ -10,6 +10,7 @@
 #include "shapeline/cli/inspect_file.h"
 #include "shapeline/cli/printable.h"
 #include "shapeline/cli/run_metadata.h"
+#include "shapeline/storage/byte_source.h"
 #include "shapeline/train/saved_model.h"
 
 namespace shapeline::cli {
@@ -32,7 +33,8 @@ absl::StatusOr<std::vector<recipes::Request>> MakeRequests(
   std::vector<recipes::Request> requests;
   std::set<fs::path> taken;
   for (const std::string& input : inputs) {
-    if (!recipe.takes_text) taken.insert(fs::weakly_canonical(input));
+    if (!recipe.takes_text)
+      taken.insert(fs::weakly_canonical(WithoutSecrets(input)));
   }
   for (auto first = inputs.begin(); first != inputs.end();
        first += std::ssize(names)) {
@@ -40,9 +42,9 @@ absl::StatusOr<std::vector<recipes::Request>> MakeRequests(
     request.inputs.assign(first, first + std::ssize(names));
     request.seed = flags.data.loader.seed;
     if (recipe.output_ending.empty()) continue;
-    const std::string stem = recipe.takes_text
-                                 ? std::to_string(requests.size())
-                                 : fs::path(*first).stem().string();
+    const std::string stem =
+        recipe.takes_text ? std::to_string(requests.size())
+                          : fs::path(WithoutSecrets(*first)).stem().string();
     request.output = fs::path(flags.out) /
                      (stem + '.' + recipe.name + '.' + recipe.output_ending);
     if (taken.insert(fs::weakly_canonical(request.output)).second) continue;
@@ -84,14 +86,18 @@ absl::StatusOr<Json> Answer(const Flags& flags, const recipes::Recipe& recipe,
     if (!text.ok()) return text.status();
     const bool wrote = !request.output.empty();
     const std::string& result = wrote ? request.output : *text;
+    std::vector<std::string> inputs = request.inputs;
+    for (std::string& input : inputs) {
+      if (!recipe.takes_text) input = WithoutSecrets(input);
+    }
     if (requests->size() > 1 && !recipe.takes_text) {
-      std::cout << Printable(request.inputs[0]) << '\t';
+      std::cout << Printable(inputs[0]) << '\t';
     }
     const bool running_text = recipe.takes_text && !wrote;
     std::cout << Printable(result, running_text ? "\n\t" : "") << '\n'
               << std::flush;
     predictions.push_back(
-        {{"inputs", request.inputs}, {wrote ? "file" : "text", result}});
+        {{"inputs", inputs}, {wrote ? "file" : "text", result}});
   }
   return Json{{"predictions", predictions}};
 }

@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "shapeline/recipes/layouts/names.h"
 
 namespace shapeline::cli {
 namespace {
@@ -135,7 +136,7 @@ std::string LineInCommandTerms(std::string_view rest, bool decoding) {
 std::string InCommandTerms(std::string_view message, bool decoding) {
   std::vector<std::string> lines = absl::StrSplit(std::string(message), '\n');
   for (std::string& line : lines) line = LineInCommandTerms(line, decoding);
-  return absl::StrJoin(lines, "\n");
+  return recipes::WithoutSecretsInUrls(absl::StrJoin(lines, "\n"));
 }
 
 }  // namespace shapeline::cli

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <filesystem>
 #include <iostream>
 #include <map>
 #include <mutex>
 #include <nlohmann/json.hpp>
 #include <numeric>
+#include <optional>
 #include <set>
 
 #include "absl/strings/str_format.h"
@@ -16,8 +16,10 @@
 #include "shapeline/cli/printable.h"
 #include "shapeline/cli/progress_bar.h"
 #include "shapeline/cli/remedies.h"
-#include "shapeline/io/list_files.h"
-#include "shapeline/pipeline/sources.h"
+#include "shapeline/cli/storage_figures.h"
+#include "shapeline/pipeline/errors.h"
+#include "shapeline/recipes/layouts/each_file.h"
+#include "shapeline/recipes/layouts/listing.h"
 
 namespace shapeline::cli {
 namespace {
@@ -84,88 +86,102 @@ class KindSummary {
   std::map<std::string, Tally> traits_;
 };
 
-// Calls `visit` with each path of a dataset, on a loader's threads. `count` is
-// 0 if it is not known.
-absl::Status ForEachPath(const Dataset& paths, const char* doing, int64_t count,
-                         int threads,
-                         const std::function<void(const std::string&)>& visit) {
-  const auto step = [&](const std::string& path) {
-    visit(path);
-    return 0;
-  };
-  ProgressBar bar;
-  absl::StatusOr<Loader> loader =
-      paths.Map("path", step)
-          .Batch(16)
-          .Open({.threads = threads,
-                 .index_cache = "",
-                 .progress = [&](const OpenProgress& now) { bar.Show(now); }});
-  if (!loader.ok()) return loader.status();
-  OpenProgress files = {doing, 0, count};
-  for (const absl::StatusOr<Batch>& batch : loader->NextEpoch()) {
-    if (!batch.ok()) return batch.status();
-    files.done += batch->step_rows();
-    bar.Show(files);
-  }
-  return absl::OkStatus();
+bool HasMediaExtension(const std::string& name) {
+  const FileKind kind = KindOfExtension(name);
+  return kind != FileKind::kText && kind != FileKind::kOther;
 }
 
-// Each once, though the patterns may overlap.
-absl::StatusOr<std::vector<std::string>> FilesToScan(
-    const std::vector<std::string>& patterns) {
-  std::mutex mutex;
-  std::set<std::string> files;
-  for (const std::string& pattern : patterns) {
-    if (std::error_code ignored;
-        std::filesystem::is_regular_file(pattern, ignored)) {
-      files.insert(pattern);
-      continue;
+// A message starts with the stage and a source line, which help no user.
+std::string WithoutStage(const absl::Status& error) {
+  const std::string message(error.message());
+  const size_t line = message.find(".cc:");
+  return line == std::string::npos
+             ? message
+             : message.substr(message.find(' ', line) + 1);
+}
+
+struct ScanFiles {
+  // Each once, though the patterns may overlap.
+  std::set<std::string> paths;
+  recipes::ArchiveErrors bad_archives;
+  StorageCounts storage;
+};
+
+absl::StatusOr<ScanFiles> FilesToScan(const std::vector<std::string>& patterns,
+                                      const LoaderOptions& options) {
+  std::vector<absl::StatusOr<recipes::Listing>> listings(patterns.size());
+  const absl::Status listed = recipes::ForEachWithLoader(
+      patterns, options, [&](size_t i, const LoaderOptions& own) {
+        listings[i] = recipes::ListCorpus(patterns[i], own);
+      });
+  if (!listed.ok()) return listed;
+  ScanFiles files;
+  for (absl::StatusOr<recipes::Listing>& listing : listings) {
+    if (!listing.ok()) return listing.status();
+    // Archives beside loose files are taken for what those were unpacked from.
+    if (std::ranges::none_of(listing->names, HasMediaExtension)) {
+      auto errors = recipes::EnterArchives(*listing, options);
+      if (!errors.ok()) return errors.status();
+      files.bad_archives.merge(*errors);
     }
-    const absl::Status listed = ForEachPath(ListFiles(pattern), "Listing", 0, 1,
-                                            [&](const std::string& path) {
-                                              const std::lock_guard lock(mutex);
-                                              files.insert(path);
-                                            });
-    if (listed.ok()) continue;
-    // It starts with the stage and a line of this file, which help no user.
-    const std::string message(listed.message());
-    const size_t line = message.find(".cc:");
-    return absl::Status(listed.code(),
-                        line == std::string::npos
-                            ? message
-                            : message.substr(message.find(' ', line) + 1));
+    for (const std::string& name : listing->names)
+      files.paths.insert(listing->root + name);
+    recipes::AddCounts(listing->report.storage, files.storage);
   }
-  return std::vector(files.begin(), files.end());
+  return files;
 }
 
 }  // namespace
 
 absl::StatusOr<Json> Scan(const ScanFlags& flags) {
-  const auto files = FilesToScan(flags.paths);
-  if (!files.ok()) return files.status();
+  std::optional<ProgressBar> bar(std::in_place);
+  const LoaderOptions options = {
+      .threads = flags.threads,
+      .progress = [&](const OpenProgress& now) { bar->Show(now); },
+      .storage = flags.storage};
+  const auto failure = [](const absl::Status& error) {
+    return absl::Status(error.code(), WithoutStage(error));
+  };
+  absl::StatusOr<ScanFiles> files = FilesToScan(flags.paths, options);
+  if (!files.ok()) return failure(files.status());
+  std::map<std::string, std::string> errors;
+  for (const auto& [path, error] : files->bad_archives) {
+    if (IsFatal(error)) return failure(error);
+    errors[path] = InCommandTerms(WithoutStage(error));
+  }
+
+  const std::vector paths(files->paths.begin(), files->paths.end());
+  const int64_t count = std::ssize(paths) + std::ssize(errors);
   std::mutex mutex;
   std::array<KindSummary, kKindNames.size()> kinds;
-  std::map<std::string, std::string> errors;
-  absl::Status scanned = ForEachPath(
-      FromVector(*files, {.field = "path"}), "Scanning", std::ssize(*files),
-      flags.threads, [&](const std::string& path) {
+  const absl::StatusOr<StorageCounts> scanned =
+      recipes::ForEachFile(paths, options, [&](size_t i) {
         const absl::StatusOr<FileFacts> facts =
-            InspectFile(path, {flags.deep, flags.allow_large});
+            InspectFile(paths[i], {flags.deep, flags.allow_large});
         const std::lock_guard lock(mutex);
         if (facts.ok()) return kinds[static_cast<int>(facts->kind)].Add(*facts);
-        errors[path] = InCommandTerms(std::string(facts.status().message()));
+        errors[paths[i]] =
+            InCommandTerms(std::string(facts.status().message()));
       });
-  if (!scanned.ok()) return scanned;
+  if (!scanned.ok()) return failure(scanned.status());
+  bar.reset();
+  recipes::AddCounts(*scanned, files->storage);
 
-  Json json = {{"files", files->size()},
+  Json json = {{"files", count},
                {"kinds", Json::object()},
-               {"bad", Json::array()}};
+               {"bad", Json::array()},
+               {"storage", StorageJson(files->storage)}};
   for (size_t kind = 0; kind < kinds.size(); ++kind) {
     if (kinds[kind].files() == 0) continue;
     json["kinds"][kKindNames[kind]] = kinds[kind].Print(kKindNames[kind]);
   }
-  std::cout << "bad: " << errors.size() << " of "
-            << CountOf(std::ssize(*files), "file") << '\n';
+  if (std::ranges::any_of(flags.paths, [](const std::string& path) {
+        return path.find("://") != std::string::npos;
+      })) {
+    std::cout << "storage: " << StorageInWords(files->storage) << '\n';
+  }
+  std::cout << "bad: " << errors.size() << " of " << CountOf(count, "file")
+            << '\n';
   for (const auto& [path, error] : errors) {
     std::cout << "  " << Printable(error) << '\n';
     json["bad"].push_back({{"path", path}, {"error", error}});

@@ -8,11 +8,12 @@
 namespace shapeline::cli {
 
 struct ScanFlags {
-  // Files, folders or globs.
+  // Files, folders, archives or globs.
   std::vector<std::string> paths = {};
   bool deep = false;
   int threads = 0;
   bool allow_large = false;
+  StorageOptions storage = {};
 };
 
 // Bad files are no error, but are listed under "bad".

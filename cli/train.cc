@@ -15,6 +15,7 @@
 #include "shapeline/cli/progress_bar.h"
 #include "shapeline/cli/run_metadata.h"
 #include "shapeline/cli/understood.h"
+#include "shapeline/storage/byte_source.h"
 
 namespace shapeline::cli {
 namespace {
@@ -101,7 +102,7 @@ absl::StatusOr<nn::Evaluation> Evaluate(const Flags& flags,
 absl::Status WriteReport(const Flags& flags, const Job& job, MetricsLog& log,
                          const nn::Progress& run, const nn::Evaluation* test) {
   Facts results = {
-      {"Data", flags.data.data},
+      {"Data", WithoutSecrets(flags.data.data)},
       {"Trained", absl::StrFormat("%s and %s in %.1f s on %s%s",
                                   CountOf(run.steps, "step"),
                                   CountOf(run.epochs, "whole epoch"),
@@ -155,6 +156,7 @@ absl::StatusOr<Json> TrainOn(const nn::Communicator& world,
 
   std::cout << '\n';
   PrintOmissions(*job, std::cout);
+  PrintStorage(*job, std::cout);
   std::cout << absl::StrFormat("Trained for %s in %.1f s, to loss %.4f\n",
                                CountOf(run->steps, "step"), run->seconds,
                                run->loss);
@@ -180,6 +182,7 @@ absl::StatusOr<Json> TrainOn(const nn::Communicator& world,
               {"test_records", test->rows},
               {"skipped", Skipped(*job).size()},
               {"peak_bytes", job->device.peak_bytes()},
+              {"storage", StorageJson(*job)},
               {"metrics", test->metrics}};
 }
 

@@ -2,6 +2,7 @@
 #include "shapeline/recipes/corpus.h"
 #include "shapeline/recipes/layouts/labels.h"
 #include "shapeline/recipes/layouts/manifests.h"
+#include "shapeline/recipes/layouts/value_files.h"
 #include "shapeline/recipes/outputs.h"
 #include "shapeline/shapeline.h"
 
@@ -25,7 +26,8 @@ absl::StatusOr<Data> MakeData(const DataOptions& options) {
   const absl::StatusOr<Corpus> corpus = Understand(
       options, {AudioExtensions(),
                 {ClassFolders("audio"), ClassesInNames("audio"),
-                 ListedInManifest({"audio", "label"}, AudioExtensions())}});
+                 ListedInManifest({"audio", "label"}, AudioExtensions()),
+                 WithClassFiles("audio")}});
   if (!corpus.ok()) return corpus.status();
   const Dataset all = corpus->train.Records();
   const absl::StatusOr<Vocabulary> classes =
@@ -92,7 +94,7 @@ Recipe Classify() {
               "files named LABEL_anything, or a manifest.",
           .options = {"--label-pattern", "--manifest", "--file-column",
                       "--label-column"},
-          .layouts = {"folders", "names", "manifest"},
+          .layouts = {"folders", "names", "manifest", "pairs"},
           .make_data = classify::MakeData,
           .make_model = classify::MakeModel,
           .predict = classify::Predict,

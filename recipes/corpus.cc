@@ -6,6 +6,7 @@
 #include "shapeline/io/read_text.h"
 #include "shapeline/ops/fit_vocabulary.h"
 #include "shapeline/pipeline/sources.h"
+#include "shapeline/recipes/layouts/each_file.h"
 #include "shapeline/recipes/layouts/manifests.h"
 #include "shapeline/recipes/layouts/pairs.h"
 
@@ -52,9 +53,15 @@ absl::StatusOr<int> LowestRate(const Dataset& files, const std::string& field,
   const absl::StatusOr<std::vector<std::string>> paths =
       ReadStrings(files, field, options);
   if (!paths.ok()) return paths.status();
+  Strings sample;
+  for (size_t i = 0; i < paths->size(); i += 1 + paths->size() / kSample)
+    sample.push_back((*paths)[i]);
+  const auto infos = ReadEach(sample, options, [](const std::string& path) {
+    return ReadAudioInfo(path);
+  });
+  if (!infos.ok()) return infos.status();
   int rate = highest;
-  for (size_t i = 0; i < paths->size(); i += 1 + paths->size() / kSample) {
-    const absl::StatusOr<AudioInfo> info = ReadAudioInfo((*paths)[i]);
+  for (const absl::StatusOr<AudioInfo>& info : *infos) {
     if (info.ok()) rate = std::min(rate, info->rate);
   }
   return std::max(rate, 8000);

@@ -1,7 +1,9 @@
 // A class for each step of a sequence of features.
 #include <algorithm>
+#include <utility>
 
 #include "shapeline/recipes/corpus.h"
+#include "shapeline/recipes/layouts/each_file.h"
 #include "shapeline/recipes/layouts/pairs.h"
 #include "shapeline/recipes/outputs.h"
 #include "shapeline/shapeline.h"
@@ -17,13 +19,21 @@ absl::StatusOr<Shape> ShapeOf(const Dataset& files, const std::string& field,
   const absl::StatusOr<std::vector<std::string>> paths =
       ReadStrings(files, field, options);
   if (!paths.ok()) return paths.status();
-  for (const std::string& path : *paths) {
-    const absl::StatusOr<ArrayInfo> info = ReadArrayInfo(path);
-    if (!info.ok()) continue;
-    if (info->shape.rank() == 2) return Shape{kAny, info->shape[1]};
-    if (info->shape.rank() == 1 && field == "labels") return Shape{kAny};
+  absl::Status first;
+  for (size_t begin = 0, end = 1; begin < paths->size();
+       begin = std::exchange(end, std::min(16 * end, paths->size()))) {
+    const auto infos = ReadEach(
+        Strings(paths->begin() + static_cast<int64_t>(begin),
+                paths->begin() + static_cast<int64_t>(end)),
+        options, [](const std::string& path) { return ReadArrayInfo(path); });
+    if (!infos.ok()) return infos.status();
+    if (begin == 0) first = infos->front().status();
+    for (const absl::StatusOr<ArrayInfo>& info : *infos) {
+      if (!info.ok()) continue;
+      if (info->shape.rank() == 2) return Shape{kAny, info->shape[1]};
+      if (info->shape.rank() == 1 && field == "labels") return Shape{kAny};
+    }
   }
-  absl::Status first = ReadArrayInfo(paths->front()).status();
   if (!first.ok()) return first;
   return absl::DataLossError(
       "\"" + paths->front() +

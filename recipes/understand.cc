@@ -12,6 +12,7 @@
 #include "shapeline/recipes/layouts/manifest_search.h"
 #include "shapeline/recipes/layouts/splits.h"
 #include "shapeline/recipes/layouts/summary.h"
+#include "shapeline/storage/byte_source.h"
 
 namespace shapeline::recipes {
 namespace {
@@ -47,7 +48,11 @@ class CorpusReader {
   absl::StatusOr<Corpus> Read() {
     absl::StatusOr<NamedData> data = List(options_.data, nullptr);
     if (!data.ok()) return data.status();
-    if (!flags_.manifest.empty()) data->manifest = flags_.manifest;
+    if (!flags_.manifest.empty()) {
+      const absl::StatusOr<std::string> manifest = NamedManifest();
+      if (!manifest.ok()) return manifest.status();
+      data->manifest = *manifest;
+    }
     absl::StatusOr<NamedData> test = NamedData();
     if (!options_.test.empty()) test = List(options_.test, &*data);
     if (!test.ok()) return test.status();
@@ -78,13 +83,16 @@ class CorpusReader {
 
     const absl::Status tested = options_.test.empty()
                                     ? FindTestSet(*data, *splits)
-                                    : ReadNamedTestSet(*test);
+                                    : ReadNamedTestSet(*test, data->manifest);
     if (!tested.ok()) return tested;
+    corpus_.understanding.listing = listing.report.storage;
     Account(part, corpus_.train, corpus_.test ? "for training" : "");
     LeaveOutOtherSplits(listing, *splits);
     tally_.LeaveOutTheRest(listing);
-    if (test->listing && test->listing != data->listing)
+    if (test->listing && test->listing != data->listing) {
       tally_.LeaveOutTheRest(*test->listing);
+      AddCounts(test->listing->report.storage, corpus_.understanding.listing);
+    }
     tally_.WriteTo(corpus_.understanding);
     if (corpus_.test)
       WarnOfOverlap(listing, test->listing ? *test->listing : listing);
@@ -101,9 +109,44 @@ class CorpusReader {
     return std::ranges::count(kind_.layouts, "manifest", &Layout::name) > 0;
   }
 
+  // Listing a URL leaves its secrets in the listing cache.
+  absl::StatusOr<std::string> NamedManifest() const {
+    const std::string path = WithoutSecrets(flags_.manifest);
+    if (path == flags_.manifest) return path;
+    const absl::StatusOr<Listing> found =
+        ListCorpus(flags_.manifest, options_.loader);
+    if (!found.ok()) return found.status();
+    return found->one_file ? found->root + found->names.front() : path;
+  }
+
+  bool MayBeRecord(const std::string& name) const {
+    if (!kind_.running_text)
+      return ExtensionOf(name) != "txt" &&
+             Contains(kind_.extensions, ExtensionOf(name));
+    return Contains(kind_.extensions, ExtensionOf(Uncompressed(name))) &&
+           !IsDocumentation(name);
+  }
+
+  // Archives beside loose records are taken for what those were unpacked from.
+  absl::StatusOr<Listing> ListWithArchives(const std::string& path) const {
+    absl::StatusOr<Listing> listing = ListCorpus(path, options_.loader);
+    if (!listing.ok() ||
+        std::ranges::any_of(listing->names, [&](const std::string& name) {
+          return MayBeRecord(name);
+        })) {
+      return listing;
+    }
+    const absl::StatusOr<ArchiveErrors> errors =
+        EnterArchives(*listing, options_.loader);
+    if (!errors.ok()) return errors.status();
+    if (!errors->empty()) return errors->begin()->second;
+    return listing;
+  }
+
   // `other` is what was listed before, and may hold this too.
-  absl::StatusOr<NamedData> List(const std::string& path,
+  absl::StatusOr<NamedData> List(const std::string& given,
                                  const NamedData* other) const {
+    const std::string path = WithoutSecrets(given);
     NamedData named;
     std::string single;
     if (other != nullptr && other->listing->whole_folder &&
@@ -122,14 +165,13 @@ class CorpusReader {
       }
     }
     if (!named.listing) {
-      absl::StatusOr<Listing> listing = ListCorpus(path, options_.loader);
+      absl::StatusOr<Listing> listing = ListWithArchives(given);
       if (!listing.ok()) return listing.status();
-      if (listing->root + listing->names.front() == path)
-        single = listing->names.front();
+      if (listing->one_file) single = listing->names.front();
       // A manifest's files lie around it, if its folder can be listed at all.
       if (!single.empty() && TakesManifests() && MayBeManifest(single)) {
-        auto around = ListCorpus(listing->root.empty() ? "." : listing->root,
-                                 options_.loader);
+        auto around =
+            ListWithArchives(listing->root.empty() ? "." : listing->root);
         if (around.ok()) listing = std::move(around);
       }
       named.listing = std::make_shared<Listing>(*std::move(listing));
@@ -256,7 +298,8 @@ class CorpusReader {
     return absl::OkStatus();
   }
 
-  absl::Status ReadNamedTestSet(const NamedData& data) {
+  absl::Status ReadNamedTestSet(const NamedData& data,
+                                const std::string& training_manifest) {
     const Splits splits = SplitsOf(data).value_or(Splits());
     CorpusPart part =
         PartOf(data, splits,
@@ -268,14 +311,14 @@ class CorpusReader {
     // Its rows may be in the manifest that was named for training.
     if (absl::IsNotFound(reading.status()) && part.manifest.empty() &&
         !flags_.manifest.empty()) {
-      part.manifest = flags_.manifest;
+      part.manifest = training_manifest;
       if (auto shared = ReadTestPart(part, kind_.layouts); shared.ok())
         reading = std::move(shared);
     }
     if (!reading.ok()) return reading.status();
     corpus_.understanding.split = "given";
     corpus_.understanding.split_description =
-        "--test " + ShellWord(options_.test);
+        "--test " + ShellWord(WithoutSecrets(options_.test));
     corpus_.test = *std::move(reading);
     Account(part, *corpus_.test, "for testing");
     LeaveOutOtherSplits(*data.listing, splits);

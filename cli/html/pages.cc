@@ -102,6 +102,10 @@ Html StageTimes(const Report& report) {
           Tag("table", rows));
 }
 
+Html StorageSection(const Job& job) {
+  return Section("Storage", FactTable(StorageFacts(job)));
+}
+
 Html LeftOut(const Job& job) {
   Html lists;
   for (const auto& [title, lines] : Omissions(job)) {
@@ -113,7 +117,7 @@ Html LeftOut(const Job& job) {
                  lists.markup().empty() ? Tag("p", "Nothing.") : lists);
 }
 
-absl::StatusOr<Html> LoadSample(Loader& loader) {
+absl::StatusOr<Html> LoadSample(Loader& loader, const StorageOptions& storage) {
   using Clock = std::chrono::steady_clock;
   const Clock::time_point end = Clock::now() + kTimedFor;
   std::vector<Batch> first;
@@ -123,7 +127,7 @@ absl::StatusOr<Html> LoadSample(Loader& loader) {
     if (first.empty()) first.push_back(*batch);
     if (++count == kTimedBatches || Clock::now() > end) break;
   }
-  return first.empty() ? Html() : SampleRows(first[0]);
+  return first.empty() ? Html() : SampleRows(first[0], storage);
 }
 
 Html LossCurve(const std::vector<LoggedStep>& steps) {
@@ -144,13 +148,13 @@ Html LossCurve(const std::vector<LoggedStep>& steps) {
 absl::Status WriteExplanationPage(const std::string& path, Job& job,
                                   const EpochSummary& epoch,
                                   const Facts& plan) {
-  const absl::StatusOr<Html> sample = LoadSample(job.train);
+  const absl::StatusOr<Html> sample = LoadSample(job.train, job.storage);
   if (!sample.ok()) return sample.status();
   return WritePage(path, "shapeline explain " + job.recipe.name,
                    CorpusSection(job) + Section("Plan", FactTable(plan)) +
                        Section("A sample batch", *sample) + Lengths(epoch) +
-                       StageTimes(job.train.report()) + LeftOut(job) +
-                       Graphs(job));
+                       StageTimes(job.train.report()) + StorageSection(job) +
+                       LeftOut(job) + Graphs(job));
 }
 
 absl::Status WriteRunPage(const std::string& path, const Job& job,
@@ -159,7 +163,7 @@ absl::Status WriteRunPage(const std::string& path, const Job& job,
   return WritePage(path, "shapeline train " + job.recipe.name,
                    CorpusSection(job) + Section("Results", FactTable(results)) +
                        LossCurve(steps) + StageTimes(job.train.report()) +
-                       LeftOut(job) + Graphs(job));
+                       StorageSection(job) + LeftOut(job) + Graphs(job));
 }
 
 }  // namespace shapeline::cli

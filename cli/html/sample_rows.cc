@@ -9,6 +9,7 @@
 #include "shapeline/cli/html/media.h"
 #include "shapeline/io/decode_audio.h"
 #include "shapeline/recipes/corpus.h"
+#include "shapeline/recipes/layouts/each_file.h"
 
 namespace shapeline::cli {
 namespace {
@@ -94,8 +95,15 @@ Html Figure(const Html& content, const std::string& caption) {
 }
 
 // A player of the file's start, or nothing if it holds no audio.
-absl::StatusOr<Html> ShowSource(const std::string& path) {
-  const absl::StatusOr<AudioInfo> info = ReadAudioInfo(path);
+absl::StatusOr<Html> ShowSource(const std::string& path,
+                                const StorageOptions& storage) {
+  const LoaderOptions options = {
+      .threads = 1, .index_cache = "", .storage = storage};
+  const auto infos = recipes::ReadEach(
+      {path}, options,
+      [](const std::string& file) { return ReadAudioInfo(file); });
+  if (!infos.ok()) return infos.status();
+  const absl::StatusOr<AudioInfo>& info = infos->front();
   if (!info.ok() || info->samples == 0) return Html();
   DecodeAudioOptions start = {.rate = info->rate,
                               .channels = ChannelPolicy::kKeep};
@@ -104,7 +112,7 @@ absl::StatusOr<Html> ShowSource(const std::string& path) {
   }
   absl::StatusOr<Loader> loader = recipes::OneFile(path, "audio")
                                       .Map("audio", DecodeAudio(start))
-                                      .Open({.index_cache = ""});
+                                      .Open(options);
   if (!loader.ok()) return loader.status();
   const absl::StatusOr<Batch> record = loader->NextEpoch().First();
   if (!record.ok()) return record.status();
@@ -114,7 +122,8 @@ absl::StatusOr<Html> ShowSource(const std::string& path) {
   return Figure(*player, recipes::NameOf(path));
 }
 
-absl::StatusOr<Html> ShowRow(const Batch& batch, int64_t row) {
+absl::StatusOr<Html> ShowRow(const Batch& batch, int64_t row,
+                             const StorageOptions& storage) {
   Html figures;
   bool has_audio = false;
   for (const FieldSpec& field : batch.spec().fields) {
@@ -129,7 +138,7 @@ absl::StatusOr<Html> ShowRow(const Batch& batch, int64_t row) {
   if (has_audio) return figures;
   // Features cannot be heard, but the recording that they came from can.
   for (const std::string& path : batch.sources(row)) {
-    absl::StatusOr<Html> source = ShowSource(path);
+    absl::StatusOr<Html> source = ShowSource(path, storage);
     if (!source.ok()) return source;
     figures += *source;
   }
@@ -138,13 +147,14 @@ absl::StatusOr<Html> ShowRow(const Batch& batch, int64_t row) {
 
 }  // namespace
 
-absl::StatusOr<Html> SampleRows(const Batch& batch) {
+absl::StatusOr<Html> SampleRows(const Batch& batch,
+                                const StorageOptions& storage) {
   const std::vector<std::string> keys = batch.keys();
   Html rows;
   int64_t shown = 0;
   for (int64_t row = 0; row < batch.rows() && shown < kShownRows; ++row) {
     if (batch.weights()[row] == 0) continue;
-    absl::StatusOr<Html> figures = ShowRow(batch, row);
+    absl::StatusOr<Html> figures = ShowRow(batch, row, storage);
     if (!figures.ok()) return figures;
     rows += Tag("h3", keys[row]) + Tag("div", {{"class", "row"}}, *figures);
     ++shown;

@@ -7,7 +7,9 @@
 #include <string_view>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "shapeline/io/list_files.h"
 #include "shapeline/recipes/layouts/splits.h"
 
@@ -127,27 +129,51 @@ absl::Status CheckInnerFolders(const CorpusPart& part,
                      Quoted(inner(first)))}});
 }
 
-// --split tenth ignores the corpus's split, whose folders are still no classes,
-// unless --layout folders can mean nothing else.
-CorpusPart WithoutSplitFolders(CorpusPart part) {
-  if (part.options.split != "tenth" || part.training != nullptr) return part;
-  CorpusPart pooled = part;
+// With --split tenth, the files without the folders of the splits that it
+// pools.
+std::vector<CorpusFile> WithoutSplitFolders(const CorpusPart& part) {
+  if (part.options.split != "tenth" || part.training != nullptr)
+    return part.files;
   Strings paths;
   for (const CorpusFile& file : part.files) paths.push_back(file.path);
   const Splits splits =
       FindSplits(part.listing.root, paths, "corpus").value_or(Splits());
-  if (splits.empty() || splits.contains(SplitName::kNone)) return part;
-  pooled.files.clear();
+  if (splits.empty() || splits.contains(SplitName::kNone)) return part.files;
+  std::vector<CorpusFile> pooled;
   for (const auto& [name, split] : splits) {
     // Files that are in no split's folder count as training data.
-    if (split.places.empty()) return part;
-    pooled.files.insert(pooled.files.end(), split.files.begin(),
-                        split.files.end());
+    if (split.places.empty()) return part.files;
+    pooled.insert(pooled.end(), split.files.begin(), split.files.end());
   }
-  std::ranges::sort(pooled.files, {}, &CorpusFile::path);
-  const bool literal = part.options.layout == "folders" &&
-                       !HasFoldersIn(pooled, WrapperOf(pooled));
-  return literal ? part : pooled;
+  std::ranges::sort(pooled, {}, &CorpusFile::path);
+  return pooled;
+}
+
+// "dog.zip/1.wav" is in the folder "dog", but an archive with a number is a
+// shard, and says nothing about its files.
+std::string WithoutArchive(const std::string& name, bool keep_shards) {
+  Strings parts = PartsOf(name);
+  const auto archive = std::find_if(parts.begin(), parts.end() - 1, IsArchive);
+  if (archive == parts.end() - 1) return name;
+  *archive = WithoutArchiveExtension(*archive);
+  if (!keep_shards && std::ranges::any_of(*archive, absl::ascii_isdigit))
+    parts.erase(archive);
+  return absl::StrJoin(parts, "/");
+}
+
+// Splits and shards are no classes, unless --layout folders can mean nothing
+// else.
+CorpusPart WithoutSplitsAndShards(CorpusPart part) {
+  CorpusPart pooled = part;
+  pooled.files = WithoutSplitFolders(part);
+  for (CorpusFile& file : pooled.files)
+    file.name = WithoutArchive(file.name, /*keep_shards=*/false);
+  if (part.options.layout != "folders" ||
+      HasFoldersIn(pooled, WrapperOf(pooled)))
+    return pooled;
+  for (CorpusFile& file : part.files)
+    file.name = WithoutArchive(file.name, /*keep_shards=*/true);
+  return part;
 }
 
 absl::StatusOr<Reading> ReadClassFolders(const CorpusPart& part,
@@ -244,14 +270,14 @@ absl::StatusOr<Reading> ReadByPattern(const CorpusPart& part,
 
 Layout ClassFolders(const std::string& field) {
   return {"folders", [=](const CorpusPart& part) {
-            return ReadClassFolders(WithoutSplitFolders(part), field);
+            return ReadClassFolders(WithoutSplitsAndShards(part), field);
           }};
 }
 
 Layout ClassesInNames(const std::string& field) {
   return {"names", [=](const CorpusPart& part) {
             return part.options.label_pattern.empty()
-                       ? ReadPrefixes(WithoutSplitFolders(part), field)
+                       ? ReadPrefixes(WithoutSplitsAndShards(part), field)
                        : ReadByPattern(part, field);
           }};
 }

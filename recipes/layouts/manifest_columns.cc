@@ -292,9 +292,26 @@ std::string ManifestColumns::Describe(const ManifestFields& fields) const {
                       " in column ", show(value));
 }
 
+absl::StatusOr<std::string> FindJsonKey(const std::string& path,
+                                        const std::string& objects,
+                                        const ManifestFields& fields,
+                                        const CorpusPart& part) {
+  if (!part.options.label_column.empty()) return part.options.label_column;
+  ManifestColumns columns = {.names = JsonKeys(objects)};
+  absl::Status chosen = ChooseValueColumn(path, fields.value, {},
+                                          /*may_rival=*/false, columns);
+  if (!chosen.ok()) return chosen;
+  if (!columns.by_elimination) return columns.value;
+  return absl::NotFoundError(
+      absl::StrCat("if ", Quoted(columns.value), " in ", Quoted(path),
+                   " is the ", fields.value, ", add --", fields.value,
+                   "-column ", ShellWord(columns.value)));
+}
+
 absl::StatusOr<ManifestColumns> FindColumns(const std::string& path,
                                             const ManifestFields& fields,
                                             const CorpusPart& part,
+                                            const LoaderOptions& loader,
                                             const IsFile& is_file) {
   // Any folders look like classes, so they must not win over a list of labels
   // by default.
@@ -302,7 +319,7 @@ absl::StatusOr<ManifestColumns> FindColumns(const std::string& path,
       fields.value == "label" && part.Undecided() && part.manifest.empty();
   const absl::StatusOr<Strings> lines =
       ReadStrings(ReadLines(path, {.drop_blank = true}).Take(kLinesLookedAt),
-                  "text", part.loader);
+                  "text", loader);
   if (!lines.ok()) {
     const bool table = ExtensionOf(Uncompressed(path)).ends_with("sv");
     return IsFatal(lines.status()) || (may_rival && table)

@@ -48,7 +48,13 @@ struct ManifestColumns {
 // file of the corpus.
 absl::StatusOr<ManifestColumns> FindColumns(
     const std::string& path, const ManifestFields& fields,
-    const CorpusPart& part,
+    const CorpusPart& part, const LoaderOptions& loader,
     const std::function<bool(const std::string&)>& is_file);
+
+// The key of the label or text in `objects`, a few JSON files such as `path`.
+absl::StatusOr<std::string> FindJsonKey(const std::string& path,
+                                        const std::string& objects,
+                                        const ManifestFields& fields,
+                                        const CorpusPart& part);
 
 }  // namespace shapeline::recipes

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
+#include "shapeline/recipes/layouts/each_file.h"
 #include "shapeline/recipes/layouts/splits.h"
 
 namespace shapeline::recipes {
@@ -56,7 +57,8 @@ class ManifestSearch {
     const std::string name = listing_.Has(below)  ? below
                              : listing_.Has(path) ? path
                                                   : "";
-    return WithColumns({name.empty() ? path : listing_.root + name, name});
+    return WithColumns({name.empty() ? path : listing_.root + name, name},
+                       part_.loader);
   }
 
   absl::StatusOr<std::vector<Manifest>> Find() const {
@@ -92,9 +94,10 @@ class ManifestSearch {
   }
 
  private:
-  absl::StatusOr<Manifest> WithColumns(Manifest manifest) const {
+  absl::StatusOr<Manifest> WithColumns(Manifest manifest,
+                                       const LoaderOptions& loader) const {
     absl::StatusOr<ManifestColumns> columns = FindColumns(
-        manifest.path, fields_, part_, [&](const std::string& cell) {
+        manifest.path, fields_, part_, loader, [&](const std::string& cell) {
           return !index_.EndingIn(cell, FolderOf(manifest.name)).empty();
         });
     if (!columns.ok()) return columns.status();
@@ -136,10 +139,15 @@ class ManifestSearch {
   // `why_not` gets the reason for the first candidate that is no manifest.
   absl::StatusOr<std::vector<Manifest>> Usable(
       absl::Span<const Manifest> candidates, absl::Status& why_not) const {
+    std::vector<absl::StatusOr<Manifest>> tried(candidates.size());
+    absl::Status error =
+        ForEachWithLoader(PathsOf(candidates), part_.loader,
+                          [&](size_t i, const LoaderOptions& loader) {
+                            tried[i] = WithColumns(candidates[i], loader);
+                          });
+    if (!error.ok()) return error;
     std::vector<Manifest> usable;
-    absl::Status error;
-    for (const Manifest& candidate : candidates) {
-      absl::StatusOr<Manifest> manifest = WithColumns(candidate);
+    for (absl::StatusOr<Manifest>& manifest : tried) {
       if (manifest.ok()) {
         usable.push_back(*std::move(manifest));
       } else if (absl::IsNotFound(manifest.status())) {
@@ -160,6 +168,12 @@ class ManifestSearch {
 };
 
 }  // namespace
+
+Strings PathsOf(absl::Span<const Manifest> manifests) {
+  Strings paths;
+  for (const Manifest& manifest : manifests) paths.push_back(manifest.path);
+  return paths;
+}
 
 bool MayBeManifest(const std::string& path) {
   static const Strings extensions = {"csv",  "tsv", "psv",  "jsonl", "ndjson",

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "shapeline/recipes/layouts/file_index.h"
 #include "shapeline/recipes/layouts/manifest_columns.h"
 
@@ -17,6 +18,8 @@ struct Manifest {
   SplitName split = SplitName::kNone;
   ManifestColumns columns = {};
 };
+
+Strings PathsOf(absl::Span<const Manifest> manifests);
 
 // By its extension.
 bool MayBeManifest(const std::string& path);

@@ -11,10 +11,13 @@
 #include "absl/strings/str_replace.h"
 #include "shapeline/io/list_files.h"
 #include "shapeline/pipeline/sources.h"
+#include "shapeline/recipes/layouts/each_file.h"
 #include "shapeline/recipes/layouts/file_index.h"
 #include "shapeline/recipes/layouts/manifest_search.h"
 #include "shapeline/recipes/layouts/splits.h"
 #include "shapeline/recipes/layouts/strings.h"
+#include "shapeline/recipes/layouts/value_files.h"
+#include "shapeline/storage/byte_source.h"
 
 namespace shapeline::recipes {
 namespace {
@@ -57,6 +60,10 @@ class ManifestLayout {
 
   absl::StatusOr<Reading> Read() const {
     const auto manifests = FindManifests(part_, fields_, index_);
+    if (absl::IsNotFound(manifests.status()) && part_.manifest.empty()) {
+      absl::StatusOr<Reading> beside = ReadJsonFiles(part_, fields_);
+      if (beside.ok() || !beside.status().message().empty()) return beside;
+    }
     if (!manifests.ok()) return manifests.status();
     return manifests->size() == 1 ? ReadOne(manifests->front())
                                   : ReadSeveral(*manifests);
@@ -64,7 +71,7 @@ class ManifestLayout {
 
  private:
   absl::StatusOr<Reading> ReadOne(const Manifest& manifest) const {
-    absl::StatusOr<ManifestRows> rows = ReadRows(manifest);
+    absl::StatusOr<ManifestRows> rows = ReadRows(manifest, part_.loader);
     if (!rows.ok()) return rows.status();
     if (!FindFiles(manifest, *rows)) {
       return absl::NotFoundError(absl::StrCat(
@@ -87,8 +94,16 @@ class ManifestLayout {
     std::map<std::string, const Manifest*> named_by;
     int64_t count = 0;
     absl::Status why_not;
-    for (const Manifest& manifest : manifests) {
-      absl::StatusOr<ManifestRows> rows = ReadRows(manifest);
+    std::vector<absl::StatusOr<ManifestRows>> all_rows(manifests.size());
+    const absl::Status read =
+        ForEachWithLoader(PathsOf(manifests), part_.loader,
+                          [&](size_t i, const LoaderOptions& loader) {
+                            all_rows[i] = ReadRows(manifests[i], loader);
+                          });
+    if (!read.ok()) return read;
+    for (size_t i = 0; i < manifests.size(); ++i) {
+      const Manifest& manifest = manifests[i];
+      absl::StatusOr<ManifestRows>& rows = all_rows[i];
       if (!rows.ok()) return rows.status();
       FindFiles(manifest, *rows);
       rows->literal = false;
@@ -132,7 +147,8 @@ class ManifestLayout {
     return std::move(reading);
   }
 
-  absl::StatusOr<ManifestRows> ReadRows(const Manifest& manifest) const {
+  absl::StatusOr<ManifestRows> ReadRows(const Manifest& manifest,
+                                        const LoaderOptions& loader) const {
     const ManifestColumns& columns = manifest.columns;
     Strings more = {columns.offset,
                     part_.options.split == "tenth" ? "" : columns.split};
@@ -144,7 +160,7 @@ class ManifestLayout {
     wanted.insert(wanted.end(), more.begin(), more.end());
     Report report;
     auto table = ReadColumns(ReadManifest(manifest.path, options), wanted,
-                             part_.loader, &report);
+                             loader, &report);
     if (!table.ok()) return table.status();
     ManifestRows rows = {std::move((*table)[0]), std::move((*table)[1])};
     rows.clean = report.skipped.empty() && report.counts.empty() &&
@@ -217,7 +233,8 @@ class ManifestLayout {
       }
       const absl::StatusOr<Listing> found = ListCorpus(
           absolute ? cell : FolderOf(manifest.path) + cell, part_.loader);
-      if (found.ok() && found->names == Strings{NameOf(cell)}) return true;
+      if (found.ok() && found->names.size() == 1 && !found->whole_folder)
+        return true;
     }
     return false;
   }
@@ -260,8 +277,8 @@ class ManifestLayout {
       const std::string& file = rows.files[i];
       std::string key = file.empty() ? rows.cells[i] : WithoutExtension(file);
       if (rows.literal) {
-        key =
-            WithoutExtension(absl::StrReplaceAll(rows.cells[i], {{"\\", "/"}}));
+        key = WithoutExtension(
+            absl::StrReplaceAll(WithoutSecrets(rows.cells[i]), {{"\\", "/"}}));
         if (relative) key = relative(key);
       } else {
         (*keys)[rows.cells[i]] = key;

@@ -12,11 +12,14 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "shapeline/storage/byte_source.h"
 
 namespace shapeline::recipes {
 namespace {
 
 bool IsAsciiByte(char byte) { return static_cast<unsigned char>(byte) < 0x80; }
+
+}  // namespace
 
 bool IsPrintable(std::string_view text) {
   while (!text.empty()) {
@@ -31,8 +34,6 @@ bool IsPrintable(std::string_view text) {
   }
   return true;
 }
-
-}  // namespace
 
 std::string FolderOf(const std::string& path) {
   return path.substr(0, path.rfind('/') + 1);
@@ -56,6 +57,20 @@ std::string Uncompressed(const std::string& path) {
   const std::string extension = ExtensionOf(path);
   return extension == "gz" || extension == "zst" ? WithoutExtension(path)
                                                  : path;
+}
+
+std::string WithoutArchiveExtension(const std::string& path) {
+  static const Strings alone = {"tar", "zip", "tgz"};
+  static const Strings compressed = {"gz", "zst", "xz", "bz2"};
+  const std::string stem = WithoutExtension(path);
+  if (Contains(alone, ExtensionOf(path))) return stem;
+  return Contains(compressed, ExtensionOf(path)) && ExtensionOf(stem) == "tar"
+             ? WithoutExtension(stem)
+             : path;
+}
+
+bool IsArchive(const std::string& path) {
+  return WithoutArchiveExtension(path) != path;
 }
 
 Strings PartsOf(const std::string& path) { return absl::StrSplit(path, '/'); }
@@ -136,8 +151,30 @@ std::string Folded(const std::string& text) {
       "");
 }
 
+std::string WithoutSecretsInUrls(const std::string& text) {
+  std::string clean;
+  size_t done = 0;
+  for (size_t mark = text.find("://"); mark != std::string::npos;
+       mark = text.find("://", done)) {
+    size_t begin = mark;
+    while (begin > done && absl::ascii_isalnum(text[begin - 1])) --begin;
+    // An escaped tab or line end may stand before it, as in "a\thttp://".
+    if (const size_t http = text.rfind("http", mark);
+        http != std::string::npos && http > begin)
+      begin = http;
+    const size_t end =
+        std::min(text.find_first_of(" \t\n\"", mark), text.size());
+    clean += text.substr(done, begin - done) +
+             WithoutSecrets(text.substr(begin, end - begin));
+    done = end;
+  }
+  return clean + text.substr(done);
+}
+
 std::string Quoted(const std::string& text) {
-  return '"' + absl::Utf8SafeCEscape(text) + '"';
+  return '"' +
+         absl::Utf8SafeCEscape(WithoutSecretsInUrls(WithoutSecrets(text))) +
+         '"';
 }
 
 std::string ShellWord(const std::string& text) {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace shapeline::recipes {
@@ -18,6 +19,9 @@ std::string WithoutExtension(const std::string& path);
 std::string ExtensionOf(const std::string& path);
 // Without a closing .gz or .zst.
 std::string Uncompressed(const std::string& path);
+// Without a closing .tar, .zip, .tar.gz or the like.
+std::string WithoutArchiveExtension(const std::string& path);
+bool IsArchive(const std::string& path);
 // The folders, and then the file's name.
 Strings PartsOf(const std::string& path);
 // The path without the part at this index.
@@ -45,7 +49,13 @@ std::string Nfc(const std::string& text);
 // In NFKC and lower case, and without blanks, dots, hyphens and underscores.
 std::string Folded(const std::string& text);
 
-// For messages: in quotes, and as one word for a shell.
+// Whether it is UTF-8 without control or format characters.
+bool IsPrintable(std::string_view text);
+
+// Each URL in the text loses its password and its query.
+std::string WithoutSecretsInUrls(const std::string& text);
+
+// For messages: in quotes and without secrets, and as one word for a shell.
 std::string Quoted(const std::string& text);
 std::string ShellWord(const std::string& text);
 

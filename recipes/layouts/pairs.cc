@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "shapeline/io/decode_image.h"
+#include "shapeline/recipes/layouts/each_file.h"
 #include "shapeline/recipes/layouts/roles.h"
 #include "shapeline/recipes/layouts/splits.h"
 
@@ -125,7 +126,8 @@ absl::StatusOr<Reading> ReadCleanAndNoisy(const CorpusPart& part) {
     if (clean.depth >= 0) {
       const Strings parts = PartsOf(path);
       if (clean.depth + 1 >= std::ssize(parts)) return "";
-      return TrackOfFolder(parts[clean.depth], PartsOf(model)[clean.depth]);
+      return TrackOfFolder(WithoutArchiveExtension(parts[clean.depth]),
+                           PartsOf(model)[clean.depth]);
     }
     const Strings tokens = TokensOf(WithoutExtension(NameOf(path)));
     if (tokens.size() < 2) return "";
@@ -202,13 +204,22 @@ int StatedScale(const std::string& path, bool in_name) {
 }
 
 // The commonest ratio of widths in a sample of pairs, or 0 if none can be read.
-int64_t MeasureScale(const std::string& root,
-                     const std::vector<Strings>& pairs) {
+absl::StatusOr<int64_t> MeasureScale(const CorpusPart& part,
+                                     const std::vector<Strings>& pairs) {
   constexpr size_t kSample = 16;
-  std::map<int64_t, int> votes;
+  Strings paths;
   for (size_t i = 0; i < pairs.size(); i += 1 + pairs.size() / kSample) {
-    const absl::StatusOr<ImageInfo> large = ReadImageInfo(root + pairs[i][0]);
-    const absl::StatusOr<ImageInfo> small = ReadImageInfo(root + pairs[i][1]);
+    for (const std::string& name : pairs[i])
+      paths.push_back(part.listing.root + name);
+  }
+  const auto infos = ReadEach(paths, part.loader, [](const std::string& path) {
+    return ReadImageInfo(path);
+  });
+  if (!infos.ok()) return infos.status();
+  std::map<int64_t, int> votes;
+  for (size_t i = 0; i < infos->size(); i += 2) {
+    const absl::StatusOr<ImageInfo>& large = (*infos)[i];
+    const absl::StatusOr<ImageInfo>& small = (*infos)[i + 1];
     if (!large.ok() || !small.ok()) continue;
     ++votes[std::max<int64_t>(1,
                               std::lround(static_cast<double>(large->width) /
@@ -307,7 +318,9 @@ absl::StatusOr<Reading> ReadLargeAndSmall(const CorpusPart& part,
   Pairs pairs = PairUp(part, roles, name_of);
   Reading& reading = pairs.reading;
   reading.left_out = std::move(others.left_out);
-  reading.scale = MeasureScale(part.listing.root, pairs.paths);
+  const absl::StatusOr<int64_t> measured = MeasureScale(part, pairs.paths);
+  if (!measured.ok()) return measured.status();
+  reading.scale = *measured;
   if (reading.scale == 0) return std::move(reading);  // Open says why.
   const std::string found = absl::StrCat(
       "pairs such as ", Quoted(part.listing.root + pairs.paths[0][0]), " and ",

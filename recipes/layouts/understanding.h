@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "shapeline/storage/options.h"
+
 namespace shapeline::recipes {
 
 // Each is the command's flag of that name. What is empty is found in the data.
@@ -55,6 +57,8 @@ struct Understanding {
   std::vector<Files> left_out;
   std::vector<Class> classes;
   std::vector<std::string> warnings;
+  // What it took to list the files.
+  StorageCounts listing;
 };
 
 }  // namespace shapeline::recipes

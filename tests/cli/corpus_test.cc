@@ -205,7 +205,7 @@ TEST_F(CorpusCommandTest, RemediesAreForAUserOfTheCommand) {
 
 TEST_F(CorpusCommandTest, FlagsThatCannotApplyAreBadUsage) {
   const std::pair<const char*, const char*> cases[] = {
-      {"classify --layout pairs", "folders, names, manifest"},
+      {"classify --layout files", "folders, names, manifest"},
       {"autoencode --layout files", "no such option"},
       {"tts --label-column x", "no such option"},
       {"classify --label-pattern x", "one group"},
