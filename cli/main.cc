@@ -13,6 +13,7 @@
 #include "shapeline/cli/choose_device.h"
 #include "shapeline/cli/commands.h"
 #include "shapeline/cli/decode.h"
+#include "shapeline/cli/index.h"
 #include "shapeline/cli/printable.h"
 #include "shapeline/cli/remedies.h"
 #include "shapeline/cli/scan.h"
@@ -294,6 +295,30 @@ CLI::App& AddDecode(CLI::App& app, DecodeFlags& flags, bool& json) {
   return command;
 }
 
+CLI::App& AddIndex(CLI::App& app, IndexFlags& flags, bool& json) {
+  CLI::App& command = *app.add_subcommand(
+      "index",
+      "Write a sidecar for each archive, so that it opens in a few requests");
+  command
+      .add_option("shards", flags.shards,
+                  "Tar or zip files, folders, patterns or URLs")
+      ->required();
+  command
+      .add_option("--out", flags.options.out,
+                  "For the sidecars; by default each goes beside its archive")
+      ->type_name("DIR");
+  command
+      .add_option("--text-bytes", flags.options.text_bytes,
+                  "Copy texts of up to this size into the sidecars")
+      ->check(CLI::Range(0, 1000));
+  command
+      .add_option("--threads", flags.options.threads,
+                  "By default, one for each CPU")
+      ->check(CLI::Range(1, 1024));
+  command.add_flag("--json", json, "End the output with a JSON object");
+  return command;
+}
+
 CLI::App& AddDoctor(CLI::App& app, Flags& flags) {
   CLI::App& command = *app.add_subcommand(
       "doctor", "Say whether the GPU can be used, and if not, why");
@@ -353,6 +378,8 @@ int Main(int argc, char** argv) {
   const CLI::App& scan = AddScan(app, scan_flags, flags.json);
   DecodeFlags decode_flags;
   const CLI::App& decode = AddDecode(app, decode_flags, flags.json);
+  IndexFlags index_flags;
+  const CLI::App& index = AddIndex(app, index_flags, flags.json);
   const CLI::App& doctor = AddDoctor(app, flags);
   try {
     ParseLiterally(app, argc, argv);
@@ -367,6 +394,7 @@ int Main(int argc, char** argv) {
 
   const absl::StatusOr<Json> result = scan.parsed()      ? Scan(scan_flags)
                                       : decode.parsed()  ? Decode(decode_flags)
+                                      : index.parsed()   ? Index(index_flags)
                                       : doctor.parsed()  ? Doctor(flags)
                                       : train.parsed()   ? Train(flags)
                                       : predict.parsed() ? Predict(flags)
@@ -376,8 +404,8 @@ int Main(int argc, char** argv) {
         InCommandTerms(std::string(result.status().message()), decode.parsed());
     std::cerr << "shapeline: " << Printable(message, "\n") << '\n';
     if (flags.json) PrintJson({{"error", message}});
-    const bool misused =
-        decode.parsed() && absl::IsInvalidArgument(result.status());
+    const bool misused = (decode.parsed() || index.parsed()) &&
+                         absl::IsInvalidArgument(result.status());
     return misused ? kBadUsage : kBadData;
   }
   if (flags.json) PrintJson(*result);

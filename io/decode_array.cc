@@ -6,6 +6,8 @@
 
 #include "shapeline/io/internal/array/array_file.h"
 #include "shapeline/io/internal/array/npz_archive.h"
+#include "shapeline/io/internal/decoder_input.h"
+#include "shapeline/io/internal/facts/header_facts.h"
 #include "shapeline/io/internal/file_errors.h"
 #include "shapeline/io/internal/identities.h"
 #include "shapeline/pipeline/internal/interface/ops.h"
@@ -22,7 +24,10 @@ struct ArrayReading {
   DType dtype;
   Shape shape;
   std::optional<ValueRange> range;
-  std::function<absl::StatusOr<ArrayFile>(const std::string& path)> open;
+  std::function<absl::StatusOr<ArrayFile>(std::unique_ptr<ByteSource>)> open;
+  // Nothing unless a sidecar's facts show that `open` would succeed.
+  std::function<std::optional<ArrayFacts::Array>(const TensorRef&, Counts&)>
+      look_up;
 
   FieldSpec Field() const {
     FieldSpec field = {.dtype = dtype, .range = range};
@@ -42,8 +47,14 @@ class DecodeArrayKernel final : public WindowKernel {
       : reading_(reading), field_(reading.Field()) {}
 
   absl::Status Measure(KernelCall& call, Counts& counts) override {
-    SL_RETURN_IF_ERROR(Open(call.input(0)));
-    const ArrayLayout& layout = file_->layout();
+    std::optional<ArrayFacts::Array> array =
+        reading_.look_up(call.input(0), counts);
+    if (!array) {
+      SL_RETURN_IF_ERROR(Open(call.input(0)));
+      array = {{}, file_->layout(), file_->seekable()};
+    }
+    seeks_ = array->seekable;
+    const ArrayLayout& layout = array->layout;
     const auto fits = [](int64_t wanted, int64_t found) {
       return wanted == kAny || wanted == found;
     };
@@ -68,8 +79,8 @@ class DecodeArrayKernel final : public WindowKernel {
 
   absl::StatusOr<bool> FillWindow(const WindowCall& call, const Window& window,
                                   const MutableTensorRef& out) override {
-    SL_ASSIGN_OR_RETURN(const TensorRef path, call.input.Get());
-    SL_RETURN_IF_ERROR(Open(path));
+    SL_ASSIGN_OR_RETURN(const TensorRef input, call.input.Get());
+    SL_RETURN_IF_ERROR(Open(input));
     if (!file_->seekable()) return false;
     SL_RETURN_IF_ERROR(CheckUnchanged(call.extents, file_->layout().shape));
     const bool direct = IsDenseCorner(window.extents, call.extents) &&
@@ -89,22 +100,22 @@ class DecodeArrayKernel final : public WindowKernel {
     return true;
   }
 
-  bool Seeks() const override { return file_->seekable(); }
+  bool Seeks() const override { return seeks_; }
 
  private:
   // The last file stays open, since its frames often come one after another.
-  absl::Status Open(const TensorRef& path_tensor) {
-    const std::string& path = path_tensor.As<std::string>()();
-    if (!file_.ok() || path != path_) {
-      file_ = reading_.open(path);
-      path_ = path;
-    }
+  absl::Status Open(const TensorRef& input) {
+    if (file_.ok() && path_.Is(input)) return absl::OkStatus();
+    SL_ASSIGN_OR_RETURN(auto bytes, OpenInput(input));
+    file_ = reading_.open(std::move(bytes));
+    path_.Set(input);
     return file_.status();
   }
 
   ArrayReading reading_;
   FieldSpec field_;
-  std::string path_;
+  LastPath path_;
+  bool seeks_ = false;
   absl::StatusOr<ArrayFile> file_;
   Tensor rows_;
 };
@@ -119,14 +130,16 @@ class DecodeArrayOp final : public Op {
   }
 
   OpTraits traits() const override {
-    return WithIdentity(
-        reading_.identity,
-        {.sizing = Sizing::kMeasured, .opens_path = true, .version = "1"});
+    return WithIdentity(reading_.identity, {.sizing = Sizing::kMeasured,
+                                            .opens_path = true,
+                                            .version = "1",
+                                            .revision = kArrayRevision,
+                                            .takes_bytes = true});
   }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
       absl::Span<const FieldSpec> inputs) const override {
-    SL_RETURN_IF_ERROR(inputs[0].Expect(DType::kString, {}));
+    SL_RETURN_IF_ERROR(ExpectPathOrBytes(inputs[0]));
     SL_RETURN_IF_ERROR(reading_.misuse);
     if (reading_.dtype == DType::kString) {
       return Invalid("`dtype` must be a type of numbers");
@@ -145,6 +158,27 @@ class DecodeArrayOp final : public Op {
  private:
   ArrayReading reading_;
 };
+
+std::optional<ArrayFacts::Array> LookUpNumpy(const TensorRef& input,
+                                             const DecodeArrayOptions& options,
+                                             Counts& counts) {
+  const auto facts = FindFactsOf<ArrayFacts>(input, options.limits, counts);
+  const ArrayFacts::Array* array =
+      facts ? facts->Find(options.member) : nullptr;
+  if (array == nullptr) return std::nullopt;
+  return *array;
+}
+
+std::optional<ArrayFacts::Array> LookUpRaw(const TensorRef& input, DType stored,
+                                           const DecodeRawOptions& options,
+                                           Counts& counts) {
+  const std::optional<HeaderFacts> facts = FindFacts(input, {}, counts);
+  if (!facts || std::holds_alternative<ArrayFacts>(facts->content))
+    return std::nullopt;
+  const auto layout = ArrayFile::RawLayout(facts->size, stored, options);
+  if (!layout.ok()) return std::nullopt;
+  return ArrayFacts::Array{{}, *layout, true};
+}
 
 absl::Status CheckRawOptions(const DecodeRawOptions& options) {
   if (options.stored.value_or(DType::kString) == DType::kString) {
@@ -169,8 +203,13 @@ OpPtr DecodeArray(const DecodeArrayOptions& options) {
       Cat("DecodeArray(", options.member, options.member.empty() ? "" : ": ",
           options.dtype, options.shape),
       internal::IdentityOf(options), absl::OkStatus(), options.dtype,
-      options.shape, options.range, [options](const std::string& path) {
-        return ArrayFile::OpenNumpy(path, options.member, options.limits);
+      options.shape, options.range,
+      [options](std::unique_ptr<ByteSource> bytes) {
+        return ArrayFile::OpenNumpy(std::move(bytes), options.member,
+                                    options.limits);
+      },
+      [options](const TensorRef& input, Counts& counts) {
+        return internal::LookUpNumpy(input, options, counts);
       }});
 }
 
@@ -182,17 +221,22 @@ OpPtr DecodeRaw(const DecodeRawOptions& options) {
           options.big_endian ? ", big-endian" : "",
           options.skip_bytes > 0 ? Cat(", skip=", options.skip_bytes) : ""),
       internal::IdentityOf(options), internal::CheckRawOptions(options), dtype,
-      options.shape, options.range, [options, stored](const std::string& path) {
-        return ArrayFile::OpenRaw(path, stored, options);
+      options.shape, options.range,
+      [options, stored](std::unique_ptr<ByteSource> bytes) {
+        return ArrayFile::OpenRaw(std::move(bytes), stored, options);
+      },
+      [options, stored](const TensorRef& input, Counts& counts) {
+        return internal::LookUpRaw(input, stored, options, counts);
       }});
 }
 
 absl::StatusOr<ArrayInfo> ReadArrayInfo(const std::string& path,
                                         const ReadArrayInfoOptions& options) {
   return internal::NamingFile(path, [&]() -> absl::StatusOr<ArrayInfo> {
+    SL_ASSIGN_OR_RETURN(auto bytes, OpenFile(path));
     SL_ASSIGN_OR_RETURN(
         const ArrayFile file,
-        ArrayFile::OpenNumpy(path, options.member, options.limits));
+        ArrayFile::OpenNumpy(std::move(bytes), options.member, options.limits));
     const internal::ArrayLayout& layout = file.layout();
     return ArrayInfo{layout.type.Nearest(), layout.shape, layout.TypeName()};
   });

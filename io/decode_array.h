@@ -27,8 +27,9 @@ struct DecodeArrayOptions {
   ReadLimits limits = {};
 };
 
-// path: string[] -> dtype[shape]. It reads .npy and .npz of every numeric type,
-// byte order and memory order, and detects them by content. It never unpickles.
+// A path as string[], or a file as u8[bytes] -> dtype[shape]. It reads .npy and
+// .npz of every numeric type, byte order and memory order, and detects them by
+// content. It never unpickles.
 OpPtr DecodeArray(const DecodeArrayOptions& options = {});
 
 struct DecodeRawOptions {
@@ -46,8 +47,8 @@ struct DecodeRawOptions {
   std::optional<ValueRange> range = {};
 };
 
-// path: string[] -> dtype[shape], from a file of bare numbers. Frames of it are
-// read on their own, so it may be far larger than memory:
+// A path or u8[bytes] -> dtype[shape], from a file of bare numbers. Frames of
+// it are read on their own, so it may be far larger than memory:
 //
 //   ListFiles("train.bin", {.field = "ids"})
 //       .Map("ids", DecodeRaw({.stored = DType::kU16, .dtype = DType::kI32}))

@@ -1,16 +1,20 @@
 #include "shapeline/io/decode_audio.h"
 
 #include <algorithm>
+#include <cmath>
 #include <iomanip>
 #include <numeric>
 #include <vector>
 
 #include "shapeline/io/internal/audio/audio_file.h"
 #include "shapeline/io/internal/audio/audio_segment.h"
+#include "shapeline/io/internal/decoder_input.h"
+#include "shapeline/io/internal/facts/header_facts.h"
 #include "shapeline/io/internal/file_errors.h"
 #include "shapeline/io/internal/identities.h"
 #include "shapeline/ops/internal/resampler.h"
 #include "shapeline/pipeline/internal/interface/ops.h"
+#include "shapeline/storage/internal/walker.h"
 
 namespace shapeline {
 namespace internal {
@@ -22,20 +26,14 @@ class DecodeAudioKernel final : public WindowKernel {
       : options_(options), inputs_(inputs) {}
 
   absl::Status Measure(KernelCall& call, Counts& counts) override {
-    SL_RETURN_IF_ERROR(Open(call));
-    SL_ASSIGN_OR_RETURN(const int64_t samples, Checked(file_->Measure()));
-    SL_ASSIGN_OR_RETURN(const int64_t kept, segment_.Within(samples));
-    const Shape extents = ExtentsOf(kept);
-    if (extents[0] >
-        options_.limits.samples / (keeps_channels() ? extents[1] : 1)) {
-      return OverLimit(Cat("from its ", file_->rate(), " Hz it would grow to ",
-                           extents, " samples"),
-                       options_.limits.samples, "samples");
-    }
-    call.SetExtents(0, extents);
-    counts.Add("files resampled", file_->rate() != options_.rate ? 1 : 0);
-    counts.Add("files reduced to one channel",
-               !keeps_channels() && file_->channels() > 1 ? 1 : 0);
+    TakeInputs(call);
+    if (options_.trust_duration) return MeasureStated(call);
+    SL_ASSIGN_OR_RETURN(const AudioFacts file, FindOrMeasure(counts));
+    SL_ASSIGN_OR_RETURN(const int64_t kept, segment_.Within(file.info.samples));
+    SL_RETURN_IF_ERROR(CheckGrowth(ExtentsOf(kept)));
+    call.SetExtents(0, ExtentsOf(kept));
+    seeks_ = file.exact && rate_ == options_.rate;
+    CountConversions(counts);
     counts.Add("segments cut at the end of their file",
                segment_.count != kUnbounded && kept < segment_.count ? 1 : 0);
     return absl::OkStatus();
@@ -43,7 +41,9 @@ class DecodeAudioKernel final : public WindowKernel {
 
   absl::Status Run(KernelCall& call) override {
     const MutableTensorRef out = call.output(0);
-    SL_RETURN_IF_ERROR(Open(call));
+    TakeInputs(call);
+    SL_RETURN_IF_ERROR(Open());
+    if (options_.trust_duration) return ReadStated(out);
     if (ReadsInPlace()) return ReadInPlace(out.shape, 0, out);
     // The plan bounds the length, so the file need not be measured again.
     Shape native = ExtentsOf(0);
@@ -80,9 +80,17 @@ class DecodeAudioKernel final : public WindowKernel {
     return true;
   }
 
-  bool Seeks() const override { return ReadsInPlace(); }
+  bool Seeks() const override { return seeks_; }
   bool ReadsSegment() const override {
-    return inputs_.size() > 1 || options_.duration.has_value();
+    return inputs_.size() == 3 || options_.duration.has_value();
+  }
+  bool MeasuresFile() const override { return !options_.trust_duration; }
+
+  void CountLoaded(Counts& counts) const override {
+    if (!options_.trust_duration) return;
+    CountConversions(counts);
+    counts.Add("files padded to their stated duration", surplus_ < 0 ? 1 : 0);
+    counts.Add("files cut to their stated duration", surplus_ > 0 ? 1 : 0);
   }
 
  private:
@@ -90,46 +98,138 @@ class DecodeAudioKernel final : public WindowKernel {
     return options_.channels == ChannelPolicy::kKeep;
   }
 
-  bool ReadsInPlace() const {
-    return file_->exact() && file_->rate() == options_.rate;
+  absl::Span<const TensorRef> times() const {
+    return absl::MakeConstSpan(inputs_).subspan(1);
   }
 
-  absl::Status Open(const KernelCall& call) {
+  bool ReadsInPlace() const { return file_->exact() && rate_ == options_.rate; }
+
+  void TakeInputs(const KernelCall& call) {
     for (int i = 0; i < std::ssize(inputs_); ++i) inputs_[i] = call.input(i);
-    return Open();
   }
 
   // The last file stays open, since its frames often come one after another.
   absl::Status Open() {
-    const std::string& path = inputs_[0].As<std::string>()();
-    if (file_ == nullptr || path != path_) {
+    if (file_ == nullptr || !path_.Is(inputs_[0])) {
       file_.reset();
-      SL_ASSIGN_OR_RETURN(auto file, AudioFile::Open(path, options_.limits));
-      SL_RETURN_IF_ERROR(CheckPolicies(*file));
-      file_ = std::move(file);
-      path_ = path;
+      SL_ASSIGN_OR_RETURN(auto bytes, OpenInput(inputs_[0]));
+      SL_ASSIGN_OR_RETURN(file_,
+                          AudioFile::Open(std::move(bytes), options_.limits));
+      path_.Set(inputs_[0]);
     }
-    SL_ASSIGN_OR_RETURN(
-        segment_,
-        AudioSegment::From(options_, absl::MakeSpan(inputs_).subspan(1),
-                           file_->rate()));
+    return SetFormat(file_->rate(), file_->channels());
+  }
+
+  // Checks the file's against the options, and finds the segment.
+  absl::Status SetFormat(int rate, int channels) {
+    if (rate != options_.rate && !options_.resample) {
+      return BadData("expected ", options_.rate, " Hz, but found ", rate,
+                     " Hz; set `resample`");
+    }
+    if (options_.channels == ChannelPolicy::kMono && channels != 1) {
+      return BadData("expected 1 channel, but found ", channels,
+                     "; set `channels` to kMix, kPick or kKeep");
+    }
+    if (options_.channel >= channels) {
+      return BadData("expected a channel ", options_.channel,
+                     ", counting from 0, but found only ", channels);
+    }
+    rate_ = rate;
+    channels_ = channels;
+    SL_ASSIGN_OR_RETURN(segment_, AudioSegment::From(options_, times(), rate));
     return absl::OkStatus();
   }
 
-  absl::Status CheckPolicies(const AudioFile& file) const {
-    if (file.rate() != options_.rate && !options_.resample) {
-      return BadData("expected ", options_.rate, " Hz, but found ", file.rate(),
-                     " Hz; set `resample`");
+  absl::StatusOr<AudioFacts> FindOrMeasure(Counts& counts) {
+    if (const auto facts =
+            FindFactsOf<AudioFacts>(inputs_[0], options_.limits, counts)) {
+      SL_RETURN_IF_ERROR(SetFormat(facts->info.rate, facts->info.channels));
+      return *facts;
     }
-    if (options_.channels == ChannelPolicy::kMono && file.channels() != 1) {
-      return BadData("expected 1 channel, but found ", file.channels(),
-                     "; set `channels` to kMix, kPick or kKeep");
+    SL_RETURN_IF_ERROR(Open());
+    SL_ASSIGN_OR_RETURN(const int64_t samples, Checked(file_->Measure()));
+    return AudioFacts{{rate_, channels_, samples}, file_->exact()};
+  }
+
+  absl::Status CheckGrowth(const Shape& extents) const {
+    if (extents[0] <=
+        options_.limits.samples / (keeps_channels() ? extents[1] : 1)) {
+      return absl::OkStatus();
     }
-    if (options_.channel >= file.channels()) {
-      return BadData("expected a channel ", options_.channel,
-                     ", counting from 0, but found only ", file.channels());
+    return OverLimit(
+        Cat("from its ", rate_, " Hz it would grow to ", extents, " samples"),
+        options_.limits.samples, "samples");
+  }
+
+  void CountConversions(Counts& counts) const {
+    counts.Add("files resampled", rate_ != options_.rate ? 1 : 0);
+    counts.Add("files reduced to one channel",
+               !keeps_channels() && channels_ > 1 ? 1 : 0);
+  }
+
+  absl::Status MeasureStated(KernelCall& call) {
+    SL_ASSIGN_OR_RETURN(const int64_t samples,
+                        StatedSamples(options_, times()));
+    if (samples > options_.limits.samples) {
+      return OverLimit(Cat("its stated duration is ", samples, " samples"),
+                       options_.limits.samples, "samples");
     }
+    call.SetExtents(0, {samples});
+    // A wrong guess costs only time.
+    const std::string* path = PathOf(inputs_[0]);
+    seeks_ = path == nullptr || !HasExtension(*path, lossy_extensions_);
     return absl::OkStatus();
+  }
+
+  // Does the checks that Open has left out. Returns how many of the record's
+  // samples the file has, at its own rate.
+  absl::StatusOr<int64_t> CheckStated(int64_t planned) {
+    const double stated = static_cast<double>(planned) / options_.rate;
+    const double slack =
+        options_.tolerance + 1.0 / std::min(rate_, options_.rate);
+    const int64_t most = std::min<int64_t>(
+        segment_.count, std::llround((stated + slack) * rate_));
+    SL_ASSIGN_OR_RETURN(const int64_t samples,
+                        Checked(file_->Measure(segment_.first, most)));
+    SL_ASSIGN_OR_RETURN(const int64_t kept, segment_.Within(samples));
+    const double found = static_cast<double>(kept) / rate_;
+    if (std::abs(found - stated) > slack) {
+      return BadData("its stated duration is ", stated, " s, but the file has ",
+                     found, " s",
+                     segment_.first > 0 ? " from the segment's start on" : "",
+                     "; correct the duration, or raise `tolerance`");
+    }
+    SL_RETURN_IF_ERROR(CheckGrowth(ExtentsOf(kept)));
+    surplus_ = ExtentsOf(kept)[0] - planned;
+    return kept;
+  }
+
+  absl::Status ReadStated(const MutableTensorRef& out) {
+    SL_ASSIGN_OR_RETURN(const int64_t kept, CheckStated(out.shape[0]));
+    if (rate_ == options_.rate) return ReadPadded(0, kept, out);
+    native_.Reset(DType::kF32, {kept});
+    SL_RETURN_IF_ERROR(ReadPadded(0, kept, native_.ref()));
+    resampled_.Reset(DType::kF32, ExtentsOf(kept));
+    SL_RETURN_IF_ERROR(
+        ResampleInto(native_.ref(), rate_, resampled_.ref(), options_.rate));
+    const int64_t present = std::min(resampled_.shape()[0], out.shape[0]);
+    Copy(Rows(resampled_.ref(), 0, present), Rows(out, 0, present));
+    ZeroFrom(present, out);
+    return absl::OkStatus();
+  }
+
+  // As Read, with zeros from the segment's sample `end` on.
+  absl::Status ReadPadded(int64_t first, int64_t end,
+                          const MutableTensorRef& out) {
+    const int64_t present = std::clamp<int64_t>(end - first, 0, out.shape[0]);
+    SL_ASSIGN_OR_RETURN(const int64_t got, Read(first, Rows(out, 0, present)));
+    ZeroFrom(present, out);
+    return CheckUnchanged({present}, {got});
+  }
+
+  static void ZeroFrom(int64_t first, const MutableTensorRef& out) {
+    auto* samples = reinterpret_cast<float*>(out.data);
+    std::fill(samples + first, samples + out.shape[0], 0.0F);
   }
 
   // After an error the file's decoder may be out of step.
@@ -140,13 +240,17 @@ class DecodeAudioKernel final : public WindowKernel {
 
   // From a number of samples at the file's rate.
   Shape ExtentsOf(int64_t samples) const {
-    Shape extents = {ResampledLength(file_->rate(), options_.rate)(samples)};
-    if (keeps_channels()) extents.push_back(file_->channels());
+    Shape extents = {ResampledLength(rate_, options_.rate)(samples)};
+    if (keeps_channels()) extents.push_back(channels_);
     return extents;
   }
 
   absl::Status ReadInPlace(const Shape& planned, int64_t first,
                            const MutableTensorRef& out) {
+    if (options_.trust_duration) {
+      SL_ASSIGN_OR_RETURN(const int64_t end, CheckStated(planned[0]));
+      return ReadPadded(first, end, out);
+    }
     SL_ASSIGN_OR_RETURN(const int64_t kept,
                         segment_.Within(file_->stated_samples()));
     SL_RETURN_IF_ERROR(CheckUnchanged(planned, ExtentsOf(kept)));
@@ -176,11 +280,19 @@ class DecodeAudioKernel final : public WindowKernel {
 
   DecodeAudioOptions options_;
   std::vector<TensorRef> inputs_;
-  std::string path_;
+  const std::vector<std::string> lossy_extensions_ = {
+      "mp3", "ogg", "opus", "m4a", "mp4", "aac", "webm"};
+  LastPath path_;
   std::unique_ptr<AudioFile> file_;
+  // Of the current record, whose file may be known only from a sidecar.
+  int rate_ = 0;
+  int channels_ = 0;
   AudioSegment segment_;
+  bool seeks_ = false;
+  int64_t surplus_ = 0;  // Its samples beyond the stated duration.
   std::vector<float> interleaved_;
   Tensor native_;
+  Tensor resampled_;
 };
 
 class DecodeAudioOp final : public Op {
@@ -205,6 +317,9 @@ class DecodeAudioOp final : public Op {
     if (options_.overrun != DecodeAudioOptions().overrun) {
       text += ", overrun=" + seconds(options_.overrun);
     }
+    if (options_.trust_duration) {
+      text += ", trust_duration, tolerance=" + seconds(options_.tolerance);
+    }
     return text + ')';
   }
 
@@ -213,12 +328,13 @@ class DecodeAudioOp final : public Op {
                                                .sizing = Sizing::kMeasured,
                                                .opens_path = true,
                                                .version = "1",
-                                               .revision = 3});
+                                               .revision = kAudioRevision,
+                                               .takes_bytes = true});
   }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
       absl::Span<const FieldSpec> inputs) const override {
-    SL_RETURN_IF_ERROR(inputs[0].Expect(DType::kString, {}));
+    SL_RETURN_IF_ERROR(ExpectPathOrBytes(inputs[0]));
     SL_RETURN_IF_ERROR(CheckSegmentSpec(options_, inputs.subspan(1)));
     if (options_.rate < 1) {
       return Invalid("give the `rate`; ReadAudioInfo reads a file's");

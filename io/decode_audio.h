@@ -37,18 +37,30 @@ struct DecodeAudioOptions {
   double overrun = 0.01;
 
   ReadLimits limits = {};
+
+  // Take each length from a field, so that Open touches no audio. Files are
+  // then checked only as they load.
+  bool trust_duration = false;
+  // With that: by how many seconds the audio may differ from its field. It is
+  // then padded with zeros or cut, and counted. More makes a bad record.
+  double tolerance = 0.1;
 };
 
-// path: string[] -> f32[samples], with full scale at -1 and 1. It reads what
-// libsndfile reads, and through FFmpeg's libraries M4A, AAC and WebM. It
-// detects the format by content. A truncated file, or one with samples that are
-// not finite, is a bad record. A missing FFmpeg is an error that is never
-// skipped.
+// A path as string[], or a file as u8[bytes] -> f32[samples], with full scale
+// at -1 and 1. It reads what libsndfile reads, and through FFmpeg's libraries
+// M4A, AAC and WebM. It detects the format by content. A truncated file, or one
+// with samples that are not finite, is a bad record. A missing FFmpeg is an
+// error that is never skipped.
 //
 // Two more fields may give each record's start and duration in seconds, as f32
 // or, to be exact in long files, as text:
 //
 //   manifest.Map({"audio", "start", "duration"}, DecodeAudio({.rate = 16000}))
+//
+// With `trust_duration`, one more field may give the whole file's instead:
+//
+//   manifest.Map({"audio", "duration"},
+//                DecodeAudio({.rate = 16000, .trust_duration = true}))
 OpPtr DecodeAudio(const DecodeAudioOptions& options);
 
 struct AudioInfo {

@@ -4,7 +4,9 @@
 #include <array>
 #include <memory>
 #include <set>
+#include <utility>
 
+#include "shapeline/io/internal/decoder_input.h"
 #include "shapeline/io/internal/file_errors.h"
 #include "shapeline/io/internal/identities.h"
 #include "shapeline/io/internal/text/number_table.h"
@@ -20,17 +22,13 @@ class DecodeCsvKernel final : public Kernel {
       : options_(options) {}
 
   absl::Status Measure(KernelCall& call, Counts& counts) override {
-    SL_ASSIGN_OR_RETURN(const Shape shape,
-                        ReadNumberTable(call.input(0).As<std::string>()(),
-                                        options_, values_, &counts));
+    SL_ASSIGN_OR_RETURN(const Shape shape, Read(call.input(0), &counts));
     call.SetExtents(0, shape);
     return absl::OkStatus();
   }
 
   absl::Status Run(KernelCall& call) override {
-    SL_ASSIGN_OR_RETURN(const Shape shape,
-                        ReadNumberTable(call.input(0).As<std::string>()(),
-                                        options_, values_, nullptr));
+    SL_ASSIGN_OR_RETURN(const Shape shape, Read(call.input(0), nullptr));
     const MutableTensorRef out = call.output(0);
     SL_RETURN_IF_ERROR(CheckUnchanged(out.shape, shape));
     std::ranges::copy(values_, reinterpret_cast<float*>(out.data));
@@ -38,6 +36,11 @@ class DecodeCsvKernel final : public Kernel {
   }
 
  private:
+  absl::StatusOr<Shape> Read(const TensorRef& input, Counts* counts) {
+    SL_ASSIGN_OR_RETURN(auto bytes, OpenInput(input));
+    return ReadNumberTable(std::move(bytes), options_, values_, counts);
+  }
+
   DecodeCsvOptions options_;
   std::vector<float> values_;
 };
@@ -94,14 +97,15 @@ class DecodeCsvOp final : public Op {
   }
 
   OpTraits traits() const override {
-    return WithIdentity(
-        IdentityOf(options_),
-        {.sizing = Sizing::kMeasured, .opens_path = true, .version = "1"});
+    return WithIdentity(IdentityOf(options_), {.sizing = Sizing::kMeasured,
+                                               .opens_path = true,
+                                               .version = "1",
+                                               .takes_bytes = true});
   }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
       absl::Span<const FieldSpec> inputs) const override {
-    SL_RETURN_IF_ERROR(inputs[0].Expect(DType::kString, {}));
+    SL_RETURN_IF_ERROR(ExpectPathOrBytes(inputs[0]));
     SL_RETURN_IF_ERROR(CheckCsvOptions(options_));
     const int64_t chosen =
         std::ssize(options_.columns) + std::ssize(options_.positions);

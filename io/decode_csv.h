@@ -43,7 +43,8 @@ struct DecodeCsvOptions {
   ReadLimits limits = {};
 };
 
-// path: string[] -> f32[rows, columns], from a table of finite numbers:
+// A path as string[], or a file as u8[bytes] -> f32[rows, columns], from a
+// table of finite numbers:
 //
 //   ListFiles("sensors/*.csv", {.field = "x"})
 //       .Map("x", DecodeCsv({.columns = {"ax", "ay", "az"}}))

@@ -3,6 +3,8 @@
 #include <utility>
 #include <vector>
 
+#include "shapeline/io/internal/decoder_input.h"
+#include "shapeline/io/internal/facts/header_facts.h"
 #include "shapeline/io/internal/file_errors.h"
 #include "shapeline/io/internal/identities.h"
 #include "shapeline/io/internal/image/image_file.h"
@@ -50,9 +52,8 @@ class DecodeImageKernel final : public WindowKernel {
       : options_(options) {}
 
   absl::Status Measure(KernelCall& call, Counts& counts) override {
-    SL_ASSIGN_OR_RETURN(const auto file, Open(call.input(0)));
-    SL_RETURN_IF_ERROR(file->CheckEnd());
-    const ImageHeader& header = file->header();
+    SL_ASSIGN_OR_RETURN(const ImageHeader header,
+                        HeaderOf(call.input(0), counts));
     call.SetExtents(0, TurnOf(header).Extents(header, options_.channels));
     if (options_.indices) return absl::OkStatus();
     const auto count_if = [&](bool holds, std::string_view what) {
@@ -78,8 +79,8 @@ class DecodeImageKernel final : public WindowKernel {
                                   const MutableTensorRef& out) override {
     if (window.extents.elements() == 0) return true;
     if (window.extents[2] != options_.channels) return false;
-    SL_ASSIGN_OR_RETURN(const TensorRef path, call.input.Get());
-    SL_RETURN_IF_ERROR(Decode(path, call.extents, window, out));
+    SL_ASSIGN_OR_RETURN(const TensorRef input, call.input.Get());
+    SL_RETURN_IF_ERROR(Decode(input, call.extents, window, out));
     return true;
   }
 
@@ -88,24 +89,43 @@ class DecodeImageKernel final : public WindowKernel {
     return Turn(options_.orient ? header.orientation : 1);
   }
 
-  absl::StatusOr<std::unique_ptr<ImageFile>> Open(const TensorRef& path) const {
-    SL_ASSIGN_OR_RETURN(
-        auto file, ImageFile::Open(path.As<std::string>()(), options_.limits));
-    if (!options_.indices) return file;
-    if (!file->header().has_indices) {
+  absl::StatusOr<std::unique_ptr<ImageFile>> Open(
+      const TensorRef& input) const {
+    SL_ASSIGN_OR_RETURN(auto bytes, OpenInput(input));
+    SL_ASSIGN_OR_RETURN(auto file,
+                        ImageFile::Open(std::move(bytes), options_.limits));
+    SL_RETURN_IF_ERROR(CheckIndices(file->header()));
+    return file;
+  }
+
+  absl::StatusOr<ImageHeader> HeaderOf(const TensorRef& input,
+                                       Counts& counts) const {
+    if (const auto header =
+            FindFactsOf<ImageHeader>(input, options_.limits, counts)) {
+      SL_RETURN_IF_ERROR(CheckIndices(*header));
+      return *header;
+    }
+    SL_ASSIGN_OR_RETURN(const auto file, Open(input));
+    SL_RETURN_IF_ERROR(file->CheckEnd());
+    return file->header();
+  }
+
+  absl::Status CheckIndices(const ImageHeader& header) const {
+    if (!options_.indices) return absl::OkStatus();
+    if (!header.has_indices) {
       return BadData(
           "it holds colours and no indices: expected a palette PNG, or a grey "
           "one without alpha; unset `indices`");
     }
-    if (file->header().bits == 16 && options_.dtype == DType::kU8) {
+    if (header.bits == 16 && options_.dtype == DType::kU8) {
       return BadData("its indices have 16 bits; set `dtype` to kU16");
     }
-    return file;
+    return absl::OkStatus();
   }
 
-  absl::Status Decode(const TensorRef& path, const Shape& planned,
+  absl::Status Decode(const TensorRef& input, const Shape& planned,
                       const Window& window, const MutableTensorRef& out) const {
-    SL_ASSIGN_OR_RETURN(const auto file, Open(path));
+    SL_ASSIGN_OR_RETURN(const auto file, Open(input));
     const ImageHeader& header = file->header();
     const Turn turn = TurnOf(header);
     SL_RETURN_IF_ERROR(
@@ -158,12 +178,13 @@ class DecodeImageOp final : public Op {
     return WithIdentity(IdentityOf(options_), {.sizing = Sizing::kMeasured,
                                                .opens_path = true,
                                                .version = "1",
-                                               .revision = 2});
+                                               .revision = kImageRevision,
+                                               .takes_bytes = true});
   }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
       absl::Span<const FieldSpec> inputs) const override {
-    SL_RETURN_IF_ERROR(inputs[0].Expect(DType::kString, {}));
+    SL_RETURN_IF_ERROR(ExpectPathOrBytes(inputs[0]));
     if (options_.channels < 1 || options_.channels > 4) {
       return Invalid("`channels` must be 1, 2, 3 or 4");
     }

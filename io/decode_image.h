@@ -34,9 +34,10 @@ struct DecodeImageOptions {
   ReadLimits limits = {};
 };
 
-// path: string[] -> u8[height, width, channels]. It reads PNG, JPEG and WebP,
-// and detects them by content. Gamma and colour profiles are not applied. A
-// truncated file, or an animated WebP, is a bad record.
+// A path as string[], or a file as u8[bytes] -> u8[height, width, channels]. It
+// reads PNG, JPEG and WebP, and detects them by content. Gamma and colour
+// profiles are not applied. A truncated file, or an animated WebP, is a bad
+// record.
 OpPtr DecodeImage(const DecodeImageOptions& options = {});
 
 struct ImageInfo {

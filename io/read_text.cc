@@ -2,17 +2,66 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
+#include <utility>
 #include <vector>
 
+#include "shapeline/io/internal/decoder_input.h"
+#include "shapeline/io/internal/facts/header_facts.h"
 #include "shapeline/io/internal/file_errors.h"
 #include "shapeline/io/internal/identities.h"
 #include "shapeline/io/internal/text/cell_column.h"
 #include "shapeline/io/internal/text/line_reader.h"
 #include "shapeline/pipeline/internal/interface/sources.h"
+#include "shapeline/storage/internal/storage.h"
 
 namespace shapeline {
 namespace internal {
 namespace {
+
+class ReadTextKernel final : public Kernel {
+ public:
+  explicit ReadTextKernel(const ReadTextOptions& options) : options_(options) {}
+
+  absl::Status Measure(KernelCall& call, Counts& counts) override {
+    if (FindFactsOf<TextFacts>(call.input(0), options_.limits, counts))
+      return absl::OkStatus();
+    return Run(call);
+  }
+
+  absl::Status Run(KernelCall& call) override {
+    std::string& text = call.output(0).As<std::string>()();
+    SL_RETURN_IF_ERROR(Read(call.input(0), text));
+    if (options_.drop_final_line_end) {
+      const size_t blanks = text.find_last_not_of(" \t\n") + 1;
+      text.resize(std::min(text.find('\n', blanks), text.size()));
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  // Later stages that measure or filter a text run this one in Open.
+  absl::Status Read(const TensorRef& input, std::string& text) const {
+    Counts counted_by_measure;
+    std::optional<std::string> copy =
+        FindFactsOf<TextFacts>(input, options_.limits, counted_by_measure)
+            .value_or(TextFacts())
+            .text;
+    if (copy && Storage::Current().measuring()) {
+      text = *std::move(copy);
+      return absl::OkStatus();
+    }
+    SL_ASSIGN_OR_RETURN(auto bytes, OpenInput(input));
+    SL_RETURN_IF_ERROR(ReadWholeText(std::move(bytes), options_.limits, text));
+    if (!copy || *copy == text) return absl::OkStatus();
+    // A tar header does not cover the contents.
+    return MarkFatal(absl::FailedPreconditionError(
+        "it has changed since its archive's sidecar was written; run "
+        "`shapeline index` on the archive again"));
+  }
+
+  ReadTextOptions options_;
+};
 
 class ReadTextOp final : public Op {
  public:
@@ -28,27 +77,19 @@ class ReadTextOp final : public Op {
     return WithIdentity(IdentityOf(options_), {.sizing = Sizing::kMeasured,
                                                .opens_path = true,
                                                .version = "1",
-                                               .revision = 1});
+                                               .revision = kTextRevision,
+                                               .takes_bytes = true});
   }
 
   absl::StatusOr<std::vector<FieldSpec>> OutputSpecs(
       absl::Span<const FieldSpec> inputs) const override {
-    SL_RETURN_IF_ERROR(inputs[0].Expect(DType::kString, {}));
+    SL_RETURN_IF_ERROR(ExpectPathOrBytes(inputs[0]));
     return std::vector<FieldSpec>{{.dtype = DType::kString}};
   }
 
   std::unique_ptr<Kernel> MakeKernel(
       absl::Span<const FieldSpec>) const override {
-    return Kernel::From([options = options_](KernelCall& call) {
-      std::string& text = call.output(0).As<std::string>()();
-      SL_RETURN_IF_ERROR(ReadWholeText(call.input(0).As<std::string>()(),
-                                       options.limits, text));
-      if (options.drop_final_line_end) {
-        const size_t blanks = text.find_last_not_of(" \t\n") + 1;
-        text.resize(std::min(text.find('\n', blanks), text.size()));
-      }
-      return absl::OkStatus();
-    });
+    return std::make_unique<ReadTextKernel>(options_);
   }
 
  private:
@@ -108,7 +149,8 @@ OpPtr ReadText(const ReadTextOptions& options) {
 Dataset ReadLines(const std::string& path, const ReadLinesOptions& options,
                   Where where) {
   const internal::StageInfo info = {
-      .display = internal::Cat("ReadLines(", options.field, ": ", WithoutSecrets(path), ')'),
+      .display = internal::Cat("ReadLines(", options.field, ": ",
+                               WithoutSecrets(path), ')'),
       .identity = {internal::stage_name::Of("ReadLines", options.field)}};
   return internal::AddStage(info, where, {}, [&](internal::Node& node) {
     node.spec.fields = {{.name = options.field, .dtype = DType::kString}};

@@ -17,7 +17,7 @@ struct ReadTextOptions {
   ReadLimits limits = {};
 };
 
-// path: string[] -> string[], the whole file.
+// A path as string[], or a file as u8[bytes] -> string[], the whole file.
 OpPtr ReadText(const ReadTextOptions& options = {});
 
 struct ReadLinesOptions {

@@ -26,6 +26,7 @@ Epoch Loader::NextEpoch() {
 Report Loader::report() const {
   Report report = core_->report;
   report.skipped = core_->bad_records.messages();
+  core_->load_counts->AddTo(report);
   internal::AddToReport(*core_->storage, report);
   return report;
 }

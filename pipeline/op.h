@@ -144,6 +144,9 @@ struct OpTraits {
   // Raise it when a fix changes what the op gives for some inputs. That
   // invalidates saved and cached measurements, and refuses no state.
   int revision = 0;
+  // With `opens_path`: input 0 may instead be u8[bytes], the file's contents.
+  // The spec rule must then check its type.
+  bool takes_bytes = false;
 };
 
 // One record, as Op::Check sees it.

@@ -22,7 +22,8 @@ struct Report {
   };
 
   // All that was dropped, cut or converted. What Open finds is counted once;
-  // what batching does is counted as batches are delivered.
+  // what only loading finds, once as a record first loads; and what batching
+  // does, as batches are delivered.
   std::vector<Count> counts;
   // The error of each bad record that was skipped.
   std::vector<std::string> skipped;

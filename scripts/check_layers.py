@@ -42,6 +42,7 @@ ROWS = [
     "io/internal/arrow/*",
     "io/internal/audio/*",
     "io/internal/image/*",
+    "io/internal/facts/*",
     "io/*",
     "train/*.h",
     "train/internal/*",

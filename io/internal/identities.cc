@@ -37,7 +37,7 @@ OpIdentity IdentityOf(const DecodeArrayOptions& options) {
 
 OpIdentity IdentityOf(const DecodeAudioOptions& options) {
   const auto& [rate, resample, channels, channel, start, duration, ends,
-               overrun, limits] = options;
+               overrun, limits, trust_duration, tolerance] = options;
   constexpr int kDigits = 15;
   return {
       id::Call("DecodeAudio",
@@ -53,7 +53,9 @@ OpIdentity IdentityOf(const DecodeAudioOptions& options) {
                        "overrun=" + id::Rounded(overrun, kDigits))}),
       id::Options({id::ExactItem("start", start, 0.0),
                    duration ? "duration=" + id::Exact(*duration) : "",
-                   id::ExactItem("overrun", overrun, 0.01)}),
+                   id::ExactItem("overrun", overrun, 0.01),
+                   id::If(trust_duration, "trust_duration"),
+                   id::ExactItem("tolerance", tolerance, 0.1)}),
       LimitsText(limits)};
 }
 

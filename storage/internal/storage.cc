@@ -62,8 +62,8 @@ absl::StatusOr<Catalog::ArchivePtr> Storage::OpenArchive(
     SL_RETURN_IF_ERROR(
         WithContext("the archive " + Quote(path), state.status()));
     if (state->type != FileType::kFile) return nullptr;
-    return Archive::Open(path, *state,
-                         {client_, index_cache_, unpacking_room_});
+    return Archive::Open(
+        path, *state, {client_, index_cache_, unpacking_room_, use_sidecars_});
   };
   return client_->catalog().ArchiveAt(path, open);
 }
@@ -131,8 +131,8 @@ absl::StatusOr<FileState> Storage::Stat(const std::string& path) {
         member->size, place.archive->state().version};
   }
   MemberTable::Cursor& cursor = place.bookmark->cursor;
-  if (name.empty() ||
-      (cursor.Seek(name + '/') && cursor.member().name.starts_with(name + '/'))) {
+  if (name.empty() || (cursor.Seek(name + '/') &&
+                       cursor.member().name.starts_with(name + '/'))) {
     return FileState{FileType::kFolder};
   }
   return absl::NotFoundError("the archive has no such member");
@@ -163,7 +163,11 @@ uint64_t Storage::Stamp(const std::string& path) {
     thread_local std::mt19937_64 never_the_same{std::random_device()()};
     return never_the_same();
   }
-  return HashOf(file, state->size, state->version);
+  const uint64_t stamp = HashOf(file, state->size, state->version);
+  // What was measured from a stale sidecar must not outlive it.
+  return place.archive != nullptr && place.archive->has_sidecar()
+             ? HashOf(stamp, place.archive->sidecar_hash())
+             : stamp;
 }
 
 std::optional<FileRange> Storage::Locate(FileRange range) {
@@ -196,12 +200,15 @@ std::optional<FileRange> Storage::Locate(FileRange range) {
   return located;
 }
 
-std::string_view Storage::Facts(const std::string& path) {
+const Member* Storage::FindFacts(const std::string& path) {
   const Place place = Resolve(path).value_or(Place());
-  if (place.archive == nullptr || !place.archive->has_sidecar()) return {};
+  if (place.archive == nullptr || !place.archive->has_sidecar()) return nullptr;
   bool gzipped = false;
   const Member* const member = place.bookmark->Find(place.name, gzipped);
-  return member != nullptr && !gzipped ? member->facts : std::string_view();
+  // Those of "a.txt.gz" describe the "a.txt" that it serves as.
+  const bool found = member != nullptr && !member->facts.empty() &&
+                     member->name.ends_with(".gz") == gzipped;
+  return found ? member : nullptr;
 }
 
 std::string Storage::HideSecrets(const std::string& path) {

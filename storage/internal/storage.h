@@ -47,9 +47,17 @@ class Storage {
   // Where the range is in that file. Nothing if there is nothing to fetch.
   std::optional<FileRange> Locate(FileRange range);
 
-  // What a sidecar says of the file's header, or nothing. It lives until this
-  // thread's next call of any method.
-  std::string_view Facts(const std::string& path);
+  // The file's entry in a sidecar, or null if that has no facts for it. It
+  // lives until this thread's next call of any method.
+  const Member* FindFacts(const std::string& path);
+
+  // Whether this is a loader's Open. Only then may a sidecar's copy of a text
+  // stand in for it: loading reads the member, which checks the sidecar.
+  bool measuring() const { return measuring_; }
+  void set_measuring(bool measuring) { measuring_ = measuring; }
+
+  // For writing them anew. Call it first.
+  void IgnoreSidecars() { use_sidecars_ = false; }
 
   // A path or pattern as it may go into records, messages and indexes. Requests
   // for what it names get its password and query back.
@@ -75,6 +83,8 @@ class Storage {
   const std::shared_ptr<Client> client_;
   const std::string index_cache_;
   std::atomic<int64_t> unpacking_room_ = Archive::kMostUnpackedBytes;
+  std::atomic<bool> measuring_ = false;
+  bool use_sidecars_ = true;
 };
 
 // The current scope, or while it lives, one with the default options.

@@ -105,15 +105,16 @@ void FuzzCsv(std::string_view input) {
   if (columns == 3) options.width = 3;
   if (columns != 1 && (choice & 16) != 0) options.header = false;
   if ((choice & 32) != 0) options.delimiter = " ,\t;"[choice >> 6];
-  const std::string& path = FileOf(input.substr(1));
+  const std::string_view table = input.substr(1);
   std::vector<float> fast;
   std::vector<float> slow;
   Counts fast_counts;
   Counts slow_counts;
-  const absl::StatusOr<Shape> shape =
-      internal::ReadNumberTable(path, options, fast, &fast_counts);
+  const absl::StatusOr<Shape> shape = internal::ReadNumberTable(
+      internal::BytesInMemory(table), options, fast, &fast_counts);
   const internal::WithoutFastPaths without;
-  Require(internal::ReadNumberTable(path, options, slow, &slow_counts) == shape,
+  Require(internal::ReadNumberTable(internal::BytesInMemory(table), options,
+                                    slow, &slow_counts) == shape,
           "the fast path gives the same shape or error");
   if (!shape.ok()) return;
   Require(fast == slow && fast_counts.totals() == slow_counts.totals() &&
@@ -174,9 +175,8 @@ void FuzzGlob(std::string_view input) {
   const auto listing = internal::Glob(pattern, {});
   if (!listing.ok()) return;
   for (const std::string& path : listing->paths) {
-    Require(
-        std::filesystem::is_regular_file(listing->prefix + path),
-        "all that is listed is a file");
+    Require(std::filesystem::is_regular_file(listing->prefix + path),
+            "all that is listed is a file");
   }
   Require(std::ranges::adjacent_find(listing->paths) == listing->paths.end(),
           "no file is listed twice");

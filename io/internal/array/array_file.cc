@@ -25,11 +25,11 @@ std::byte* ToRowMajor(const std::byte* in, absl::Span<const int64_t> extents,
 
 }  // namespace
 
-absl::StatusOr<ArrayFile> ArrayFile::OpenNumpy(const std::string& path,
-                                               const std::string& member,
-                                               const ReadLimits& limits) {
+absl::StatusOr<ArrayFile> ArrayFile::OpenNumpy(
+    std::unique_ptr<ByteSource> bytes, const std::string& member,
+    const ReadLimits& limits) {
   ArrayFile file;
-  SL_ASSIGN_OR_RETURN(file.bytes_, OpenFile(path));
+  file.bytes_ = std::move(bytes);
   SL_ASSIGN_OR_RETURN(const bool zip, IsZip(*file.bytes_));
   if (zip) {
     SL_ASSIGN_OR_RETURN(NpzMember chosen,
@@ -50,28 +50,35 @@ absl::StatusOr<ArrayFile> ArrayFile::OpenNumpy(const std::string& path,
   return file;
 }
 
-absl::StatusOr<ArrayFile> ArrayFile::OpenRaw(const std::string& path,
+absl::StatusOr<ArrayFile> ArrayFile::OpenRaw(std::unique_ptr<ByteSource> bytes,
                                              DType stored,
                                              const DecodeRawOptions& options) {
   ArrayFile file;
-  SL_ASSIGN_OR_RETURN(file.bytes_, OpenFile(path));
+  file.bytes_ = std::move(bytes);
   SL_ASSIGN_OR_RETURN(const std::string& start,
                       file.bytes_->Peek(0, kNpySignature.size()));
   if (start == kNpySignature && options.skip_bytes == 0) {
     return BadData("it is an .npy file, not bare numbers; use DecodeArray");
   }
-  file.layout_ = {StoredType::Of(stored), options.shape, options.skip_bytes};
-  file.layout_.type.big_endian = options.big_endian;
-  Shape& shape = file.layout_.shape;
-  const int64_t present = file.bytes_->size() - options.skip_bytes;
+  SL_ASSIGN_OR_RETURN(file.layout_,
+                      RawLayout(file.bytes_->size(), stored, options));
+  return file;
+}
+
+absl::StatusOr<ArrayLayout> ArrayFile::RawLayout(
+    int64_t size, DType stored, const DecodeRawOptions& options) {
+  ArrayLayout layout = {StoredType::Of(stored), options.shape,
+                        options.skip_bytes};
+  layout.type.big_endian = options.big_endian;
+  Shape& shape = layout.shape;
+  const int64_t present = size - options.skip_bytes;
   if (shape.rank() > 0 && shape[0] == kAny) {
     shape[0] = std::max<int64_t>(present, 0) / ElementBytes(stored) /
                shape.WithoutFirst().elements();
   }
-  if (shape.elements() * ElementBytes(stored) == present) return file;
-  return BadData("its size of ", CountOf(file.bytes_->size(), "byte"),
-                 " is not a header of ", options.skip_bytes, " and then whole ",
-                 stored, options.shape,
+  if (shape.elements() * ElementBytes(stored) == present) return layout;
+  return BadData("its size of ", CountOf(size, "byte"), " is not a header of ",
+                 options.skip_bytes, " and then whole ", stored, options.shape,
                  ": it is truncated, or `stored`, `shape` or `skip_bytes` is "
                  "wrong");
 }

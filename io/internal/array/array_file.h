@@ -13,13 +13,16 @@ namespace shapeline::internal {
 // An array whose bytes are all there. One thread at a time.
 class ArrayFile {
  public:
-  static absl::StatusOr<ArrayFile> OpenNumpy(const std::string& path,
+  static absl::StatusOr<ArrayFile> OpenNumpy(std::unique_ptr<ByteSource> bytes,
                                              const std::string& member,
                                              const ReadLimits& limits);
   // `stored` is the type of the file's numbers, and the options are valid.
-  static absl::StatusOr<ArrayFile> OpenRaw(const std::string& path,
+  static absl::StatusOr<ArrayFile> OpenRaw(std::unique_ptr<ByteSource> bytes,
                                            DType stored,
                                            const DecodeRawOptions& options);
+  // That of a raw file of `size` bytes.
+  static absl::StatusOr<ArrayLayout> RawLayout(int64_t size, DType stored,
+                                               const DecodeRawOptions& options);
 
   const ArrayLayout& layout() const { return layout_; }
 

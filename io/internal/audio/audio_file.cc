@@ -28,6 +28,11 @@ constexpr int kEncodingsWithoutZeros[] = {
 absl::StatusOr<std::unique_ptr<AudioFile>> AudioFile::Open(
     const std::string& path, const ReadLimits& limits) {
   SL_ASSIGN_OR_RETURN(auto bytes, OpenFile(path));
+  return Open(std::move(bytes), limits);
+}
+
+absl::StatusOr<std::unique_ptr<AudioFile>> AudioFile::Open(
+    std::unique_ptr<ByteSource> bytes, const ReadLimits& limits) {
   if (bytes->size() == 0) return BadData("the file is empty");
   SL_ASSIGN_OR_RETURN(const int64_t start, FindAudioStart(*bytes));
   const int64_t size = bytes->size();
@@ -172,12 +177,14 @@ bool AudioFile::exact() const {
   }
 }
 
-absl::StatusOr<int64_t> AudioFile::Measure() {
+absl::StatusOr<int64_t> AudioFile::Measure(int64_t first, int64_t count) {
   if (plain_) {
     plain_.reset();
     SL_RETURN_IF_ERROR(OpenInLibrary());
   }
   if (measured_ < 0) {
+    kept_first_ = first;
+    kept_most_ = count;
     SL_ASSIGN_OR_RETURN(measured_, Count());
   }
   return measured_;
@@ -228,10 +235,29 @@ absl::StatusOr<int64_t> AudioFile::CountFlac() {
 
 absl::StatusOr<int64_t> AudioFile::DecodeThrough() {
   if (position_ > 0) SL_RETURN_IF_ERROR(Start());
-  SL_RETURN_IF_ERROR(DecodeOn(limits_.samples / channels(), nullptr).status());
+  const int64_t most = limits_.samples / channels();
+  SL_RETURN_IF_ERROR(DecodeOn(std::min(kept_first_, most), nullptr).status());
+  SL_RETURN_IF_ERROR(
+      DecodeKept(position_ + std::min(kept_most_, most - position_)));
+  SL_RETURN_IF_ERROR(DecodeOn(most - position_, nullptr).status());
   SL_RETURN_IF_ERROR(DecodeOn(1, nullptr).status());
   SL_RETURN_IF_ERROR(CheckLimit(position_));
   return position_;
+}
+
+// In steps, since the file may end long before `end`.
+absl::Status AudioFile::DecodeKept(int64_t end) {
+  constexpr int64_t kKeptAtOnce = 1 << 16;
+  kept_.clear();
+  while (position_ < end) {
+    const int64_t wanted = std::min(kKeptAtOnce, end - position_);
+    const size_t size = kept_.size();
+    kept_.resize(size + wanted * channels());
+    SL_ASSIGN_OR_RETURN(const int64_t got, DecodeOn(wanted, &kept_[size]));
+    kept_.resize(size + got * channels());
+    if (got < wanted) break;
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<int64_t> AudioFile::DecodeOn(int64_t most, float* out) {
@@ -267,6 +293,12 @@ absl::StatusOr<int64_t> AudioFile::Read(int64_t first, int64_t most,
   if (most == 0) return 0;
   if (plain_ && first + most <= plain_->samples) {
     SL_RETURN_IF_ERROR(plain_->Read(*bytes_, first, most, out));
+    SL_RETURN_IF_ERROR(CheckFinite(first, most, out));
+    return most;
+  }
+  if (const int64_t skipped = first - kept_first_;
+      skipped >= 0 && skipped + most <= std::ssize(kept_) / channels()) {
+    std::copy_n(kept_.data() + skipped * channels(), most * channels(), out);
     SL_RETURN_IF_ERROR(CheckFinite(first, most, out));
     return most;
   }

@@ -24,6 +24,8 @@ class AudioFile {
  public:
   static absl::StatusOr<std::unique_ptr<AudioFile>> Open(
       const std::string& path, const ReadLimits& limits);
+  static absl::StatusOr<std::unique_ptr<AudioFile>> Open(
+      std::unique_ptr<ByteSource> bytes, const ReadLimits& limits);
 
   AudioFile(std::unique_ptr<ByteSource> bytes, const ReadLimits& limits)
       : bytes_(std::move(bytes)), limits_(limits) {}
@@ -42,7 +44,8 @@ class AudioFile {
 
   // In each channel, once it has made sure that they are all there. Unless
   // exact(), the first call decodes the file. It never trusts a PlainWav.
-  absl::StatusOr<int64_t> Measure();
+  // If it decodes, it keeps `count` samples from `first` on for Read.
+  absl::StatusOr<int64_t> Measure(int64_t first = 0, int64_t count = 0);
 
   // Reads all channels, interleaved, and returns how many samples of each. That
   // is fewer than `most` only at the end of a file that is not exact().
@@ -59,6 +62,7 @@ class AudioFile {
   absl::StatusOr<int64_t> Count();
   absl::StatusOr<int64_t> CountFlac();
   absl::StatusOr<int64_t> DecodeThrough();
+  absl::Status DecodeKept(int64_t end);
   // Goes on from the current position. A null `out` discards the samples.
   absl::StatusOr<int64_t> DecodeOn(int64_t most, float* out);
   absl::StatusOr<int64_t> DecodeSome(int64_t most, float* out);
@@ -81,6 +85,9 @@ class AudioFile {
   SF_INFO info_ = {};
   int64_t position_ = 0;
   int64_t measured_ = -1;
+  int64_t kept_first_ = 0;
+  int64_t kept_most_ = 0;
+  std::vector<float> kept_;
 };
 
 }  // namespace shapeline::internal

@@ -31,6 +31,30 @@ absl::StatusOr<double> SecondsIn(const TensorRef& field, int rate) {
                  "the times as text, with ColumnType::kText");
 }
 
+absl::Status CheckTrust(const DecodeAudioOptions& options, size_t times) {
+  const DecodeAudioOptions usual;
+  if (!options.trust_duration) {
+    if (options.tolerance == usual.tolerance) return absl::OkStatus();
+    return Invalid("`tolerance` needs `trust_duration`");
+  }
+  if (times == 0) {
+    return Invalid(
+        "`trust_duration` needs a field with the duration, as in "
+        "Map({\"audio\", \"duration\"}, ...)");
+  }
+  if (!IsSeconds(options.tolerance))
+    return Invalid("`tolerance` is seconds, from 0 to 1e9");
+  if (options.overrun != usual.overrun) {
+    return Invalid("with `trust_duration`, set `tolerance` and not `overrun`");
+  }
+  if (options.channels == ChannelPolicy::kKeep) {
+    return Invalid(
+        "a duration does not say how many channels a file has; with "
+        "`trust_duration`, set `channels` to kMono, kMix or kPick");
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<AudioSegment> AudioSegment::From(
@@ -43,7 +67,7 @@ absl::StatusOr<AudioSegment> AudioSegment::From(
       rate, samples(options.start),
       options.duration ? samples(*options.duration) : kUnbounded,
       samples(options.overrun)};
-  if (times.empty()) return segment;
+  if (times.size() < 2) return segment;
   SL_ASSIGN_OR_RETURN(const double start, SecondsIn(times[0], rate));
   SL_ASSIGN_OR_RETURN(const double extent, SecondsIn(times[1], rate));
   if (options.ends && extent < start) {
@@ -52,6 +76,8 @@ absl::StatusOr<AudioSegment> AudioSegment::From(
   }
   segment.first = samples(start);
   segment.count = samples(extent) - (options.ends ? segment.first : 0);
+  // The caller compares what is there with `tolerance`.
+  if (options.trust_duration) segment.overrun = segment.count;
   return segment;
 }
 
@@ -71,6 +97,18 @@ absl::StatusOr<int64_t> AudioSegment::Within(int64_t samples) const {
   return std::min(count, samples - first);
 }
 
+absl::StatusOr<int64_t> StatedSamples(const DecodeAudioOptions& options,
+                                      absl::Span<const TensorRef> times) {
+  if (times.size() == 1) {
+    // A whole file's duration need not be exact, so any f32 will do.
+    SL_ASSIGN_OR_RETURN(const double seconds, SecondsIn(times[0], /*rate=*/0));
+    return std::llround(seconds * options.rate);
+  }
+  SL_ASSIGN_OR_RETURN(const AudioSegment segment,
+                      AudioSegment::From(options, times, options.rate));
+  return segment.count;
+}
+
 absl::Status CheckSegmentSpec(const DecodeAudioOptions& options,
                               absl::Span<const FieldSpec> times) {
   if (!IsSeconds(options.start) || !IsSeconds(options.duration.value_or(0)) ||
@@ -78,10 +116,14 @@ absl::Status CheckSegmentSpec(const DecodeAudioOptions& options,
     return Invalid(
         "`start`, `duration` and `overrun` are seconds, from 0 to 1e9");
   }
+  SL_RETURN_IF_ERROR(CheckTrust(options, times.size()));
   if (times.empty() && !options.ends) return absl::OkStatus();
-  if (times.size() != 2) {
-    return Invalid("a segment needs three fields: a path, a start and ",
-                   options.ends ? "an end" : "a duration");
+  const bool whole = times.size() == 1 && !options.ends;
+  if (times.size() != 2 && !(whole && options.trust_duration)) {
+    return Invalid(
+        "a segment needs three fields: a path, a start and ",
+        options.ends ? "an end" : "a duration",
+        whole ? "; for a whole file's duration, set `trust_duration`" : "");
   }
   if (options.start > 0 || options.duration) {
     return Invalid("fields give the segment, so unset `start` and `duration`");

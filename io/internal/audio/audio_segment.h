@@ -23,6 +23,10 @@ struct AudioSegment {
   int64_t overrun = 0;
 };
 
+// With `trust_duration`: the record's samples at the options' rate.
+absl::StatusOr<int64_t> StatedSamples(const DecodeAudioOptions& options,
+                                      absl::Span<const TensorRef> times);
+
 // Checks the options and the fields that give the times.
 absl::Status CheckSegmentSpec(const DecodeAudioOptions& options,
                               absl::Span<const FieldSpec> times);

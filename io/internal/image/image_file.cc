@@ -10,6 +10,11 @@ namespace shapeline::internal {
 absl::StatusOr<std::unique_ptr<ImageFile>> ImageFile::Open(
     const std::string& path, const ReadLimits& limits) {
   SL_ASSIGN_OR_RETURN(auto bytes, OpenFile(path));
+  return Open(std::move(bytes), limits);
+}
+
+absl::StatusOr<std::unique_ptr<ImageFile>> ImageFile::Open(
+    std::unique_ptr<ByteSource> bytes, const ReadLimits& limits) {
   SL_ASSIGN_OR_RETURN(const std::string& start, bytes->Peek(0, 12));
   if (start.empty()) return BadData("the file is empty");
   if (start.starts_with("\x89PNG")) return OpenPng(std::move(bytes), limits);

@@ -37,6 +37,8 @@ class ImageFile {
 
   static absl::StatusOr<std::unique_ptr<ImageFile>> Open(
       const std::string& path, const ReadLimits& limits);
+  static absl::StatusOr<std::unique_ptr<ImageFile>> Open(
+      std::unique_ptr<ByteSource> bytes, const ReadLimits& limits);
 
   ImageFile() = default;
   ImageFile(const ImageFile&) = delete;

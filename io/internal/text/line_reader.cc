@@ -154,9 +154,15 @@ absl::Status LineReader::CheckEncoding() {
 
 absl::Status ReadWholeText(const std::string& path, const ReadLimits& limits,
                            std::string& text) {
-  SL_ASSIGN_OR_RETURN(
-      LineReader lines,
-      LineReader::Open(path, LineReader::kNoLimit, limits.text_bytes));
+  SL_ASSIGN_OR_RETURN(std::unique_ptr<ByteSource> source, OpenFile(path));
+  return ReadWholeText(std::move(source), limits, text);
+}
+
+absl::Status ReadWholeText(std::unique_ptr<ByteSource> source,
+                           const ReadLimits& limits, std::string& text) {
+  SL_ASSIGN_OR_RETURN(LineReader lines,
+                      LineReader::Open(std::move(source), LineReader::kNoLimit,
+                                       limits.text_bytes));
   text.clear();
   while (true) {
     SL_ASSIGN_OR_RETURN(const bool more, lines.Next());

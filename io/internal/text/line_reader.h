@@ -54,6 +54,8 @@ class LineReader {
 
 absl::Status ReadWholeText(const std::string& path, const ReadLimits& limits,
                            std::string& text);
+absl::Status ReadWholeText(std::unique_ptr<ByteSource> source,
+                           const ReadLimits& limits, std::string& text);
 
 // Without the spaces and tabs around it.
 std::string_view TrimBlanks(std::string_view text);

@@ -352,13 +352,14 @@ class NumberRows {
 
 }  // namespace
 
-absl::StatusOr<Shape> ReadNumberTable(const std::string& path,
+absl::StatusOr<Shape> ReadNumberTable(std::unique_ptr<ByteSource> source,
                                       const DecodeCsvOptions& options,
                                       std::vector<float>& values,
                                       Counts* counts) {
-  SL_ASSIGN_OR_RETURN(LineReader lines,
-                      LineReader::Open(path, options.limits.line_bytes,
-                                       options.limits.text_bytes));
+  SL_ASSIGN_OR_RETURN(
+      LineReader lines,
+      LineReader::Open(std::move(source), options.limits.line_bytes,
+                       options.limits.text_bytes));
   do {
     SL_ASSIGN_OR_RETURN(const bool more, lines.Next());
     if (!more) return BadData("it has no rows");

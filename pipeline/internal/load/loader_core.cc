@@ -18,14 +18,16 @@ void WarnOfSharedWindows(LoaderCore& core, const EpochPlan& plan) {
   const int ranks = core.options.ranks;
   if (streams == 0) {
     core.report.warnings.push_back(
-        Cat(shuffle, ": a later stage reorders or cuts its windows, so reads "
-                     "are not shard-local; move the Shuffle after that stage"));
+        Cat(shuffle,
+            ": a later stage reorders or cuts its windows, so reads "
+            "are not shard-local; move the Shuffle after that stage"));
   } else if (streams % ranks != 0) {
     core.report.warnings.push_back(
         Cat(shuffle, ": ", ranks, " ranks do not divide its ",
             CountOf(streams, "stream"),
             ", so several ranks fetch each window; set `streams` to a "
-            "multiple of ", ranks));
+            "multiple of ",
+            ranks));
   }
 }
 
@@ -39,7 +41,10 @@ absl::StatusOr<std::shared_ptr<LoaderCore>> LoaderCore::Open(
   core->storage = std::make_shared<Storage>(core->options.storage,
                                             core->options.index_cache);
   const StorageScope scope(core->storage);
-  SL_ASSIGN_OR_RETURN(OpenedGraph graph, OpenGraph(root, core->options, core->elastic));
+  core->storage->set_measuring(true);
+  SL_ASSIGN_OR_RETURN(OpenedGraph graph,
+                      OpenGraph(root, core->options, core->elastic));
+  core->storage->set_measuring(false);
   core->options.progress = nullptr;  // What it holds need not outlive Open.
   Records& records = graph.records;
   if (!records.batching) {
@@ -54,6 +59,7 @@ absl::StatusOr<std::shared_ptr<LoaderCore>> LoaderCore::Open(
   core->records = std::make_shared<Records>(std::move(records));
   core->index = std::move(graph.index);
   core->report = std::move(graph.report);
+  core->load_counts = std::move(graph.load_counts);
   core->bad_records = std::move(graph.bad_records);
   SL_ASSIGN_OR_RETURN(const auto plan, core->PlanOf(0));
   if (plan->schedule().size() == 0) {
@@ -72,7 +78,7 @@ absl::StatusOr<std::shared_ptr<const EpochPlan>> LoaderCore::PlanOf(
     last_plan.reset();
     SL_RETURN_IF_ERROR(Guard([&] {
       last_plan = std::make_shared<EpochPlan>(spec, records, start,
-                                               options.rank, options.ranks);
+                                              options.rank, options.ranks);
       return absl::OkStatus();
     }));
   }

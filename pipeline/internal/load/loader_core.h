@@ -8,6 +8,7 @@
 #include "shapeline/pipeline/internal/open/index_file.h"
 #include "shapeline/pipeline/internal/plan/epoch_plan.h"
 #include "shapeline/pipeline/internal/records/bad_records.h"
+#include "shapeline/pipeline/internal/records/load_counts.h"
 #include "shapeline/pipeline/report.h"
 
 namespace shapeline::internal {
@@ -31,7 +32,8 @@ struct LoaderCore {
   std::shared_ptr<BatchPool> pool;  // Made by the first range.
 
   LoaderState state;
-  Report report;  // Without `skipped`.
+  Report report;  // Without `skipped` and `load_counts`.
+  std::shared_ptr<LoadCounts> load_counts;
   BadRecords bad_records;
   RangeControl ranges;
   std::weak_ptr<EpochReader> newest_range;

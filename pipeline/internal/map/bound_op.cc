@@ -30,6 +30,10 @@ absl::StatusOr<std::shared_ptr<const BoundOp>> BoundOp::Bind(
   for (const int field : bound->input_fields_) {
     ForgetPartLengths(bound->inputs_.emplace_back(spec.fields[field]));
   }
+  bound->reads_file_ = bound->traits_.opens_path;
+  if (bound->traits_.takes_bytes && bound->inputs_[0].dtype != DType::kString) {
+    bound->traits_.opens_path = false;
+  }
   if (bound->traits_.opens_path) {
     SL_RETURN_IF_ERROR(bound->inputs_[0].Expect(DType::kString, {}));
   }

@@ -26,7 +26,10 @@ class BoundOp {
       bool planned = true);
 
   const Op& op() const { return *op_; }
+  // Without `opens_path` if the file comes as bytes.
   const OpTraits& traits() const { return traits_; }
+  // Whether input 0 is a file, as a path or as bytes.
+  bool reads_file() const { return reads_file_; }
   const std::vector<FieldSpec>& inputs() const { return inputs_; }
   const std::vector<FieldSpec>& outputs() const { return outputs_; }
 
@@ -80,6 +83,7 @@ class BoundOp {
   OpPtr op_;
   OpTraits traits_;
   bool planned_ = true;
+  bool reads_file_ = false;
   std::vector<FieldSpec> inputs_;
   std::vector<FieldSpec> outputs_;
   std::vector<int> input_fields_;

@@ -116,6 +116,7 @@ class OutputColumn final : public Column {
             ? OrStorageFailure([&] { return Guard(fill); })
             : Guard(fill);
     if (!filled.ok()) return mapping.Attribute(filled.status(), scratch, visit);
+    if (*filled) mapping.CountLoaded(visit, state);
     return filled;
   }
 

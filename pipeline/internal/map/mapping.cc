@@ -26,7 +26,8 @@ Mapping::Mapping(OpenContext& context, std::shared_ptr<const BoundOp> op)
       label_(context.node().label),
       seed_(context.hashes().seed),
       records_(context.input().count),
-      timer_(context.AddTimer()) {
+      timer_(context.AddTimer()),
+      load_counts_(context.load_counts()) {
   for (const int field : op_->input_fields()) {
     inputs_.push_back(context.input().columns[field]);
   }
@@ -72,13 +73,13 @@ absl::StatusOr<Shape> Mapping::Extents(Scratch& scratch, const Visit& visit,
 }
 
 absl::Status Mapping::Prepare(Scratch& scratch, const Visit& visit,
-                              State& state) const {
+                              State& state, bool opens_files) const {
   state.ran.reset();
   for (size_t i = 0; i < inputs_.size(); ++i) {
     SL_ASSIGN_OR_RETURN(state.caller.inputs[i],
                         inputs_[i]->Get(scratch, visit));
   }
-  if (scratch.file_log() != nullptr) LogFiles(scratch, visit);
+  if (opens_files && scratch.file_log() != nullptr) LogFiles(scratch, visit);
   SL_RETURN_IF_ERROR(Size(scratch, visit, state));
   state.caller.extents = state.extents;
   if (op_->traits().random) state.caller.draws = Draws(scratch, visit);
@@ -100,7 +101,15 @@ absl::Status Mapping::Run(Scratch& scratch, const Visit& visit, State& state,
                                   : state.caller.Run({destination->data});
   if (!status.ok()) return Attribute(status, scratch, visit);
   if (destination == nullptr) state.ran = visit;
+  CountLoaded(visit, state);
   return absl::OkStatus();
+}
+
+void Mapping::CountLoaded(const Visit& visit, State& state) const {
+  if (!op_->reads_file() || state.caller.window_kernel() == nullptr) return;
+  Counts counts;
+  state.caller.window_kernel()->CountLoaded(counts);
+  load_counts_->Add(timer_, visit.id, counts);
 }
 
 void Mapping::LogFiles(Scratch& scratch, const Visit& visit) const {

@@ -47,13 +47,13 @@ class Mapping {
   // The words that are measured for each record: its free axes and, for a file,
   // WindowKernel::Seeks.
   int measured_words() const {
-    return op_->free_axes() + (op_->traits().opens_path ? 1 : 0);
+    return op_->free_axes() + (op_->reads_file() ? 1 : 0);
   }
   void set_measured(Blob table) { measured_ = std::move(table); }
 
   // Whether a part of the record costs no more than its share of the whole.
   bool Seeks(const Visit& visit) const {
-    const int64_t* words = op_->traits().opens_path ? Measured(visit) : nullptr;
+    const int64_t* words = op_->reads_file() ? Measured(visit) : nullptr;
     return words == nullptr || words[op_->free_axes()] != 0;
   }
 
@@ -76,9 +76,13 @@ class Mapping {
   absl::StatusOr<Shape> Extents(Scratch& scratch, const Visit& visit,
                                 int output) const;
 
-  // Loads the inputs, and sets all that `state.caller` needs.
-  absl::Status Prepare(Scratch& scratch, const Visit& visit,
-                       State& state) const;
+  // Loads the inputs, and sets all that `state.caller` needs. Without
+  // `opens_files`, the call that follows must open none.
+  absl::Status Prepare(Scratch& scratch, const Visit& visit, State& state,
+                       bool opens_files = true) const;
+
+  // Call it when the kernel has loaded the record, or a part of it.
+  void CountLoaded(const Visit& visit, State& state) const;
 
   // Calls the op, unless the state holds its results. With a `destination`, its
   // one output goes there.
@@ -115,6 +119,7 @@ class Mapping {
   int64_t records_;
   int timer_;
   Blob measured_;
+  std::shared_ptr<LoadCounts> load_counts_;
 };
 
 }  // namespace shapeline::internal

@@ -48,6 +48,7 @@ absl::StatusOr<bool> OpCaller::CheckAndRun(Counts& counts) {
   if (measured) SL_RETURN_IF_ERROR(Measure(counts));
   // Measuring may have produced the outputs.
   if (!measured || !Written(0)) SL_RETURN_IF_ERROR(Run());
+  if (window_kernel_ != nullptr) window_kernel_->CountLoaded(counts);
   return true;
 }
 

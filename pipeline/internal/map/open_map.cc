@@ -31,14 +31,20 @@ absl::StatusOr<bool> CheckRecord(const Mapping& mapping, OpenWorker& worker,
   return kept;
 }
 
+bool MeasuresFile(Mapping::State& state) {
+  const WindowKernel* kernel = state.caller.window_kernel();
+  return kernel == nullptr || kernel->MeasuresFile();
+}
+
 absl::Status MeasureOne(const Mapping& mapping, OpenWorker& worker,
                         const Visit& visit, absl::Span<int64_t> words) {
   SL_RETURN_IF_ERROR(CheckRecord(mapping, worker, visit, false).status());
   Mapping::State& state = mapping.StateIn(worker.load);
-  SL_RETURN_IF_ERROR(mapping.Prepare(worker.load, visit, state));
+  SL_RETURN_IF_ERROR(
+      mapping.Prepare(worker.load, visit, state, MeasuresFile(state)));
   SL_RETURN_IF_ERROR(state.caller.Measure(worker.counts));
   mapping.op().ListFree(state.caller.extents, words);
-  if (mapping.op().traits().opens_path) {
+  if (mapping.op().reads_file()) {
     const WindowKernel* kernel = state.caller.window_kernel();
     words.back() = kernel != nullptr && kernel->Seeks() ? 1 : 0;
   }
@@ -47,7 +53,9 @@ absl::Status MeasureOne(const Mapping& mapping, OpenWorker& worker,
 
 // Nothing unless the op opens a path, and its other inputs are small.
 FileInputs FileInputsOf(const Mapping& mapping) {
-  if (!mapping.op().traits().opens_path ||
+  if (!mapping.op().traits().opens_path) return {};
+  Mapping::State probe(mapping.op());
+  if (!MeasuresFile(probe) ||
       std::ranges::any_of(mapping.op().inputs(), [](const FieldSpec& field) {
         return field.rank() > 0;
       })) {
@@ -107,7 +115,8 @@ absl::StatusOr<Records> OpenMap(OpenContext& context,
       return MeasureOne(*mapping, worker, {id}, words);
     };
     SL_ASSIGN_OR_RETURN(Measurements measured,
-                        Measure(context, mapping->measured_words(), measure, FileInputsOf(*mapping)));
+                        Measure(context, mapping->measured_words(), measure,
+                                FileInputsOf(*mapping)));
     records.fingerprint = HashOf(records.fingerprint, measured.table.bytes);
     mapping->set_measured(std::move(measured.table));
     errors = std::move(measured.errors);

@@ -34,7 +34,7 @@ RunMapper::RunMapper(const Mapping& mapping)
             : kernel->Within(op_.inputs()[inputs_.size() == 1 ? 0 : index],
                              output, static_cast<int>(index)));
   }
-  small_ &= !op_.traits().opens_path;
+  small_ &= !op_.reads_file();
 }
 
 const Addresses* RunMapper::Locate(Scratch& scratch,

@@ -63,13 +63,20 @@ class WindowKernel : public Kernel {
   // Whether even a whole output needs only a part of its input, as a crop does.
   virtual bool Narrows() const { return false; }
 
-  // After Measure, of an op that opens a path: whether a part of that file
+  // After Measure, of an op that reads a file: whether a part of that file
   // costs no more than its share of the whole.
   virtual bool Seeks() const { return false; }
 
   // Of an op that opens a path: whether even a whole output may be a small part
   // of the file.
   virtual bool ReadsSegment() const { return false; }
+
+  // Of an op that opens a path: false if Measure never does.
+  virtual bool MeasuresFile() const { return true; }
+
+  // Of an op that reads a file, after Run or FillWindow has succeeded: adds
+  // what Measure could not know of the record.
+  virtual void CountLoaded(Counts& /*counts*/) const {}
 
   // For an output that is, in every record, the same part of a dense input.
   virtual std::optional<Placement> Within(const FieldSpec& /*input*/,

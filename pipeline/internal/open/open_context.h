@@ -11,6 +11,7 @@
 #include "shapeline/pipeline/internal/graph/node.h"
 #include "shapeline/pipeline/internal/open/index_store.h"
 #include "shapeline/pipeline/internal/records/bad_records.h"
+#include "shapeline/pipeline/internal/records/load_counts.h"
 #include "shapeline/pipeline/internal/records/records.h"
 #include "shapeline/pipeline/loader_options.h"
 #include "shapeline/pipeline/report.h"
@@ -32,6 +33,7 @@ struct OpenState {
   ThreadPool pool{options.threads};
   BadRecords bad_records{options};
   Report report = {};
+  std::shared_ptr<LoadCounts> load_counts = std::make_shared<LoadCounts>();
 };
 
 // One thread's tools for looking at records in Open.
@@ -120,6 +122,10 @@ class OpenContext {
   void Count(const Counts& counts);
   void Count(std::string_view what, int64_t count);
   void Warn(std::string_view warning);
+
+  const std::shared_ptr<LoadCounts>& load_counts() const {
+    return state_.load_counts;
+  }
 
   // This stage's number on the StageClock.
   int AddTimer();

@@ -4,11 +4,11 @@
 #include <utility>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/container/flat_hash_map.h"
 #include "shapeline/pipeline/internal/open/bounds.h"
 #include "shapeline/pipeline/internal/open/extents_table.h"
 #include "shapeline/pipeline/internal/open/open_context.h"
-#include "absl/cleanup/cleanup.h"
 
 namespace shapeline::internal {
 namespace {
@@ -114,7 +114,8 @@ class GraphOpener {
                        context.hashes().options,
                        state_.index.Release(),
                        std::move(state_.bad_records),
-                       std::move(state_.report)};
+                       std::move(state_.report),
+                       state_.load_counts};
   }
 
   OpenState& state_;
@@ -127,7 +128,8 @@ class GraphOpener {
 }  // namespace
 
 absl::StatusOr<OpenedGraph> OpenGraph(const Node& root,
-                                      const LoaderOptions& options, bool elastic) {
+                                      const LoaderOptions& options,
+                                      bool elastic) {
   SL_ASSIGN_OR_RETURN(IndexStore index, IndexStore::Create(options));
   OpenState state = {options, std::move(index), elastic};
   const absl::Cleanup prune = [&] { state.index.PruneCache(); };

@@ -95,6 +95,7 @@ absl::Status Archive::ReadDirectory(const Opening& opening) {
     const absl::Status tried =
         TrySidecar(opening, std::string(path_).append(kSidecarExtension));
     has_sidecar_ = tried.ok();
+    if (has_sidecar_) sidecar_hash_ = HashBytes(members_.bytes());
     // A server may refuse us a file that it does not have, but a fault that
     // passes must not decide what is used.
     if (tried.ok() || absl::IsUnavailable(tried) || absl::IsCancelled(tried) ||

@@ -42,6 +42,7 @@ class Archive {
   const MemberTable& members() const { return members_; }
   bool in_memory() const { return unpacked_ != nullptr; }
   bool has_sidecar() const { return has_sidecar_; }
+  uint64_t sidecar_hash() const { return sidecar_hash_; }
   // Why the sidecar that it has was not used, if so.
   const absl::Status& sidecar_error() const { return sidecar_error_; }
 
@@ -62,6 +63,7 @@ class Archive {
   MemberTable members_;
   std::shared_ptr<const std::string> unpacked_;
   bool has_sidecar_ = false;
+  uint64_t sidecar_hash_ = 0;
   absl::Status sidecar_error_;
 };
 

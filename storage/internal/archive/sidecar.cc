@@ -22,6 +22,11 @@ constexpr int64_t kMostSidecarBytes = int64_t{1} << 30;
 
 absl::Status WriteSidecar(const std::string& path, const MemberTable& members,
                           int64_t archive_size) {
+  if (members.bytes().size() + sizeof(SidecarHeader) > kMostSidecarBytes) {
+    return BadData("the sidecar ", Quote(path),
+                   " would be beyond the limit of ", kMostSidecarBytes,
+                   " bytes; split the archive");
+  }
   const SidecarHeader header = {.archive_size = archive_size,
                                 .checksum = HashBytes(members.bytes())};
   return WriteAtomically(
@@ -46,7 +51,8 @@ absl::StatusOr<MemberTable> ReadSidecar(ByteSource& file,
   if (file.size() > kMostSidecarBytes) {
     return BadData("it is beyond the limit of ", kMostSidecarBytes, " bytes");
   }
-  SL_ASSIGN_OR_RETURN(std::string bytes, file.Peek(sizeof(header), file.size()));
+  SL_ASSIGN_OR_RETURN(std::string bytes,
+                      file.Peek(sizeof(header), file.size()));
   if (HashBytes(bytes) != header.checksum) return BadData("it is damaged");
   return MemberTable::Parse(std::move(bytes), archive_size);
 }
