@@ -1,4 +1,4 @@
-// Lets sources.py load FromArrow and ReadTokens through ctypes. Options and
+// Lets sources.py and shards.py load sources through ctypes. Options and
 // results are JSON, and a result lives until the next call.
 #include <nlohmann/json.hpp>
 #include <sstream>
@@ -6,6 +6,9 @@
 
 #include "absl/strings/escaping.h"
 #include "shapeline/io/from_arrow.h"
+#include "shapeline/io/list_files.h"
+#include "shapeline/io/read_bytes.h"
+#include "shapeline/io/read_shards.h"
 #include "shapeline/io/read_tokens.h"
 
 namespace shapeline {
@@ -92,6 +95,22 @@ extern "C" const char* LoadTokens(const char* pattern, const char* json) {
   const Json asked = Json::parse(json);
   return Reply(ReadTokens(pattern, {.record = asked.at("record"),
                                     .dtype = DTypeNamed(asked.at("dtype"))}));
+}
+
+extern "C" const char* LoadShards(const char* pattern, const char* json) {
+  ReadShardsOptions options;
+  for (const std::string extension : Json::parse(json)) {
+    options.fields.push_back({extension, {extension}});
+  }
+  Dataset data = ReadShards(pattern, options);
+  for (const ShardField& field : options.fields) {
+    data = data.Map(field.name, ReadBytes());
+  }
+  return Reply(data);
+}
+
+extern "C" const char* LoadFiles(const char* pattern) {
+  return Reply(ListFiles(pattern).Map("path", ReadBytes()));
 }
 
 }  // namespace shapeline
