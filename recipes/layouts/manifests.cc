@@ -248,17 +248,16 @@ class ManifestLayout {
         manifest.split != part_.split) {
       return absl::NotFoundError("it has no manifest of its own");
     }
-    Reading reading = {
-        .fit = manifest.columns.by_elimination && manifest.columns.header
-                   ? Fit::kFallback
-                   : Fit::kPlausible,
-        .description = absl::StrCat(
-            "the manifest ", Quoted(manifest.path), ", with ",
-            manifest.columns.Describe(fields_),
-            by_column ? ", split by column " + Quoted(manifest.columns.split)
-                      : ""),
-        .unused = "that no row in use names",
-        .split_by_manifest = by_column || manifest.split != SplitName::kNone};
+    Reading reading;
+    if (manifest.columns.by_elimination && manifest.columns.header) {
+      reading.fit = Fit::kFallback;
+    }
+    reading.description = absl::StrCat(
+        "the manifest ", Quoted(manifest.path), ", with ",
+        manifest.columns.Describe(fields_),
+        by_column ? ", split by column " + Quoted(manifest.columns.split) : "");
+    reading.unused = "that no row in use names";
+    reading.split_by_manifest = by_column || manifest.split != SplitName::kNone;
     if (!manifest.columns.start.empty()) {
       reading.warnings = {absl::StrCat(
           "column ", Quoted(manifest.columns.start), " of ",

@@ -45,9 +45,10 @@ absl::StatusOr<std::string> InflateWhole(ByteSource& packed, int64_t offset,
                      stream.msg != nullptr ? stream.msg : "it is not deflate");
     }
     // A gzip file may be several, end to end.
-    SL_ASSIGN_OR_RETURN(const std::string next,
-                        packed.Peek(offset - stream.avail_in, 2));
-    if (!gzip || next != "\x1f\x8b") return out;
+    const absl::StatusOr<std::string> next =
+        packed.Peek(offset - stream.avail_in, 2);
+    SL_RETURN_IF_ERROR(next.status());
+    if (!gzip || *next != "\x1f\x8b") return out;
     inflateReset(&stream);
   }
 }
