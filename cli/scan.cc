@@ -110,7 +110,7 @@ struct ScanFiles {
 absl::StatusOr<ScanFiles> FilesToScan(const std::vector<std::string>& patterns,
                                       const LoaderOptions& options) {
   std::vector<absl::StatusOr<recipes::Listing>> listings(patterns.size());
-  const absl::Status listed = recipes::ForEachWithLoader(
+  absl::Status listed = recipes::ForEachWithLoader(
       patterns, options, [&](size_t i, const LoaderOptions& own) {
         listings[i] = recipes::ListCorpus(patterns[i], own);
       });

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 
 #include "shapeline/recipes/corpus.h"
 #include "shapeline/recipes/outputs.h"
@@ -51,10 +52,10 @@ absl::StatusOr<Data> MakeData(const DataOptions& options) {
                 options.loader);
   if (!characters.ok()) return characters.status();
   const Dataset all = OneSequence(texts, *characters);
+  const std::optional<Reading>& test = corpus->test;
   const DatasetSplit parts =
-      corpus->test ? DatasetSplit{all, OneSequence(ReadTexts(*corpus->test),
-                                                   *characters)}
-                   : SplitOffTheEnd(all, options.loader);
+      test ? DatasetSplit{all, OneSequence(ReadTexts(*test), *characters)}
+           : SplitOffTheEnd(all, options.loader);
   const auto lanes = [](const Dataset& sequence) {
     return sequence.Map("text", ShiftTargets(), {.into = {"text", "next"}})
         .Lanes({.rows = 32, .length = 64, .keep_tails = true});

@@ -52,8 +52,9 @@ absl::StatusOr<Data> MakeData(const DataOptions& options) {
                                               "clean", 48000, options.loader);
   if (!rate.ok()) return rate.status();
   const Names tracks = TracksOf(corpus->train);
+  const Names tested = TracksOf(corpus->test.value_or(corpus->train));
   for (const std::string& track : tracks) {
-    if (!corpus->test || Contains(TracksOf(*corpus->test), track)) continue;
+    if (Contains(tested, track)) continue;
     return absl::NotFoundError(
         "the test data lacks the input " + Quoted(track) +
         "; name its files as those for training are named");

@@ -81,9 +81,9 @@ class CorpusReader {
     }
     corpus_.train = *std::move(train);
 
-    const absl::Status tested = options_.test.empty()
-                                    ? FindTestSet(*data, *splits)
-                                    : ReadNamedTestSet(*test, data->manifest);
+    absl::Status tested = options_.test.empty()
+                              ? FindTestSet(*data, *splits)
+                              : ReadNamedTestSet(*test, data->manifest);
     if (!tested.ok()) return tested;
     corpus_.understanding.listing = listing.report.storage;
     Account(part, corpus_.train, corpus_.test ? "for training" : "");
@@ -94,8 +94,7 @@ class CorpusReader {
       AddCounts(test->listing->report.storage, corpus_.understanding.listing);
     }
     tally_.WriteTo(corpus_.understanding);
-    if (corpus_.test)
-      WarnOfOverlap(listing, test->listing ? *test->listing : listing);
+    WarnOfOverlap(listing, test->listing ? *test->listing : listing);
     if (!corpus_.test && flags_.split == "corpus") {
       return absl::NotFoundError(Quoted(options_.data) +
                                  " has no test set of its own; name one with "
@@ -111,7 +110,7 @@ class CorpusReader {
 
   // Listing a URL leaves its secrets in the listing cache.
   absl::StatusOr<std::string> NamedManifest() const {
-    const std::string path = WithoutSecrets(flags_.manifest);
+    std::string path = WithoutSecrets(flags_.manifest);
     if (path == flags_.manifest) return path;
     const absl::StatusOr<Listing> found =
         ListCorpus(flags_.manifest, options_.loader);
@@ -351,6 +350,7 @@ class CorpusReader {
   }
 
   void WarnOfOverlap(const Listing& train, const Listing& test) {
+    if (!corpus_.test) return;
     std::set<std::string> trained;
     for (const std::string& name : corpus_.train.used) {
       if (kind_.running_text || !MayBeManifest(name))

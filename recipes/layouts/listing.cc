@@ -79,7 +79,7 @@ absl::StatusOr<ArchiveErrors> EnterArchives(Listing& listing,
   }
   if (archives.empty()) return ArchiveErrors();
   std::vector<absl::StatusOr<Listing>> insides(archives.size());
-  const absl::Status listed = ForEachWithLoader(
+  absl::Status listed = ForEachWithLoader(
       archives, options, [&](size_t i, const LoaderOptions& own) {
         insides[i] = ListCorpus(archives[i] + '/', own);
       });

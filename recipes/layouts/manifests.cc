@@ -95,7 +95,7 @@ class ManifestLayout {
     int64_t count = 0;
     absl::Status why_not;
     std::vector<absl::StatusOr<ManifestRows>> all_rows(manifests.size());
-    const absl::Status read =
+    absl::Status read =
         ForEachWithLoader(PathsOf(manifests), part_.loader,
                           [&](size_t i, const LoaderOptions& loader) {
                             all_rows[i] = ReadRows(manifests[i], loader);

@@ -62,7 +62,7 @@ std::string Uncompressed(const std::string& path) {
 std::string WithoutArchiveExtension(const std::string& path) {
   static const Strings alone = {"tar", "zip", "tgz"};
   static const Strings compressed = {"gz", "zst", "xz", "bz2"};
-  const std::string stem = WithoutExtension(path);
+  std::string stem = WithoutExtension(path);
   if (Contains(alone, ExtensionOf(path))) return stem;
   return Contains(compressed, ExtensionOf(path)) && ExtensionOf(stem) == "tar"
              ? WithoutExtension(stem)

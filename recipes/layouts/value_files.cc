@@ -95,7 +95,7 @@ absl::StatusOr<Reading> ReadValues(const CorpusPart& part,
 }
 
 Value ParseClass(const std::string& text) {
-  const std::string label(absl::StripAsciiWhitespace(text));
+  std::string label(absl::StripAsciiWhitespace(text));
   if (label.find_first_of("\r\n") != std::string::npos)
     return absl::DataLossError("it has several lines, and not one label");
   if (!IsPrintable(label))

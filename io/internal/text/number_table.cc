@@ -210,7 +210,8 @@ class NumberRows {
     const char* const end = at + lines_.line().size();
     const char delimiter = layout_.delimiter;
     for (size_t cell = 0; cell < targets_.size(); ++cell) {
-      if (cell > 0 && (at == end || *at++ != delimiter)) return false;
+      if (cell > 0 && (at == end || *at != delimiter)) return false;
+      if (cell > 0) ++at;
       while (*at == ' ') ++at;
       const char* const start = at;
       if (targets_[cell] < 0) {
