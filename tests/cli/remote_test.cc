@@ -264,7 +264,7 @@ TEST_F(RemoteCommandTest, SecretsAreSentButNeverShownOrSaved) {
       {"train classify --steps 1 --out saved/rows --data" + word("signed.csv"),
        0},
       {"explain classify --html saved/rows.html --skip-bad 2 --data" +
-           word("bad.csv"),
+           word("bad.csv") + " --test" + word("signed.csv"),
        0},
       {"explain classify --data www/clips --manifest" + word("plain.csv"), 0},
       {"scan --deep" + word("clips.tar") + kept, 0},
