@@ -21,7 +21,7 @@ LOADING = {
     "tiny_elements": None,
 }
 DECODING = {f"decode_{name}": "compressed" for name in ["m4a", "webm", "mp3", "webp"]}
-PARTS = LOADING | DECODING | {"csv_tables": "tables"}
+PARTS = LOADING | DECODING | {"csv_tables": "tables", "read_bytes": "audio"}
 TRAINING = ["gru_tagger", "char_lstm", "conv_upscaler"]
 
 
@@ -69,6 +69,7 @@ PEERS = [
     ),
     Peer("opencv", "cv2", "peer_decoders.py", ["decode_webp"], [{"DECODER": "opencv"}]),
     Peer("pillow", "PIL", "peer_decoders.py", ["decode_webp"], [{"DECODER": "pillow"}]),
+    Peer("python", "pathlib", "peer_bytes.py", ["read_bytes"]),
     Peer(
         "csv",
         "polars",

@@ -29,6 +29,7 @@ BENCHMARK(Load<PairedCropCached>)
     ->Apply(FivePasses);
 BENCHMARK(Load<ArrayBucket>)->Name("array_bucket")->Apply(FivePasses);
 BENCHMARK(Load<CsvTables>)->Name("csv_tables")->Apply(FivePasses);
+BENCHMARK(Load<FileBytes>)->Name("read_bytes")->Apply(FivePasses);
 BENCHMARK(Load<TextWindows>)->Name("text_windows")->Apply(FivePasses);
 BENCHMARK(Load<TinyElements>)->Name("tiny_elements")->Apply(FivePasses);
 

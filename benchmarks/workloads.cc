@@ -8,6 +8,7 @@
 #include "shapeline/io/decode_csv.h"
 #include "shapeline/io/decode_image.h"
 #include "shapeline/io/list_files.h"
+#include "shapeline/io/read_bytes.h"
 #include "shapeline/io/read_text.h"
 #include "shapeline/ops/cast.h"
 #include "shapeline/ops/crop.h"
@@ -101,6 +102,10 @@ Workload CsvTables(const std::string& corpus) {
   return {Folder(corpus, "tables", DecodeCsv(options))
               .BucketByLength({.field = "tables", .budget = 40000}),
           "tables"};
+}
+
+Workload FileBytes(const std::string& corpus) {
+  return {Folder(corpus + "/audio", "mic1", ReadBytes()).Batch(1)};
 }
 
 Workload TextWindows(const std::string& corpus) {

@@ -25,6 +25,7 @@ Workload PairedCrop(const std::string& corpus);
 Workload PairedCropCached(const std::string& corpus);
 Workload ArrayBucket(const std::string& corpus);
 Workload CsvTables(const std::string& corpus);
+Workload FileBytes(const std::string& corpus);
 Workload TextWindows(const std::string& corpus);
 Workload TinyElements(const std::string& corpus);
 

@@ -24,8 +24,8 @@ void WriteSeeds(const Target& target, const std::string& folder) {
 const Target& ChosenTarget() {
   static const Target chosen = [] {
     const char* name = std::getenv("SHAPELINE_FUZZ_TARGET");
-    for (const auto& group :
-         {MediaTargets(), TextTargets(), StoredTargets(), TokenTargets()}) {
+    for (const auto& group : {MediaTargets(), TextTargets(), StoredTargets(),
+                              TokenTargets(), ArchiveTargets()}) {
       for (const Target& target : group) {
         if (name == nullptr) std::cout << target.name << '\n';
         if (name != nullptr && target.name == name) return target;

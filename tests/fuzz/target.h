@@ -22,6 +22,7 @@ std::vector<Target> MediaTargets();
 std::vector<Target> TextTargets();
 std::vector<Target> StoredTargets();
 std::vector<Target> TokenTargets();
+std::vector<Target> ArchiveTargets();
 
 // Aborts unless `holds`.
 void Require(bool holds, std::string_view what);

@@ -81,7 +81,9 @@ TEST(DecoderIdentities, ChangeWithEveryOption) {
        DecodeAudio({.start = 2}), DecodeAudio({.start = NextUp(2.0)}),
        DecodeAudio({.duration = 0}), DecodeAudio({.duration = 2}),
        DecodeAudio({.duration = NextUp(2.0)}), DecodeAudio({.ends = true}),
-       DecodeAudio({.overrun = 2}), DecodeAudio({.overrun = NextUp(2.0)})});
+       DecodeAudio({.overrun = 2}), DecodeAudio({.overrun = NextUp(2.0)}),
+       DecodeAudio({.trust_duration = true}), DecodeAudio({.tolerance = 2}),
+       DecodeAudio({.tolerance = NextUp(2.0)})});
   const auto over = [](const std::array<uint8_t, 3>& background) {
     return DecodeImage(
         {.alpha = AlphaPolicy::kComposite, .background = background});

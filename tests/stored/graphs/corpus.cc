@@ -188,6 +188,7 @@ void WriteCorpus(const TempFolder& folder) {
   WriteArrayFiles(folder);
   WriteTextFiles(folder);
   WriteTokenCorpus(folder);
+  WriteShardCorpus(folder);
 }
 
 }  // namespace shapeline::testing

@@ -29,7 +29,9 @@ struct FrozenStream {
 
 // Writes the files that the graphs read.
 void WriteCorpus(const TempFolder& folder);
-void WriteTokenCorpus(const TempFolder& folder);  // Part of that.
+// Parts of that.
+void WriteTokenCorpus(const TempFolder& folder);
+void WriteShardCorpus(const TempFolder& folder);
 
 // `root` is the corpus's folder.
 std::vector<FrozenGraph> TableGraphs(const std::string& root);
@@ -38,6 +40,7 @@ std::vector<FrozenGraph> CombinedGraphs(const std::string& root);
 std::vector<FrozenGraph> FunctionGraphs(const std::string& root);
 std::vector<FrozenGraph> OpGraphs(const std::string& root);
 std::vector<FrozenGraph> FileGraphs(const std::string& root);
+std::vector<FrozenGraph> ShardGraphs(const std::string& root);
 std::vector<FrozenGraph> BranchGraphs();
 std::vector<FrozenStream> FrozenStreams();
 
@@ -59,6 +62,7 @@ inline std::vector<FrozenGraph> FrozenGraphs(const std::string& root) {
                    FunctionGraphs(root),
                    OpGraphs(root),
                    FileGraphs(root),
+                   ShardGraphs(root),
                    BranchGraphs(),
                    {IndexedGraph(root)}});
 }
