@@ -76,8 +76,8 @@ class ShardIndexer {
         NamingFile(path, [&] { return ReadFacts(path); });
     if (IsFatal(read.status())) return read.status();
     HeaderFacts facts;
-    if (read.ok() && read->has_value()) {
-      facts = std::move(read->value());
+    if (auto found = std::move(read).value_or(std::nullopt)) {
+      facts = *std::move(found);
       auto* kept = std::get_if<TextFacts>(&facts.content);
       if (kept != nullptr && kept->text &&
           (options_.text_bytes == 0 ||

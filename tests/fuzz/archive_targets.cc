@@ -158,9 +158,10 @@ void FuzzFacts(std::string_view input) {
 Seeds FactsSeeds() {
   Seeds seeds;
   for (const auto& [name, bytes] : SeedMembers()) {
-    const auto facts = internal::ReadFacts(FileOf(bytes));
-    Require(facts.ok() && facts->has_value(), "a seed can be read");
-    seeds.push_back(EncodeFacts(**facts, 5));
+    const auto facts =
+        internal::ReadFacts(FileOf(bytes)).value_or(std::nullopt);
+    Require(facts.has_value(), "a seed can be read");
+    if (facts) seeds.push_back(EncodeFacts(*facts, 5));
   }
   return seeds;
 }

@@ -116,7 +116,7 @@ class WatchedFiles final : public FileSystem {
     absl::StatusOr<ReadResult> Read(int64_t offset, absl::Span<std::byte> out,
                                     const std::stop_token& stop) override {
       auto result = file->Read(offset, out, stop);
-      const absl::Status status = owner.Watch(
+      absl::Status status = owner.Watch(
           {Kind::kRead, path, offset, result.ok() ? result->bytes : 0});
       if (!status.ok()) return status;
       return result;

@@ -16,7 +16,7 @@ using ::testing::Pair;
 
 constexpr DecodeAudioOptions kTrusting = {.rate = 16000,
                                           .trust_duration = true};
-const std::vector<std::pair<std::string, int>> kAudioFormats = {
+constexpr std::pair<const char*, int> kAudioFormats[] = {
     {"a.wav", SF_FORMAT_WAV | SF_FORMAT_PCM_16},
     {"a.flac", SF_FORMAT_FLAC | SF_FORMAT_PCM_16},
     {"a.ogg", SF_FORMAT_OGG | SF_FORMAT_VORBIS}};
@@ -148,9 +148,10 @@ TEST(StatedDuration, FramesAreThoseOfTheWholeRecord) {
     SCOPED_TRACE(name);
     const TempFolder folder;
     folder.Write(name, AudioBytes(format, Tone(300, 1600)));
-    const Dataset frames = Stated(folder, name + ",0.15\n" + name + ",0.09\n")
-                               .Map("audio", Frame({360}))
-                               .Unbatch();
+    const Dataset frames =
+        Stated(folder, absl::StrCat(name, ",0.15\n", name, ",0.09\n"))
+            .Map("audio", Frame({360}))
+            .Unbatch();
     EXPECT_TRUE(CheckDataset(frames.Shuffle().Batch(3)));
     EXPECT_EQ(TotalsOf(ReportAfterEpoch(frames))
                   .at("files padded to their stated duration"),
@@ -165,11 +166,12 @@ TEST(StatedDuration, ASegmentMayReachJustPastTheEnd) {
     const std::string path =
         folder.Write(name, AudioBytes(format, Tone(300, 8000)));
     const auto segment = [&](const std::string& times) {
-      return ReadManifest(folder.Write("list.csv",
-                                       "audio,start,duration\n" + name + times),
-                          {.columns = {{"audio", ColumnType::kPath},
-                                       {"start"},
-                                       {"duration"}}})
+      return ReadManifest(
+                 folder.Write("list.csv", absl::StrCat("audio,start,duration\n",
+                                                       name, times)),
+                 {.columns = {{"audio", ColumnType::kPath},
+                              {"start"},
+                              {"duration"}}})
           .Map({"audio", "start", "duration"}, DecodeAudio(kTrusting))
           .Select({"audio"});
     };
