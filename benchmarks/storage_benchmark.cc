@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
 #include <map>
 #include <string>
 #include <vector>
@@ -13,7 +12,6 @@
 #include "benchmarks/peak_memory.h"
 #include "benchmarks/workloads.h"
 #include "shapeline/shapeline.h"
-#include "shapeline/testing/files.h"
 #include "tests/storage/test_server.h"
 
 namespace shapeline::benchmarks {
@@ -43,8 +41,8 @@ Dataset MelBuckets(const Dataset& samples, const ShuffleOptions& order = {}) {
       .BucketByLength({.field = "audio", .budget = 12000});
 }
 
-std::string IndexedShards() {
-  const std::string folder = Corpus() + "/shards";
+std::string IndexedShards(const std::string& below = "/shards") {
+  const std::string folder = Corpus() + below;
   WriteShardIndex(folder + "/*.tar").value();
   return folder;
 }
@@ -110,7 +108,7 @@ BENCHMARK(ShardSamples)->Apply(FivePasses);
 
 // The argument is the window of the shuffle.
 void FourRanks(benchmark::State& state) {
-  constexpr int kCopies = 16 * kShards;
+  constexpr int kCopies = 64 * kShards;
   const std::string folder = Copies("ranks", IndexedShards(), kShards, kCopies);
   double needed = 0;
   for (const fs::path& member :
@@ -136,32 +134,18 @@ void FourRanks(benchmark::State& state) {
       (1 << 20);
   state.counters["open_requests_a_shard"] = in_open / 4 / kCopies;
 }
-BENCHMARK(FourRanks)->Arg(0)->Arg(512)->Iterations(1)->Unit(benchmark::kSecond);
+BENCHMARK(FourRanks)->Arg(0)->Arg(2000)->Iterations(1)->Unit(
+    benchmark::kSecond);
 
 constexpr int kRecordsInShard = 10'000;
-
-std::string ShardOfTinyClips() {
-  const testing::TempFolder scratch;
-  std::vector<std::pair<std::string, std::string>> members;
-  for (int i = 0; i < kRecordsInShard; ++i) {
-    const std::string stem = std::to_string(1'000'000'000 + i);
-    scratch.WriteWav("clip", testing::Tone(440, 100 + i * 7919 % 900));
-    members.emplace_back(stem + ".txt", "a transcript");
-    members.emplace_back(stem + ".wav", scratch.Read("clip"));
-  }
-  const std::string folder = Corpus() + "/shards.copies";
-  fs::create_directories(folder);
-  std::ofstream(folder + "/0.tar") << testing::TarBytes(members);
-  WriteShardIndex(folder + "/0.tar").value();
-  return folder;
-}
 
 // The argument is the number of shards.
 void OpenShards(benchmark::State& state) {
   const auto shards = static_cast<int>(state.range());
-  const Dataset data = Samples(Copies("open", ShardOfTinyClips(), 1, shards))
-                           .Shuffle()
-                           .BucketByLength({.field = "audio", .budget = 20000});
+  const Dataset data =
+      Samples(Copies("open", IndexedShards("/shards/tiny"), 1, shards))
+          .Shuffle()
+          .BucketByLength({.field = "audio", .budget = 20000});
   while (state.KeepRunning()) {
     const PeakMemory memory;
     state.SetIterationTime(SecondsFor([&] { OpenOrExit(data); }));

@@ -15,8 +15,9 @@ if(SHAPELINE_MPI)
   target_compile_definitions(shapeline_cli PRIVATE SHAPELINE_MPI)
   target_link_libraries(shapeline_cli PRIVATE shapeline::mpi)
 endif()
-# Optimising the argument parser costs more time than it saves.
-set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)
+# Optimising the argument parser fully costs more time than it saves. At -O0 the
+# linker would give its slow copies of std::string's functions to the whole program.
+set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 
 add_executable(shapeline_command)
 set_target_properties(shapeline_command PROPERTIES

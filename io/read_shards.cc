@@ -19,7 +19,8 @@ namespace {
 
 struct Shard {
   std::string path;
-  std::string key_prefix;
+  std::string name;        // As a key has it, with a slash.
+  std::string key_prefix;  // That, and what its samples' names begin with.
   ShardSamples samples;
 };
 
@@ -76,11 +77,12 @@ Records SampleRecords(const std::shared_ptr<const Shards>& shards, int fields) {
   records.order = IdentityOrder(records.count);
   records.keys = [shards](int64_t id) {
     const auto [shard, sample] = shards->Find(id);
-    return Key{.name = shard.samples.stem(sample), .prefix = shard.key_prefix};
+    return Key{.name = shard.samples.rest_of_name(sample),
+               .prefix = shard.key_prefix};
   };
   for (const Shard& shard : shards->shards) {
-    records.fingerprint = HashOf(records.fingerprint, shard.key_prefix,
-                                 shard.samples.Fingerprint());
+    records.fingerprint =
+        HashOf(records.fingerprint, shard.name, shard.samples.Fingerprint());
   }
   for (int field = 0; field < fields; ++field) {
     records.columns.push_back(
@@ -90,7 +92,8 @@ Records SampleRecords(const std::shared_ptr<const Shards>& shards, int fields) {
           // Only a bad record's name is made from it.
           if (!shard.samples.complete(sample)) return;
           path.append("/")
-              .append(shard.samples.stem(sample))
+              .append(shard.samples.common_prefix())
+              .append(shard.samples.rest_of_name(sample))
               .append(shard.samples.extension(sample, field));
         }));
   }
@@ -121,9 +124,9 @@ absl::StatusOr<Records> OpenShards(OpenContext& context,
     }
     left_out += samples.left_out();
     shards->records.Add(samples.size());
-    shards->shards.push_back({Cat(listed.prefix, paths[i]),
-                              Cat(WithoutArchiveExtension(paths[i]), '/'),
-                              samples});
+    const std::string name = Cat(WithoutArchiveExtension(paths[i]), '/');
+    shards->shards.push_back({Cat(listed.prefix, paths[i]), name,
+                              Cat(name, samples.common_prefix()), samples});
   }
   context.Count("members that belong to no sample left out", left_out);
   if (shards->records.total() == 0) {

@@ -35,6 +35,14 @@ std::optional<size_t> FindExtension(const Member& member, ExtensionAt at) {
   return name.size() > first ? name.rfind('.') : first;
 }
 
+std::string_view CommonPrefix(const std::vector<std::string>& texts) {
+  std::string_view prefix = texts.empty() ? std::string_view() : texts[0];
+  for (const std::string& text : texts) {
+    prefix = {prefix.begin(), std::ranges::mismatch(prefix, text).in1};
+  }
+  return prefix;
+}
+
 // How a field takes the members with some extension.
 struct Match {
   size_t rank = std::numeric_limits<size_t>::max();  // The lowest is taken.
@@ -140,37 +148,47 @@ absl::StatusOr<ShardSamples> ShardSamples::Of(
   }
 
   std::ranges::sort(starts);
+  const std::string_view prefix = CommonPrefix(stems);
+  std::string names(prefix);
   std::vector<std::string> ordered;
+  std::vector<int64_t> ends;
   std::vector<uint8_t> choices;
-  ordered.reserve(stems.size());
   choices.reserve(best.size());
   for (const auto& [offset, sample] : starts) {
-    ordered.push_back(std::move(stems[sample]));
+    ordered.push_back(stems[sample]);
+    ends.push_back(std::ssize(names.append(stems[sample], prefix.size())));
     for (size_t field = 0; field < fields; ++field) {
       choices.push_back(best[sample * fields + field].choice);
     }
   }
-  const StringTable names(ordered);
   const StringTable extensions(matcher.taken());
-  return ShardSamples({names.text(), names.ends(), extensions.text(),
-                       extensions.ends(), Blob::Of(std::move(choices)),
-                       Blob::Of(std::vector{left_out})});
+  const Blob chosen = Blob::Of(std::move(choices));
+  const auto fingerprint =
+      static_cast<int64_t>(HashOf(StringTable(ordered).Fingerprint(),
+                                  extensions.Fingerprint(), chosen.bytes));
+  return ShardSamples(
+      {Blob::Of(std::vector<int64_t>{left_out, std::ssize(prefix),
+                                     std::ssize(ends), fingerprint}),
+       Blob::Of(std::vector<char>(names.begin(), names.end())),
+       WordTable(ends).bytes(), extensions.text(), extensions.ends(), chosen});
 }
 
 ShardSamples::ShardSamples(absl::Span<const Blob> parts)
-    : stems_(parts[0], parts[1]),
-      extensions_(parts[2], parts[3]),
-      choices_(parts[4]),
-      left_out_(parts[5]) {}
+    : numbers_(parts[0]),
+      names_(parts[1]),
+      name_ends_(parts[2], numbers_.words()[kSamples]),
+      extensions_(parts[3], parts[4]),
+      choices_(parts[5]) {}
 
 std::vector<Blob> ShardSamples::parts() const {
-  return {stems_.text(),      stems_.ends(), extensions_.text(),
-          extensions_.ends(), choices_,      left_out_};
+  return {numbers_,           names_,  name_ends_.bytes(), extensions_.text(),
+          extensions_.ends(), choices_};
 }
 
-uint64_t ShardSamples::Fingerprint() const {
-  return HashOf(stems_.Fingerprint(), extensions_.Fingerprint(),
-                choices_.bytes);
+std::string_view ShardSamples::rest_of_name(int64_t sample) const {
+  const int64_t begin =
+      sample == 0 ? std::ssize(common_prefix()) : name_ends_[sample - 1];
+  return names_.bytes.substr(begin, name_ends_[sample] - begin);
 }
 
 std::string_view ShardSamples::choices(int64_t sample) const {
@@ -195,7 +213,7 @@ absl::Status ShardSamples::Explain(int64_t sample, const MemberTable& members,
       chosen, [](uint8_t choice) { return choice >= kTwoMembers; });
   const ShardField& field = options.fields[fault - chosen.begin()];
 
-  const std::string start = Cat(stem(sample), '.');
+  const std::string start = Cat(common_prefix(), rest_of_name(sample), '.');
   std::vector<std::string> names;
   bool fits_last_dot = false;
   MemberTable::Cursor cursor(members);

@@ -25,30 +25,36 @@ class ShardSamples {
   explicit ShardSamples(absl::Span<const Blob> parts);
 
   std::vector<Blob> parts() const;
-  uint64_t Fingerprint() const;
+  uint64_t Fingerprint() const { return numbers_.words()[kFingerprint]; }
 
-  int64_t size() const { return stems_.size(); }
-  // What a sample's members are named, without the extension.
-  std::string_view stem(int64_t sample) const { return stems_[sample]; }
+  int64_t size() const { return name_ends_.size(); }
+  // A sample's members are named with these two, and then an extension.
+  std::string_view common_prefix() const {
+    return names_.bytes.substr(0, numbers_.words()[kPrefixSize]);
+  }
+  std::string_view rest_of_name(int64_t sample) const;
   // Whether it has exactly one member for each field.
   bool complete(int64_t sample) const;
   // With its dot, as it is spelled in the archive. The sample is complete.
   std::string_view extension(int64_t sample, int field) const;
   // The members that belong to no sample.
-  int64_t left_out() const { return left_out_.words()[0]; }
+  int64_t left_out() const { return numbers_.words()[kLeftOut]; }
 
   // Why a sample is not complete.
   absl::Status Explain(int64_t sample, const MemberTable& members,
                        const ReadShardsOptions& options) const;
 
  private:
+  enum Number : uint8_t { kLeftOut, kPrefixSize, kSamples, kFingerprint };
+
   // An index into `extensions_`, for each field.
   std::string_view choices(int64_t sample) const;
 
-  StringTable stems_;
+  Blob numbers_;
+  Blob names_;  // The common prefix, and then the rest of each.
+  WordTable name_ends_;
   StringTable extensions_;
   Blob choices_;
-  Blob left_out_;
 };
 
 }  // namespace shapeline::internal

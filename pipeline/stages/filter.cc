@@ -29,7 +29,7 @@ absl::StatusOr<Records> OpenValueFilter(OpenContext& context,
     const auto error = measured.errors.find(id);
     if (error != measured.errors.end()) {
       errors[kept.size()] = error->second;
-    } else if (measured.table.words()[id] == 0) {
+    } else if (measured.table[id] == 0) {
       continue;
     }
     kept.Add(id);

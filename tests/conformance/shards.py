@@ -88,8 +88,8 @@ def check_python_writers(library, scratch):
                 tar.addfile(info, io.BytesIO(value))
         check_folder(library, scratch / "made.tar", members)
     for method in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        # A limit of 0 makes it write Zip64.
-        for limit in (zipfile.ZIP64_LIMIT, 0):
+        # A low limit makes it write Zip64.
+        for limit in (zipfile.ZIP64_LIMIT, 100):
             with (
                 mock.patch("zipfile.ZIP64_LIMIT", limit),
                 zipfile.ZipFile(scratch / "made.zip", "w", method) as archive,

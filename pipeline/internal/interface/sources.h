@@ -5,6 +5,7 @@
 // IWYU pragma: begin_exports
 #include "shapeline/pipeline/internal/graph/node.h"
 #include "shapeline/pipeline/internal/open/open_context.h"
+#include "shapeline/pipeline/internal/open/word_table.h"
 #include "shapeline/pipeline/internal/records/column.h"
 #include "shapeline/pipeline/internal/records/records.h"
 #include "shapeline/pipeline/internal/records/value_range.h"

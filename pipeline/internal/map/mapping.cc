@@ -52,8 +52,14 @@ absl::Status Mapping::Size(Scratch& scratch, const Visit& visit,
   if (op_->reads_extents()) {
     SL_RETURN_IF_ERROR(InputExtents(scratch, visit, state.input_extents));
   }
+  if (is_measured()) {
+    state.free_extents.resize(op_->free_axes());
+    int64_t word = visit.id * measured_words();
+    for (int64_t& extent : state.free_extents) extent = measured_[word++];
+  }
   const absl::Status status = op_->Extents(
-      scratch.purpose(), state.input_extents, Measured(visit),
+      scratch.purpose(), state.input_extents,
+      is_measured() ? state.free_extents.data() : nullptr,
       op_->has_rule() ? Draws(scratch, visit) : Random(0), state.extents);
   if (!status.ok()) return Attribute(status, scratch, visit);
   state.sized = visit;
@@ -161,7 +167,7 @@ int64_t Mapping::BytesToFetch(Scratch& scratch, const Visit& visit,
   constexpr int64_t kMostValuesOfShortFile = 1 << 20;
   constexpr int64_t kHeadBytes = 256 << 10;
   const WindowKernel* kernel = StateIn(scratch).caller.window_kernel();
-  if (kernel == nullptr || Measured(visit) == nullptr || !Seeks(visit)) {
+  if (kernel == nullptr || !is_measured() || !Seeks(visit)) {
     return FileRange::kWholeFile;
   }
   const bool seeks =

@@ -9,6 +9,7 @@
 #include "shapeline/pipeline/internal/map/op_caller.h"
 #include "shapeline/pipeline/internal/open/index_file.h"
 #include "shapeline/pipeline/internal/open/open_context.h"
+#include "shapeline/pipeline/internal/open/word_table.h"
 
 namespace shapeline::internal {
 
@@ -25,6 +26,7 @@ class Mapping {
     std::optional<Visit> sized;  // Whose `extents` these are.
     Shapes input_extents;
     Shapes extents;
+    std::vector<int64_t> free_extents;
     // Another stage reads the result, so writing it straight into a batch would
     // mean running twice.
     bool borrowed = false;
@@ -49,12 +51,12 @@ class Mapping {
   int measured_words() const {
     return op_->free_axes() + (op_->reads_file() ? 1 : 0);
   }
-  void set_measured(Blob table) { measured_ = std::move(table); }
+  void set_measured(WordTable table) { measured_ = std::move(table); }
 
   // Whether a part of the record costs no more than its share of the whole.
   bool Seeks(const Visit& visit) const {
-    const int64_t* words = op_->reads_file() ? Measured(visit) : nullptr;
-    return words == nullptr || words[op_->free_axes()] != 0;
+    return !op_->reads_file() || !is_measured() ||
+           measured_[visit.id * measured_words() + op_->free_axes()] != 0;
   }
 
   State& StateIn(Scratch& scratch) const {
@@ -104,12 +106,7 @@ class Mapping {
   // From the start of the file that the op opens.
   int64_t BytesToFetch(Scratch& scratch, const Visit& visit, bool part) const;
 
-  // Null unless the op is measured.
-  const int64_t* Measured(const Visit& visit) const {
-    return measured_.bytes.empty()
-               ? nullptr
-               : &measured_.words()[visit.id * measured_words()];
-  }
+  bool is_measured() const { return measured_.size() > 0; }
 
   std::shared_ptr<const BoundOp> op_;
   std::vector<ColumnPtr> inputs_;
@@ -118,7 +115,7 @@ class Mapping {
   uint64_t seed_;
   int64_t records_;
   int timer_;
-  Blob measured_;
+  WordTable measured_;
   std::shared_ptr<LoadCounts> load_counts_;
 };
 

@@ -117,7 +117,7 @@ absl::StatusOr<Records> OpenMap(OpenContext& context,
     SL_ASSIGN_OR_RETURN(Measurements measured,
                         Measure(context, mapping->measured_words(), measure,
                                 FileInputsOf(*mapping)));
-    records.fingerprint = HashOf(records.fingerprint, measured.table.bytes);
+    records.fingerprint = measured.table.Fingerprint(records.fingerprint);
     mapping->set_measured(std::move(measured.table));
     errors = std::move(measured.errors);
   } else {

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "shapeline/base/hash.h"
-#include "shapeline/storage/internal/file_log.h"
 #include "shapeline/pipeline/internal/open/file_rows.h"
+#include "shapeline/storage/internal/file_log.h"
 #include "shapeline/storage/internal/storage.h"
 
 namespace shapeline::internal {
@@ -43,12 +43,13 @@ Section Pack(uint64_t stamp, const StageHashes& hashes,
   }
   const StringTable table(names);
   return {stamp,
-          {measured.table, Blob::Of(std::move(bad_ids)),
+          {measured.table.bytes(), Blob::Of(std::move(bad_ids)),
            Blob::Of(std::move(totals)), table.text(), table.ends(),
            Blob::Of(std::vector{Variant(hashes)})}};
 }
 
-Section WithFiles(Section section, const std::vector<FileLog>& logs, const FileRows& rows) {
+Section WithFiles(Section section, const std::vector<FileLog>& logs,
+                  const FileRows& rows) {
   std::vector<char> paths;
   uint64_t stamp = 0;
   for (const FileLog& log : logs) {
@@ -92,7 +93,8 @@ bool FilesAreUnchanged(OpenContext& context, const Section& section) {
            })
         .ok();
   };
-  context.ForEachRun(std::ssize(paths), context.threads(kMostAskingThreads), add);
+  context.ForEachRun(std::ssize(paths), context.threads(kMostAskingThreads),
+                     add);
   return HoldsWord(section.parts[kFileStamp], stamp);
 }
 
@@ -108,9 +110,11 @@ bool FilesAreMissing(OpenContext& context, const Section& section,
          }));
 }
 
-// Sets `old_rows` if the cache has some, even where it has no section that fits.
+// Sets `old_rows` if the cache has some, even where it has no section that
+// fits.
 std::optional<Section> FindSection(OpenContext& context, uint64_t stamp,
-                                   int64_t width, MeasureRecord measure, Blob& old_rows) {
+                                   int64_t width, MeasureRecord measure,
+                                   Blob& old_rows) {
   const uint64_t key = context.section_key();
   const Section* trusted = context.index().FindTrusted(key);
   if (trusted != nullptr && Fits(*trusted, stamp, context.hashes())) {
@@ -148,7 +152,8 @@ std::optional<Section> FindSection(OpenContext& context, uint64_t stamp,
 // has become fatal, the section is out of date.
 std::optional<Measurements> Unpack(OpenContext& context, const Section& section,
                                    int64_t width, MeasureRecord measure) {
-  Measurements measured = {section.parts[kTable], {}};
+  Measurements measured = {
+      {section.parts[kTable], context.input().count * width}, {}};
   std::vector<int64_t> words(width);
   for (const int64_t id : section.parts[kBadIds].words()) {
     const absl::Status& error = measured.errors[id] = Guard(
@@ -165,14 +170,16 @@ std::optional<Measurements> Unpack(OpenContext& context, const Section& section,
 }  // namespace
 
 absl::StatusOr<Measurements> Measure(OpenContext& context, int64_t width,
-                                     MeasureRecord measure, const FileInputs& file_inputs) {
+                                     MeasureRecord measure,
+                                     const FileInputs& file_inputs) {
   const Records& input = context.input();
   IndexStore& index = context.index();
   const bool storable = !context.node().lineage.unversioned;
   const uint64_t stamp = HashOf(input.fingerprint, input.count, width);
   Blob old_rows;
-  if (auto section = storable ? FindSection(context, stamp, width, measure, old_rows)
-                              : std::nullopt) {
+  if (auto section = storable
+                         ? FindSection(context, stamp, width, measure, old_rows)
+                         : std::nullopt) {
     if (auto measured = Unpack(context, *section, width, measure)) {
       index.Keep(context.section_key(), *std::move(section));
       return *std::move(measured);
@@ -191,11 +198,11 @@ absl::StatusOr<Measurements> Measure(OpenContext& context, int64_t width,
     SL_ASSIGN_OR_RETURN(const auto inputs, file_inputs(worker, id));
     return rows.FindOrMeasure(worker, inputs, words, anew);
   };
-  SL_ASSIGN_OR_RETURN(
-      RecordErrors errors,
-      context.ForEach(input, measure_one, threads, counts, absl::MakeSpan(logs)));
+  SL_ASSIGN_OR_RETURN(RecordErrors errors,
+                      context.ForEach(input, measure_one, threads, counts,
+                                      absl::MakeSpan(logs)));
   context.Count(counts);
-  Measurements measured = {Blob::Of(std::move(table)), std::move(errors)};
+  Measurements measured = {WordTable(table), std::move(errors)};
   if (!storable) return measured;
   const Section section = Pack(stamp, context.hashes(), measured, counts);
   index.Keep(context.section_key(), section);

@@ -3,14 +3,15 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <deque>
 #include <span>
 #include <tuple>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "shapeline/base/hash.h"
-#include "shapeline/pipeline/internal/plan/permutation.h"
 #include "shapeline/pipeline/internal/plan/local_order.h"
+#include "shapeline/pipeline/internal/plan/permutation.h"
 
 namespace shapeline::internal {
 namespace {
@@ -24,7 +25,7 @@ using Lengths = std::array<int64_t, 2>;
 struct Item {
   double rank = 0;
   int64_t position = 0;
-  Lengths lengths = {};
+  int64_t length = 0;  // Along the first axis.
 
   bool operator<(const Item& other) const {
     return std::tie(rank, position) < std::tie(other.rank, other.position);
@@ -53,12 +54,13 @@ class BucketSchedule final : public Schedule {
     if (streams_ == 0) windows.positions.Add(visited_->Size(scratch, epoch));
     positions_.reserve(windows.positions.total());
     for (int64_t i = 0; i < windows.positions.pieces(); ++i) {
-      PackWindow(ReadLengths(records, scratch,
-                             {windows.positions.start(i),
-                              windows.positions.start(i + 1)}));
+      PackWindow(ReadLengths(
+          records, scratch,
+          {windows.positions.start(i), windows.positions.start(i + 1)}));
       batches_.Add(size() - batches_.total());
       most_batches_ = std::max(most_batches_, batches_.size(i));
     }
+    second_lengths_ = std::vector<int64_t>();
   }
 
   int64_t streams() const { return streams_; }
@@ -88,7 +90,7 @@ class BucketSchedule final : public Schedule {
  private:
   void PackWindow(std::vector<Item> items) {
     const auto overlong = [this](const Item& item) {
-      return RowsFor(item.lengths) == 0;
+      return RowsFor(LengthsOf(item)) == 0;
     };
     std::vector<int64_t> alone;
     for (const Item& item : items) {
@@ -109,9 +111,12 @@ class BucketSchedule final : public Schedule {
   }
 
   std::vector<Item> ReadLengths(const Records& records, Scratch& scratch,
-                                Interval positions) const {
+                                Interval positions) {
     std::vector<Item> items(positions.end - positions.begin);
-    for (int64_t position = positions.begin; position < positions.end; ++position) {
+    window_start_ = positions.begin;
+    if (bucketing_.axes.size() == 2) second_lengths_.assign(items.size(), 0);
+    for (int64_t position = positions.begin; position < positions.end;
+         ++position) {
       const Visit visit = visited_->At(scratch, epoch_, position);
       Item& item = items[position - positions.begin];
       item.position = position;
@@ -120,10 +125,18 @@ class BucketSchedule final : public Schedule {
         // A record without extents is reported when it loads.
         const auto extents =
             records.columns[axis.field]->Extents(scratch, visit);
-        if (extents.ok()) item.lengths[i] = (*extents)[axis.axis];
+        if (!extents.ok()) continue;
+        (i == 0 ? item.length : second_lengths_[position - window_start_]) =
+            (*extents)[axis.axis];
       }
     }
     return items;
+  }
+
+  Lengths LengthsOf(const Item& item) const {
+    return {item.length, second_lengths_.empty()
+                             ? 0
+                             : second_lengths_[item.position - window_start_]};
   }
 
   // Uniform in [0, 1), for each item and use.
@@ -163,8 +176,8 @@ class BucketSchedule final : public Schedule {
     };
     absl::flat_hash_map<int64_t, Span> spans;
     for (const Item& item : items) {
-      spans[item.lengths[axis]].size +=
-          1 / static_cast<double>(RowsFor(item.lengths));
+      spans[LengthsOf(item)[axis]].size +=
+          1 / static_cast<double>(RowsFor(LengthsOf(item)));
     }
     std::vector<int64_t> lengths;
     lengths.reserve(spans.size());
@@ -176,7 +189,7 @@ class BucketSchedule final : public Schedule {
       span.begin = std::exchange(batches, batches + span.size);
     }
     for (Item& item : items) {
-      const Span& span = spans[item.lengths[axis]];
+      const Span& span = spans[LengthsOf(item)[axis]];
       item.rank = span.begin + span.size * Noise(item, 2 * axis) +
                   2 * kStray * Noise(item, 2 * axis + 1);
     }
@@ -203,8 +216,8 @@ class BucketSchedule final : public Schedule {
     for (int64_t begin = 0, end = 0; begin < std::ssize(items); begin = end) {
       Lengths longest = {};
       for (; end < std::ssize(items); ++end) {
-        longest = {std::max(longest[0], items[end].lengths[0]),
-                   std::max(longest[1], items[end].lengths[1])};
+        longest = {std::max(longest[0], LengthsOf(items[end])[0]),
+                   std::max(longest[1], LengthsOf(items[end])[1])};
         if (end - begin >= RowsFor(longest)) break;
       }
       AddGroup(items, {begin, end});
@@ -216,19 +229,19 @@ class BucketSchedule final : public Schedule {
       Lengths lengths = {};
       for (size_t i = 0; i < bucketing_.axes.size(); ++i) {
         const BucketAxis& axis = bucketing_.axes[i];
-        const size_t bucket = BucketOf(axis, item.lengths[i]);
+        const size_t bucket = BucketOf(axis, LengthsOf(item)[i]);
         lengths[i] = bucket < axis.boundaries.size() ? axis.boundaries[bucket]
-                                                     : item.lengths[i];
+                                                     : LengthsOf(item)[i];
       }
       return lengths;
     };
     // The whole part of a rank is the bucket's number.
     const BucketAxis& last = bucketing_.axes.back();
     for (Item& item : items) {
-      int64_t bucket = BucketOf(bucketing_.axes[0], item.lengths[0]);
+      int64_t bucket = BucketOf(bucketing_.axes[0], LengthsOf(item)[0]);
       if (bucketing_.axes.size() == 2) {
         bucket = bucket * (std::ssize(last.boundaries) + 1) +
-                 BucketOf(last, item.lengths[1]);
+                 BucketOf(last, LengthsOf(item)[1]);
       }
       item.rank = static_cast<double>(bucket) + Noise(item, 0) / 2;
     }
@@ -249,10 +262,10 @@ class BucketSchedule final : public Schedule {
 
   void AddGroup(std::span<const Item> items, Group group) {
     if (bucketing_.options.trim) {
-      group.forced = items[group.begin].lengths;
+      group.forced = LengthsOf(items[group.begin]);
       for (int64_t i = group.begin; i < group.end; ++i) {
-        group.forced = {std::min(group.forced[0], items[i].lengths[0]),
-                        std::min(group.forced[1], items[i].lengths[1])};
+        group.forced = {std::min(group.forced[0], LengthsOf(items[i])[0]),
+                        std::min(group.forced[1], LengthsOf(items[i])[1])};
       }
     }
     // The items of this window will follow those of the others.
@@ -267,10 +280,14 @@ class BucketSchedule final : public Schedule {
   uint64_t key_;
   const Order* visited_ = nullptr;  // Whose positions these are.
   std::vector<int64_t> positions_;
-  std::vector<Group> groups_;
+  std::deque<Group> groups_;
   Offsets batches_;  // Of each window.
   int64_t streams_ = 0;
   int64_t most_batches_ = 0;
+  // Of the window that is being packed. Most graphs have no second axis, so it
+  // takes no room in an Item.
+  int64_t window_start_ = 0;
+  std::vector<int64_t> second_lengths_;
 };
 
 }  // namespace
@@ -278,9 +295,10 @@ class BucketSchedule final : public Schedule {
 SchedulePtr ScheduleBuckets(const Bucketing& bucketing, const Records& records,
                             Scratch& scratch, uint64_t stage_seed,
                             uint64_t epoch) {
-  const auto schedule = std::make_shared<BucketSchedule>(bucketing, records, scratch,
-                                          stage_seed, epoch);
-  return InterleaveStreams(schedule, schedule->streams(), schedule->most_batches_of_window());
+  const auto schedule = std::make_shared<BucketSchedule>(
+      bucketing, records, scratch, stage_seed, epoch);
+  return InterleaveStreams(schedule, schedule->streams(),
+                           schedule->most_batches_of_window());
 }
 
 }  // namespace shapeline::internal
