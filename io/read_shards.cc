@@ -19,8 +19,10 @@ namespace {
 
 struct Shard {
   std::string path;
-  std::string name;        // As a key has it, with a slash.
-  std::string key_prefix;  // That, and what its samples' names begin with.
+  std::string name;  // As a key has it, with a slash.
+  // Those, with what its samples' names begin with.
+  std::string path_prefix;
+  std::string key_prefix;
   ShardSamples samples;
 };
 
@@ -85,17 +87,18 @@ Records SampleRecords(const std::shared_ptr<const Shards>& shards, int fields) {
         HashOf(records.fingerprint, shard.name, shard.samples.Fingerprint());
   }
   for (int field = 0; field < fields; ++field) {
-    records.columns.push_back(
-        PathColumn([shards, field](int64_t id, std::string& path) {
-          const auto [shard, sample] = shards->Find(id);
-          path.assign(shard.path);
-          // Only a bad record's name is made from it.
-          if (!shard.samples.complete(sample)) return;
-          path.append("/")
-              .append(shard.samples.common_prefix())
-              .append(shard.samples.rest_of_name(sample))
-              .append(shard.samples.extension(sample, field));
-        }));
+    records.columns.push_back(PathColumn([shards, field](int64_t id,
+                                                         std::string& path) {
+      const auto [shard, sample] = shards->Find(id);
+      const std::string_view extension = shard.samples.extension(sample, field);
+      if (extension.empty()) {
+        path = shard.path;  // For a bad record's message.
+        return;
+      }
+      path.assign(shard.path_prefix)
+          .append(shard.samples.rest_of_name(sample))
+          .append(extension);
+    }));
   }
   return records;
 }
@@ -125,7 +128,9 @@ absl::StatusOr<Records> OpenShards(OpenContext& context,
     left_out += samples.left_out();
     shards->records.Add(samples.size());
     const std::string name = Cat(WithoutArchiveExtension(paths[i]), '/');
-    shards->shards.push_back({Cat(listed.prefix, paths[i]), name,
+    const std::string path = Cat(listed.prefix, paths[i]);
+    shards->shards.push_back({path, name,
+                              Cat(path, '/', samples.common_prefix()),
                               Cat(name, samples.common_prefix()), samples});
   }
   context.Count("members that belong to no sample left out", left_out);

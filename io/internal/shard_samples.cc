@@ -56,7 +56,8 @@ class ExtensionMatcher {
       : fields_(fields) {}
 
   const std::vector<Match>& MatchesOf(std::string_view extension) {
-    const auto [entry, added] = matches_.try_emplace(std::string(extension));
+    const auto [entry, added] = matches_.try_emplace(
+        absl::string_view(extension.data(), extension.size()));
     if (added) {
       for (const ShardField& field : fields_) {
         entry->second.push_back(MatchOf(field, extension));
@@ -178,7 +179,8 @@ ShardSamples::ShardSamples(absl::Span<const Blob> parts)
       names_(parts[1]),
       name_ends_(parts[2], numbers_.words()[kSamples]),
       extensions_(parts[3], parts[4]),
-      choices_(parts[5]) {}
+      choices_(parts[5]),
+      fields_(choices_.bytes.size() / std::max<int64_t>(size(), 1)) {}
 
 std::vector<Blob> ShardSamples::parts() const {
   return {numbers_,           names_,  name_ends_.bytes(), extensions_.text(),
@@ -192,8 +194,7 @@ std::string_view ShardSamples::rest_of_name(int64_t sample) const {
 }
 
 std::string_view ShardSamples::choices(int64_t sample) const {
-  const size_t fields = choices_.bytes.size() / size();
-  return choices_.bytes.substr(sample * fields, fields);
+  return choices_.bytes.substr(sample * fields_, fields_);
 }
 
 bool ShardSamples::complete(int64_t sample) const {
@@ -202,7 +203,8 @@ bool ShardSamples::complete(int64_t sample) const {
 }
 
 std::string_view ShardSamples::extension(int64_t sample, int field) const {
-  return extensions_[static_cast<uint8_t>(choices(sample)[field])];
+  const auto choice = static_cast<uint8_t>(choices(sample)[field]);
+  return choice < kTwoMembers ? extensions_[choice] : std::string_view();
 }
 
 absl::Status ShardSamples::Explain(int64_t sample, const MemberTable& members,

@@ -35,7 +35,8 @@ class ShardSamples {
   std::string_view rest_of_name(int64_t sample) const;
   // Whether it has exactly one member for each field.
   bool complete(int64_t sample) const;
-  // With its dot, as it is spelled in the archive. The sample is complete.
+  // With its dot, as it is spelled in the archive. Empty unless there is just
+  // one.
   std::string_view extension(int64_t sample, int field) const;
   // The members that belong to no sample.
   int64_t left_out() const { return numbers_.words()[kLeftOut]; }
@@ -55,6 +56,7 @@ class ShardSamples {
   WordTable name_ends_;
   StringTable extensions_;
   Blob choices_;
+  size_t fields_;
 };
 
 }  // namespace shapeline::internal

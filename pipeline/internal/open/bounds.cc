@@ -24,13 +24,17 @@ void Widen(Bounds& bounds, const Bounds& other) {
 absl::StatusOr<Bounds> FindBounds(OpenContext& context, const Records& records,
                                   int field) {
   const Column& column = *records.columns[field];
+  const bool random = HasRandomExtents(context.node().spec.fields[field]);
   struct alignas(64) PerThread : Bounds {};
   std::vector<PerThread> found(context.threads());
   // A record without extents fails again, with its message, when it loads.
   const auto widen = [&](OpenWorker& worker, int64_t id) {
     Bounds one;
     SL_ASSIGN_OR_RETURN(one.shortest, column.Extents(worker.shortest, {id}));
-    SL_ASSIGN_OR_RETURN(one.longest, column.Extents(worker.longest, {id}));
+    one.longest = one.shortest;
+    if (random) {
+      SL_ASSIGN_OR_RETURN(one.longest, column.Extents(worker.longest, {id}));
+    }
     Widen(found[worker.index], one);
     return absl::OkStatus();
   };
