@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -148,7 +149,8 @@ void OpenShards(benchmark::State& state) {
           .BucketByLength({.field = "audio", .budget = 20000});
   while (state.KeepRunning()) {
     const PeakMemory memory;
-    state.SetIterationTime(SecondsFor([&] { OpenOrExit(data); }));
+    std::optional<Loader> loader;
+    state.SetIterationTime(SecondsFor([&] { loader = OpenOrExit(data); }));
     state.counters["bytes_a_record"] =
         memory.bytes() / shards / kRecordsInShard;
   }

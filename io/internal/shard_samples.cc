@@ -148,16 +148,17 @@ absl::StatusOr<ShardSamples> ShardSamples::Of(
                    int{kTwoMembers}, " ways");
   }
 
-  std::ranges::sort(starts);
-  const std::string_view prefix = CommonPrefix(stems);
+  if (!std::ranges::is_sorted(starts)) std::ranges::sort(starts);
+  const std::string prefix(CommonPrefix(stems));
   std::string names(prefix);
   std::vector<std::string> ordered;
   std::vector<int64_t> ends;
   std::vector<uint8_t> choices;
+  ordered.reserve(stems.size());
   choices.reserve(best.size());
   for (const auto& [offset, sample] : starts) {
-    ordered.push_back(stems[sample]);
     ends.push_back(std::ssize(names.append(stems[sample], prefix.size())));
+    ordered.push_back(std::move(stems[sample]));
     for (size_t field = 0; field < fields; ++field) {
       choices.push_back(best[sample * fields + field].choice);
     }

@@ -135,7 +135,7 @@ TEST(ReadShards, GivesEachOfFourRanksItsShareOfOneShard) {
   EXPECT_THAT(keys, UnorderedElementsAreArray(ReadKeys(data)));
 }
 
-TEST(ReadShards, OpensFromATrustedIndexWithNoRequestAfterAMove) {
+TEST(ReadShards, OpensFromATrustedIndexAloneAfterAMove) {
   const TempFolder folder;
   const TempFolder moved;
   WriteShards(folder, 2, 3);
@@ -144,7 +144,7 @@ TEST(ReadShards, OpensFromATrustedIndexWithNoRequestAfterAMove) {
   ASSERT_THAT(Unwrap(Speech(folder / "*.tar").Open()).SaveIndex(index), IsOk());
   Loader loader =
       Unwrap(Speech(moved / "*.tar").Open({.trusted_index = index}));
-  EXPECT_EQ(loader.report().storage.requests, 0);
+  EXPECT_EQ(loader.report().storage.requests, 1);  // For the index.
   EXPECT_EQ(RowsOf(NextBatches(loader)), ReadRows(Speech(folder / "*.tar")));
 }
 

@@ -12,6 +12,7 @@
 #include "shapeline/base/hash.h"
 #include "shapeline/pipeline/internal/plan/local_order.h"
 #include "shapeline/pipeline/internal/plan/permutation.h"
+#include "shapeline/pipeline/internal/plan/sort_by_rank.h"
 
 namespace shapeline::internal {
 namespace {
@@ -193,7 +194,7 @@ class BucketSchedule final : public Schedule {
       item.rank = span.begin + span.size * Noise(item, 2 * axis) +
                   2 * kStray * Noise(item, 2 * axis + 1);
     }
-    std::sort(items.begin(), items.end());
+    SortByRank(items);
     return batches;
   }
 
@@ -245,7 +246,7 @@ class BucketSchedule final : public Schedule {
       }
       item.rank = static_cast<double>(bucket) + Noise(item, 0) / 2;
     }
-    std::sort(items.begin(), items.end());
+    SortByRank(items);
     const bool round_up = bucketing_.options.pad_to_boundary ||
                           bucketing_.options.padded_lengths > 0;
     for (int64_t begin = 0, end = 0; begin < std::ssize(items); begin = end) {
