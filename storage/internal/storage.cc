@@ -55,6 +55,14 @@ Storage::Storage(StorageOptions options, std::string index_cache)
     : client_(std::make_shared<Client>(std::move(options))),
       index_cache_(std::move(index_cache)) {}
 
+const std::shared_ptr<Client>& Storage::ScopesClient() const {
+  std::shared_ptr<Client>& own = StorageScope::Current()->client;
+  if (own == nullptr) {
+    own = {std::make_shared<std::shared_ptr<Client>>(client_), client_.get()};
+  }
+  return own;
+}
+
 absl::StatusOr<Catalog::ArchivePtr> Storage::OpenArchive(
     const std::string& path) {
   const auto open = [&]() -> absl::StatusOr<Catalog::ArchivePtr> {
@@ -100,13 +108,14 @@ absl::StatusOr<std::unique_ptr<ByteSource>> Storage::Open(
     return Open(HideSecrets(path));
   }
   SL_ASSIGN_OR_RETURN(const Place place, Resolve(path));
-  if (place.archive == nullptr) return OpenBuffered(client_, {path});
+  if (place.archive == nullptr) return OpenBuffered(ScopesClient(), {path});
   bool gzipped = false;
   const Member* const member = place.bookmark->Find(place.name, gzipped);
   if (member == nullptr) {
     return absl::NotFoundError("the archive has no such member");
   }
-  SL_ASSIGN_OR_RETURN(auto bytes, place.archive->OpenMember(client_, *member));
+  SL_ASSIGN_OR_RETURN(auto bytes,
+                      place.archive->OpenMember(ScopesClient(), *member));
   if (!gzipped) return bytes;
   SL_ASSIGN_OR_RETURN(
       std::string unpacked,

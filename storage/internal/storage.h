@@ -79,6 +79,8 @@ class Storage {
   };
 
   absl::StatusOr<Place> Resolve(const std::string& path);
+  // `client_`, with a count of owners that threads do not contend for.
+  const std::shared_ptr<Client>& ScopesClient() const;
 
   const std::shared_ptr<Client> client_;
   const std::string index_cache_;

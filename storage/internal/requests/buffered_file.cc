@@ -12,13 +12,14 @@ namespace shapeline::internal {
 namespace {
 
 struct BufferSizes {
+  int64_t head;
   int64_t least;
   int64_t most;
   // Reads this far apart still count as following each other.
   int64_t near;
 };
-constexpr BufferSizes kForFastStorage = {4 << 10, 256 << 10, 4 << 10};
-constexpr BufferSizes kForSlowStorage = {64 << 10, 8 << 20, 1 << 20};
+constexpr BufferSizes kForFastStorage = {1 << 10, 4 << 10, 256 << 10, 4 << 10};
+constexpr BufferSizes kForSlowStorage = {64 << 10, 64 << 10, 8 << 20, 1 << 20};
 
 class BufferedFile final : public ByteSource {
  public:
@@ -34,7 +35,7 @@ class BufferedFile final : public ByteSource {
   absl::StatusOr<int64_t> ReadHead() {
     SL_ASSIGN_OR_RETURN(head_, FindFetched(begin_));
     if (head_.bytes == nullptr) {
-      SL_RETURN_IF_ERROR(Fill(head_, begin_, sizes().least));
+      SL_RETURN_IF_ERROR(Fill(head_, begin_, sizes().head));
     }
     end_ = std::clamp(head_.file_size, begin_, end_);
     return head_.file_size;

@@ -11,8 +11,8 @@
 #include "shapeline/base/errors.h"
 #include "shapeline/base/hash.h"
 #include "shapeline/base/url.h"
-#include "shapeline/storage/internal/requests/scope.h"
 #include "shapeline/storage/http.h"
+#include "shapeline/storage/internal/requests/scope.h"
 #include "shapeline/storage/s3.h"
 
 namespace shapeline::internal {
@@ -48,7 +48,8 @@ bool BackOff(int failures, const std::stop_token& stop) {
       std::uniform_int_distribution(most / 2, most)(device));
   std::mutex mutex;
   std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, wait, [] { return false; });
+  std::condition_variable_any().wait_for(lock, stop, wait,
+                                         [] { return false; });
   return !stop.stop_requested();
 }
 
@@ -86,14 +87,15 @@ absl::StatusOr<int64_t> Client::Request(Call call, const std::string& path,
   static const std::stop_token never;
   const std::stop_token& stop = scope != nullptr ? scope->stop() : never;
   const bool waits = scope == nullptr || !scope->background;
+  Tally& tally = OwnTally();
   for (int failures = 0;; ++failures) {
     const Clock::time_point start = Clock::now();
     const absl::StatusOr<int64_t> got =
         Guard([&] { return attempt(**system, remote ? url : path, stop); });
     const Clock::duration took = Clock::now() - start;
     const int64_t bytes = got.value_or(0);
-    ++requests_;
-    bytes_ += bytes;
+    ++tally.requests;
+    tally.bytes += bytes;
     if (scope != nullptr) ++scope->requests;
     if (waits) AddWait(took);
     // Even from memory, a byte takes up to a nanosecond.
@@ -111,12 +113,12 @@ absl::StatusOr<int64_t> Client::Request(Call call, const std::string& path,
       return NoteFailure(fatal ? MarkFatal(error) : error);
     }
     if (failures >= options_.retries) {
-      return NoteFailure(CausedBy(
-          {error.code(), Cat(error.message(), "; gave up after ",
-                             CountOf(failures + 1, "try", "tries"))},
-          error));
+      return NoteFailure(
+          CausedBy({error.code(), Cat(error.message(), "; gave up after ",
+                                      CountOf(failures + 1, "try", "tries"))},
+                   error));
     }
-    ++retries_;
+    ++tally.retries;
     const bool go_on = BackOff(failures, stop);
     if (waits) AddWait(Clock::now() - start - took);
     if (!go_on) return NoteFailure(absl::CancelledError("it was stopped"));
@@ -148,7 +150,20 @@ int Client::concurrency() const {
 }
 
 StorageCounts Client::counts() const {
-  return {requests_, bytes_, retries_, static_cast<double>(waited_) * 1e-9};
+  StorageCounts sum;
+  for (const Tally& tally : tallies_) {
+    sum.requests += tally.requests;
+    sum.bytes += tally.bytes;
+    sum.retries += tally.retries;
+    sum.waited_seconds += static_cast<double>(tally.waited) * 1e-9;
+  }
+  return sum;
+}
+
+Client::Tally& Client::OwnTally() {
+  static std::atomic<size_t> threads = 0;
+  thread_local const size_t thread = threads++;
+  return tallies_[thread % tallies_.size()];
 }
 
 bool Client::Remembers(const std::string& path) const {

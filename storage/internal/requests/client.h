@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <cstdint>
@@ -44,10 +45,20 @@ class Client {
   bool slow() const;
   int concurrency() const;
 
-  void AddWait(std::chrono::nanoseconds time) { waited_ += time.count(); }
+  void AddWait(std::chrono::nanoseconds time) {
+    OwnTally().waited += time.count();
+  }
   StorageCounts counts() const;
 
  private:
+  // Threads that shared a cache line would lose more than a warm read takes.
+  struct alignas(64) Tally {
+    std::atomic<int64_t> requests = 0;
+    std::atomic<int64_t> bytes = 0;
+    std::atomic<int64_t> retries = 0;
+    std::atomic<int64_t> waited = 0;  // In nanoseconds.
+  };
+
   enum class Call : uint8_t { kStat, kList, kRead };
   // Gets the path with its secrets, and returns how many bytes came.
   using Attempt = absl::FunctionRef<absl::StatusOr<int64_t>(
@@ -55,6 +66,7 @@ class Client {
 
   absl::StatusOr<int64_t> Request(Call call, const std::string& path,
                                   Attempt attempt);
+  Tally& OwnTally();
   void NoteLatency(std::chrono::nanoseconds latency, bool remote);
   bool Remembers(const std::string& path) const;
 
@@ -73,10 +85,7 @@ class Client {
   std::atomic<int64_t> slow_share_ = 0;    // In thousandths.
   std::atomic<int64_t> slow_latency_ = 0;  // In nanoseconds.
 
-  std::atomic<int64_t> requests_ = 0;
-  std::atomic<int64_t> bytes_ = 0;
-  std::atomic<int64_t> retries_ = 0;
-  std::atomic<int64_t> waited_ = 0;  // In nanoseconds.
+  std::array<Tally, 64> tallies_;
 };
 
 }  // namespace shapeline::internal

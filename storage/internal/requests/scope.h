@@ -10,6 +10,7 @@
 
 namespace shapeline::internal {
 
+class Client;
 class Fetcher;
 class Storage;
 
@@ -42,7 +43,8 @@ class StorageScope {
   // The last failure of storage itself, which a codec might take for the end of
   // its file or for damage.
   mutable absl::Status failure;
-  // Storage's note of where this thread last looked in an archive.
+  // For Storage: its client, and where this thread last looked in an archive.
+  mutable std::shared_ptr<Client> client;
   mutable std::any bookmark;
   // Whether nobody waits for this thread's requests yet.
   bool background = false;
