@@ -194,8 +194,10 @@ absl::StatusOr<Declaration> Declare(const std::vector<Leaf>& leaves,
                      "; choose `columns`, and give it another `field`");
     }
     absl::StatusOr<Field> field = maker.Make(leaf, column, name, options.nulls);
-    if (field.ok()) declared.fields.push_back(*std::move(field));
-    return WithContext("column " + Quote(leaf.name), field.status());
+    SL_RETURN_IF_ERROR(
+        WithContext("column " + Quote(leaf.name), field.status()));
+    declared.fields.push_back(*std::move(field));
+    return absl::OkStatus();
   };
   if (options.columns.empty()) {
     for (const Leaf& leaf : leaves) SL_RETURN_IF_ERROR(add(leaf, {}));

@@ -3,6 +3,8 @@
 #include <fstream>
 #include <sstream>
 
+#include "shapeline/io/list_files.h"
+#include "shapeline/io/read_text.h"
 #include "tests/storage/remote_test_util.h"
 
 namespace shapeline::testing {
@@ -64,6 +66,19 @@ TEST_F(RealServerTest, ListsAndReadsTheCorpus) {
   EXPECT_GT(ExpectSameFolder(*S3FileSystem(), "s3://corpus/",
                              Variable("S3_CHECK_FOLDER")),
             150);
+}
+
+TEST_F(RealServerTest, GivesALoaderTheBatchesOfTheLocalCopy) {
+  for (const std::string pattern : {"/**/*.txt", "/odd.tar/"}) {
+    const auto read = [&](const std::string& root) {
+      return ReadRows(ListFiles(root + pattern)
+                          .Map("path", ReadText())
+                          .Shuffle()
+                          .Batch(32));
+    };
+    EXPECT_TRUE(read("s3://corpus") == read(Variable("S3_CHECK_FOLDER")))
+        << pattern;
+  }
 }
 
 TEST_F(RealServerTest, ReadsAPresignedUrl) {
