@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <filesystem>
 #include <memory>
 #include <set>
 #include <string_view>
@@ -7,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "shapeline/recipes/corpus.h"
+#include "shapeline/recipes/layouts/archives.h"
 #include "shapeline/recipes/layouts/choose_layout.h"
 #include "shapeline/recipes/layouts/file_tally.h"
 #include "shapeline/recipes/layouts/manifest_search.h"
@@ -19,7 +21,7 @@ namespace {
 
 // What --data or --test names.
 struct NamedData {
-  std::shared_ptr<const Listing> listing;
+  std::shared_ptr<Listing> listing;
   // Empty, or the folder of the listing that it is.
   std::string folder = {};
   // Empty, or the manifest that it is.
@@ -40,6 +42,23 @@ std::string FewOf(const std::string& root, const Strings& places) {
               : "");
 }
 
+// The archives that the test set was read from are no part of the rest.
+void DropArchivesOf(const Listing& test, Listing& data) {
+  const auto normal = [](const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::absolute(path, ignored).lexically_normal().string();
+  };
+  std::set<std::string> given;
+  for (const std::string& name : test.names)
+    given.insert(ArchiveAround(test.root + name));
+  given.erase("");
+  std::set<std::string> archives;
+  for (const std::string& path : given) archives.insert(normal(path));
+  std::erase_if(data.names, [&](const std::string& name) {
+    return IsArchive(name) && archives.contains(normal(data.root + name));
+  });
+}
+
 class CorpusReader {
  public:
   CorpusReader(const DataOptions& options, const CorpusKind& kind)
@@ -48,6 +67,7 @@ class CorpusReader {
   absl::StatusOr<Corpus> Read() {
     absl::StatusOr<NamedData> data = List(options_.data, nullptr);
     if (!data.ok()) return data.status();
+    const bool is_manifest = !data->manifest.empty();
     if (!flags_.manifest.empty()) {
       const absl::StatusOr<std::string> manifest = NamedManifest();
       if (!manifest.ok()) return manifest.status();
@@ -56,6 +76,16 @@ class CorpusReader {
     absl::StatusOr<NamedData> test = NamedData();
     if (!options_.test.empty()) test = List(options_.test, &*data);
     if (!test.ok()) return test.status();
+    if (test->listing && test->listing != data->listing) {
+      DropArchivesOf(*test->listing, *data->listing);
+      absl::Status clear =
+          AccountForArchives(*test->listing, "--test", !test->manifest.empty());
+      if (!clear.ok()) return clear;
+    }
+    if (absl::Status clear =
+            AccountForArchives(*data->listing, "--data", is_manifest);
+        !clear.ok())
+      return clear;
     // A test set within the corpus is never trained on.
     const bool within = test->listing == data->listing &&
                         test->manifest.empty() &&
@@ -76,7 +106,7 @@ class CorpusReader {
       const bool only_texts = !kind_.running_text && data->manifest.empty() &&
                               std::ranges::all_of(data->files, MayBeManifest);
       return only_texts && absl::IsNotFound(train.status())
-                 ? NoFiles(options_.data)
+                 ? NoFiles(options_.data, listing)
                  : train.status();
     }
     corpus_.train = *std::move(train);
@@ -126,8 +156,34 @@ class CorpusReader {
            !IsDocumentation(name);
   }
 
-  // Archives beside loose records are taken for what those were unpacked from.
-  absl::StatusOr<Listing> ListWithArchives(const std::string& path) const {
+  // A manifest that was named says which of the files around it are meant.
+  absl::Status AccountForArchives(const Listing& listing,
+                                  const std::string& flag, bool is_manifest) {
+    if (is_manifest) return absl::OkStatus();
+    const absl::Status status = LeaveOutArchives(
+        listing, flag,
+        [&](const std::string& name) { return MayBeRecord(name); },
+        options_.loader, tally_);
+    return flags_.resuming && absl::IsFailedPrecondition(status)
+               ? absl::OkStatus()
+               : status;
+  }
+
+  // Whether the file or folder has archives, but no records outside them.
+  bool IsPacked(const Listing& listing, const std::string& file,
+                const std::string& folder) const {
+    bool archives = false;
+    for (const std::string& name : listing.names) {
+      if (name != file && !name.starts_with(folder)) continue;
+      if (MayBeRecord(name)) return false;
+      archives |= IsArchive(name);
+    }
+    return archives;
+  }
+
+  // Archives beside loose records are left to AccountForArchives.
+  absl::StatusOr<Listing> ListWithArchives(const std::string& path,
+                                           const std::string& flag) const {
     absl::StatusOr<Listing> listing = ListCorpus(path, options_.loader);
     if (!listing.ok() ||
         std::ranges::any_of(listing->names, [&](const std::string& name) {
@@ -135,6 +191,9 @@ class CorpusReader {
         })) {
       return listing;
     }
+    if (absl::Status distinct = CheckArchiveNames(*listing, flag);
+        !distinct.ok())
+      return distinct;
     const absl::StatusOr<ArchiveErrors> errors =
         EnterArchives(*listing, options_.loader);
     if (!errors.ok()) return errors.status();
@@ -146,31 +205,39 @@ class CorpusReader {
   absl::StatusOr<NamedData> List(const std::string& given,
                                  const NamedData* other) const {
     const std::string path = WithoutSecrets(given);
+    const std::string flag = other == nullptr ? "--data" : "--test";
     NamedData named;
     std::string single;
     if (other != nullptr && other->listing->whole_folder &&
         (path + '/').starts_with(other->listing->root)) {
       const Listing& listing = *other->listing;
-      const std::string below =
+      std::string below =
           path.substr(std::min(path.size(), listing.root.size()));
+      // Otherwise the same files would be trained on under their other name.
+      if (std::string tar = PlainTarOf(listing, below); !tar.empty())
+        below = std::move(tar);
       const std::string folder =
           below.empty() || below.ends_with('/') ? below : below + '/';
       const auto first = std::ranges::lower_bound(listing.names, folder);
-      if (listing.Has(below)) {
+      const bool packed = IsPacked(listing, below, folder);
+      if (!packed && listing.Has(below)) {
         named.listing = other->listing;
         single = below;
-      } else if (first != listing.names.end() && first->starts_with(folder)) {
+      } else if (!packed && first != listing.names.end() &&
+                 first->starts_with(folder)) {
         named = {other->listing, folder};
       }
     }
     if (!named.listing) {
-      absl::StatusOr<Listing> listing = ListWithArchives(given);
+      absl::StatusOr<Listing> listing = ListWithArchives(given, flag);
       if (!listing.ok()) return listing.status();
+      // A test set's only folder may be its class.
+      if (other == nullptr) EnterOnlyFolder(*listing);
       if (listing->one_file) single = listing->names.front();
       // A manifest's files lie around it, if its folder can be listed at all.
       if (!single.empty() && TakesManifests() && MayBeManifest(single)) {
         auto around =
-            ListWithArchives(listing->root.empty() ? "." : listing->root);
+            ListWithArchives(listing->root.empty() ? "." : listing->root, flag);
         if (around.ok()) listing = std::move(around);
       }
       named.listing = std::make_shared<Listing>(*std::move(listing));
@@ -184,19 +251,29 @@ class CorpusReader {
         (!flags_.manifest.empty() ||
          std::ranges::any_of(named.listing->names, MayBeManifest));
     if (named.files.empty() && (!lists_others || !single.empty()))
-      return NoFiles(path);
+      return NoFiles(path, *named.listing);
     return named;
   }
 
-  absl::Status NoFiles(const std::string& path) const {
+  absl::Status NoFiles(const std::string& path, const Listing& listing) const {
+    if (absl::Status none = CheckForUnreadArchives(listing, options_.loader);
+        !none.ok())
+      return none;
+    const char* remedy = "";
+    if (IsOneFileOverHttp(listing)) {
+      remedy =
+          "; HTTP cannot list a folder, so name an archive or a local folder "
+          "of the files";
+    } else if (TakesManifests()) {
+      remedy =
+          "; if it has only their manifest, give their folder as --data, and "
+          "that as --manifest";
+    }
     Strings extensions = kind_.extensions;
     if (!kind_.running_text) std::erase(extensions, "txt");
-    return absl::NotFoundError(absl::StrCat(
-        Quoted(path), " has no file with an extension of ",
-        absl::StrJoin(extensions, ", "),
-        TakesManifests() ? "; if it has only their manifest, give their folder "
-                           "as --data, and that as --manifest"
-                         : ""));
+    return absl::NotFoundError(
+        absl::StrCat(Quoted(path), " has no file with an extension of ",
+                     absl::StrJoin(extensions, ", "), remedy));
   }
 
   Strings RecordFiles(const Listing& listing, const std::string& folder,

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "shapeline/io/list_files.h"
+#include "shapeline/recipes/layouts/archives.h"
 #include "shapeline/recipes/layouts/each_file.h"
 #include "shapeline/recipes/layouts/strings.h"
 #include "shapeline/storage/byte_source.h"
@@ -37,6 +38,12 @@ void AddCounts(const StorageCounts& more, StorageCounts& counts) {
 
 bool IsAboutStorage(const std::string& warning) {
   return warning.starts_with("storage: ");
+}
+
+bool IsOneFileOverHttp(const Listing& listing) {
+  return listing.one_file && !listing.whole_folder &&
+         (listing.root.starts_with("http://") ||
+          listing.root.starts_with("https://"));
 }
 
 bool Listing::Has(const std::string& name) const {
@@ -75,7 +82,8 @@ absl::StatusOr<ArchiveErrors> EnterArchives(Listing& listing,
                                             const LoaderOptions& options) {
   Strings archives;
   for (const std::string& name : listing.names) {
-    if (IsArchive(name)) archives.push_back(listing.root + name);
+    if (IsArchive(name) && PlainTarOf(listing, name).empty())
+      archives.push_back(listing.root + name);
   }
   if (archives.empty()) return ArchiveErrors();
   std::vector<absl::StatusOr<Listing>> insides(archives.size());
@@ -86,7 +94,9 @@ absl::StatusOr<ArchiveErrors> EnterArchives(Listing& listing,
   if (!listed.ok()) return listed;
 
   ArchiveErrors errors;
-  std::erase_if(listing.names, IsArchive);
+  std::erase_if(listing.names, [&](const std::string& name) {
+    return std::ranges::binary_search(archives, listing.root + name);
+  });
   // One that was named is the corpus's folder, so keys are as when unpacked.
   if (listing.one_file) listing.root = archives.front() + '/';
   for (size_t i = 0; i < archives.size(); ++i) {

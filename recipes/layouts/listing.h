@@ -35,9 +35,12 @@ absl::StatusOr<Listing> ListCorpus(const std::string& given,
 using ArchiveErrors = std::map<std::string, absl::Status>;
 
 // Replaces each tar and zip file by the files in it, and returns those that
-// cannot be listed.
+// cannot be listed. A compressed tar beside a .tar of its name stays a file.
 absl::StatusOr<ArchiveErrors> EnterArchives(Listing& listing,
                                             const LoaderOptions& options);
+
+// Whether it is a file of a server that cannot list the folder around it.
+bool IsOneFileOverHttp(const Listing& listing);
 
 void AddCounts(const StorageCounts& more, StorageCounts& counts);
 

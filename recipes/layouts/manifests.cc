@@ -77,7 +77,11 @@ class ManifestLayout {
       return absl::NotFoundError(absl::StrCat(
           "none of the files that ", Quoted(manifest.path),
           " names is there, such as ", Quoted(rows->cells.front()),
-          "; give their folder as --data, and this file as --manifest"));
+          IsOneFileOverHttp(listing_)
+              ? "; HTTP cannot list a folder to find them, so give an archive "
+                "or a local folder of them as --data and this file as "
+                "--manifest, or make its paths lead from its own folder"
+              : "; give their folder as --data, and this file as --manifest"));
     }
     absl::StatusOr<PartRows> own = RowsOfPart(manifest, *rows);
     if (!own.ok()) return own.status();

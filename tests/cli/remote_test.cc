@@ -174,6 +174,111 @@ TEST_F(RemoteCommandTest, AnArchiveBesideItsFilesIsLeftOut) {
   EXPECT_EQ(Succeed("scan www")["files"], 13);
 }
 
+TEST_F(RemoteCommandTest, ACompressedCopyOfAShardIsLeftOut) {
+  WriteShards("cls", {"0", "1"});
+  Shell("cd www/shards && gzip -k part-000.tar && echo x > part-001.tar.xz");
+  const std::string job = "explain classify --data www/shards";
+  const Json result = Succeed(job);
+  EXPECT_EQ(Classes(result), "0:3 1:3 ");
+  EXPECT_THAT(
+      result["corpus"]["left_out"].dump(),
+      AllOf(HasSubstr("beside a .tar of the same name"),
+            HasSubstr("part-000.tar.gz"), HasSubstr("part-001.tar.xz")));
+  EXPECT_EQ(Classes(Succeed(job + " --test www/shards/part-000.tar.gz")),
+            "0:3 1:3 ");
+  EXPECT_EQ(Succeed("scan www/shards")["kinds"]["audio"]["files"], 6);
+
+  folder_.Write("www/shards/part-000.zip", "");
+  EXPECT_THAT(Run(job).err,
+              HasSubstr("part-000.tar\" and \"www/shards/part-000.zip\" are "
+                        "archives of one name"));
+}
+
+TEST_F(RemoteCommandTest, ShardsBesideOtherLooseFilesHaveTwoReadings) {
+  WriteShards("cls", {"0", "1"});
+  Shell(
+      "mkdir www/shards/examples && cp -r www/clips/*/ www/shards/examples && "
+      "rm www/shards/examples/*/[012].wav");
+  const std::string job = "explain classify --data ";
+  EXPECT_THAT(Run(job + "www/shards").err,
+              AllOf(HasSubstr("--data 'www/shards/*.tar' "),
+                    HasSubstr("--data www/shards/examples/ ")));
+  EXPECT_EQ(Classes(Succeed(job + "'www/shards/*.tar'")), "0:3 1:3 ");
+
+  Shell("cp www/clips/low/0.wav www/shards/sample.wav");
+  EXPECT_THAT(Run(job + "www/shards").err,
+              HasSubstr("--data 'www/shards/**/*.wav' "));
+}
+
+TEST_F(RemoteCommandTest, ADownloadOfAnotherNameRepeatsItsFiles) {
+  Shell("mv www/clips.tar www/v2.tar && rm www/clips/low/0.wav");
+  const Json result = Succeed("explain classify --data www");
+  EXPECT_EQ(Classes(result), "high:6 low:5 ");
+  EXPECT_THAT(result["corpus"]["left_out"].dump(), HasSubstr("lie unpacked"));
+}
+
+TEST_F(RemoteCommandTest, AnArchiveOfOneFolderIsSplitLikeThatFolder) {
+  Shell("tar -C www -cf wrapped.tar clips");
+  const std::string train = "train classify --steps 3 --device cpu --data ";
+  const Json loose = Succeed(train + "www/clips");
+  for (const char* data : {"wrapped.tar", "wrapped.tar/"}) {
+    const Json run = Succeed(train + data);
+    EXPECT_EQ(run["train_loss"], loose["train_loss"]) << data;
+    EXPECT_EQ(run["metrics"], loose["metrics"]) << data;
+  }
+}
+
+TEST_F(RemoteCommandTest, TheTestSetMayBeAnArchiveWithinTheData) {
+  Shell(
+      "mkdir -p part/held && cp -r www/clips part/train && cp www/clips.tar "
+      "part/held/test.tar");
+  const std::string job = "explain classify --data part";
+  EXPECT_THAT(Run(job).err, HasSubstr("--test part/held/test.tar "));
+  for (const char* test : {"part/held/test.tar", "./part/held/test.tar",
+                           "part/held", "'part/held/*.tar'"}) {
+    const Json corpus = Succeed(job + " --test " + test)["corpus"];
+    EXPECT_EQ(corpus["train"]["records"], 12) << test;
+    EXPECT_EQ(corpus["test"]["records"], 12) << test;
+    EXPECT_THAT(corpus["left_out"].dump(), Not(HasSubstr("test.tar"))) << test;
+  }
+}
+
+TEST_F(RemoteCommandTest, AnArchiveThatIsNotEnteredHasARemedy) {
+  folder_.Write("download", ZipBytes({{"a.wav", "x"}}, /*deflate=*/true));
+  Shell("cp www/clips.tar www/get && tar -C www -cf nest.tar clips.tar");
+  const std::string job = "explain classify --data ";
+  EXPECT_THAT(Run(job + "download").err,
+              HasSubstr("rename it to \"download.zip\""));
+  EXPECT_THAT(Run(job + server_.Url("get")).err,
+              HasSubstr("download it as \"get.tar\""));
+  EXPECT_THAT(
+      Run(job + "nest.tar").err,
+      AllOf(HasSubstr("\"nest.tar\" holds archives, such as \"clips.tar\""),
+            HasSubstr("unpack")));
+}
+
+TEST_F(RemoteCommandTest, PathsOfAnotherMachineHaveARemedyOverHttp) {
+  std::string rows = "audio,label\n";
+  for (int i = 0; i < 12; ++i) {
+    absl::StrAppend(&rows, "/elsewhere/", i % 2 ? "high/" : "low/", i, ".wav,",
+                    i % 2 ? "a" : "b", "\n");
+  }
+  folder_.Write("www/list.csv", rows);
+  folder_.Write("www/page", "<html>The files of a folder</html>");
+  const std::string job = "explain classify --data ";
+  const std::string manifest = " --manifest " + server_.Url("list.csv");
+  for (const std::string& data :
+       {server_.Url("list.csv"), server_.Url("page") + manifest}) {
+    EXPECT_THAT(Run(job + data).err,
+                AllOf(HasSubstr("an archive or a local folder"),
+                      Not(HasSubstr("give their folder"))));
+  }
+  for (const std::string& data :
+       {server_.Url("clips.tar") + manifest, "www/clips" + manifest}) {
+    EXPECT_EQ(Classes(Succeed(job + data)), "a:6 b:6 ");
+  }
+}
+
 TEST_F(RemoteCommandTest, ADamagedArchiveIsNamed) {
   WriteShards("cls", {"0", "1"});
   Shell("truncate -s 3000 www/shards/part-001.tar");
