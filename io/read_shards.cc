@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
 #include "shapeline/base/hash.h"
 #include "shapeline/io/internal/listed_files.h"
@@ -41,6 +42,22 @@ absl::StatusOr<Catalog::ArchivePtr> OpenShard(const std::string& path) {
                       Storage::Current().OpenArchive(path));
   if (archive != nullptr) return archive;
   return Invalid("the shard ", Quote(path), " is not a file");
+}
+
+// They would give every key twice, as a shard beside its compressed copy does.
+absl::Status RefuseEqualNames(const ListedFiles& listed) {
+  const StringTable paths = listed.paths();
+  absl::flat_hash_map<std::string_view, std::string_view> by_name;
+  for (int64_t i = 0; i < paths.size(); ++i) {
+    const auto [first, added] =
+        by_name.emplace(WithoutArchiveExtension(paths[i]), paths[i]);
+    if (added) continue;
+    return Invalid("the shards ", Quote(Cat(listed.prefix, first->second)),
+                   " and ", Quote(Cat(listed.prefix, paths[i])),
+                   " differ only in their extension; give a pattern that "
+                   "matches one, such as *.tar");
+  }
+  return absl::OkStatus();
 }
 
 // Adds every shard's samples to the section.
@@ -109,6 +126,7 @@ absl::StatusOr<Records> OpenShards(OpenContext& context,
   SL_ASSIGN_OR_RETURN(ListedFiles listed,
                       ListOrFindFiles(context, pattern, ArchiveExtensions()));
   if (context.options().trusted_index.empty()) {
+    SL_RETURN_IF_ERROR(RefuseEqualNames(listed));
     SL_RETURN_IF_ERROR(GroupMembers(context, options, listed));
   }
   context.index().Keep(context.section_key(), listed.section);

@@ -30,9 +30,10 @@ std::vector<std::string> ChoicesIn(const std::string& text) {
   const auto padded = [](const std::string& end) {
     return end.size() > 1 && end.front() == '0';
   };
-  const int width = padded(ends[0]) || padded(ends[1])
-                        ? static_cast<int>(std::max(ends[0].size(), ends[1].size()))
-                        : 0;
+  const int width =
+      padded(ends[0]) || padded(ends[1])
+          ? static_cast<int>(std::max(ends[0].size(), ends[1].size()))
+          : 0;
   const auto [first, last] =
       std::minmax<int64_t>({std::stoll(ends[0]), std::stoll(ends[1])});
   std::vector<std::string> numbers;
@@ -42,9 +43,17 @@ std::vector<std::string> ChoicesIn(const std::string& text) {
   return numbers;
 }
 
-}  // namespace
+absl::Status CheckExpansions(const std::string& pattern, int64_t count) {
+  if (count <= kMostExpansions &&
+      count * std::ssize(pattern) <= kMostExpandedBytes) {
+    return absl::OkStatus();
+  }
+  return Invalid("the braces in ", Quote(pattern), " are beyond the limit of ",
+                 kMostExpansions, " paths, or ", kMostExpandedBytes >> 20,
+                 " MiB of them");
+}
 
-absl::StatusOr<std::vector<std::string>> ExpandBraces(
+absl::StatusOr<std::vector<std::string>> ExpandInnermost(
     const std::string& pattern) {
   std::vector<std::string> texts = {""};
   for (size_t at = 0; at < pattern.size();) {
@@ -52,17 +61,13 @@ absl::StatusOr<std::vector<std::string>> ExpandBraces(
     const size_t open = pattern.rfind('{', close);
     const bool braces = pattern[close] == '}' && open != std::string::npos &&
                         open >= at && (open == 0 || pattern[open - 1] != '\\');
-    const std::string before = pattern.substr(at, (braces ? open : close + 1) - at);
+    const std::string before =
+        pattern.substr(at, (braces ? open : close + 1) - at);
     const std::vector<std::string> choices =
         braces ? ChoicesIn(pattern.substr(open + 1, close - open - 1))
                : std::vector<std::string>{""};
-    const int64_t count = std::ssize(texts) * std::ssize(choices);
-    if (count > kMostExpansions ||
-        count * std::ssize(pattern) > kMostExpandedBytes) {
-      return Invalid("the braces in ", Quote(pattern),
-                     " are beyond the limit of ", kMostExpansions, " paths, or ",
-                     kMostExpandedBytes >> 20, " MiB of them");
-    }
+    SL_RETURN_IF_ERROR(
+        CheckExpansions(pattern, std::ssize(texts) * std::ssize(choices)));
     std::vector<std::string> longer;
     for (std::string& text : texts) {
       text += before;
@@ -70,6 +75,25 @@ absl::StatusOr<std::vector<std::string>> ExpandBraces(
     }
     texts = std::move(longer);
     at = close + 1;
+  }
+  return texts;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<std::string>> ExpandBraces(
+    const std::string& pattern) {
+  std::vector<std::string> texts = {pattern};
+  for (size_t i = 0; i < texts.size();) {
+    SL_ASSIGN_OR_RETURN(std::vector<std::string> inner,
+                        ExpandInnermost(texts[i]));
+    if (inner[0] == texts[i]) {
+      ++i;
+      continue;
+    }
+    texts[i] = inner[0];
+    texts.insert(texts.end(), inner.begin() + 1, inner.end());
+    SL_RETURN_IF_ERROR(CheckExpansions(pattern, std::ssize(texts)));
   }
   return texts;
 }

@@ -162,11 +162,23 @@ TEST(ReadShards, RefusesMistakes) {
       FailsWith("s-1.tar"));
 }
 
+TEST(ReadShards, RefusesAShardBesideItsCopy) {
+  const TempFolder folder;
+  Shard(folder, {"0.a", "0.b"}, "s.tar");
+  Shard(folder, {"0.a", "0.b"}, "s.tar.gz");
+  EXPECT_THAT(ReadShards(folder.path(), kTwoFields).Open(),
+              FailsWith("s.tar\"", "s.tar.gz", "*.tar"));
+  EXPECT_THAT(ReadKeys(ReadShards(folder / "*.tar", kTwoFields)),
+              ElementsAre("s/0"));
+}
+
 TEST(ReadShards, ReadsOtherToolsShards) {
   SL_PUBLIC_DATA_OR_SKIP(tars, "containers/tar");
   EXPECT_THAT(Samples(tars / "webdataset_gzipped_members.tar",
                       {.fields = {{"text", {"txt"}}}}),
-              Each(::testing::EndsWith(": hello")));
+              ElementsAre(::testing::EndsWith("0001: hello"),
+                          ::testing::EndsWith("0002: world"),
+                          ::testing::EndsWith("0003: gzip")));
   const Records speech = ReadRows(Speech(tars / "wenet_speech.tar"));
   EXPECT_THAT(KeysOf(speech),
               ElementsAre(::testing::EndsWith("/aishell-BAC009S0724W0121"),

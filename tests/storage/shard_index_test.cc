@@ -7,6 +7,7 @@
 #include "shapeline/io/decode_array.h"
 #include "shapeline/io/decode_image.h"
 #include "shapeline/io/read_bytes.h"
+#include "shapeline/storage/byte_source.h"
 #include "shapeline/storage/internal/archive/sidecar.h"
 #include "tests/io/sample_files.h"
 #include "tests/storage/corpus_test_util.h"
@@ -73,6 +74,39 @@ TEST(ShardIndex, OpenMakesAFewRequestsForEachShardAndNoneForARecord) {
     EXPECT_EQ(loader.state(), Unwrap(Speech(folder.path()).Open()).state());
     EXPECT_EQ(RowsOf(NextBatches(loader)), rows);
   }
+}
+
+TEST(ShardIndex, IsNotUsedWhenAMemberWasAppendedWithinTheTarsPadding) {
+  const TempFolder folder;
+  const auto write = [&](const Members& members) {
+    std::string tar = TarBytes(members);
+    tar.resize(10240);
+    return folder.Write("s.tar", tar);
+  };
+  const Dataset data = Decoded(write({{"0.txt", "a"}}), "txt", ReadText());
+  Unwrap(WriteShardIndex(folder.path()));
+  EXPECT_EQ(ArchiveReadsInOpen(Decoded(WatchedFiles::Far(folder / "s.tar"),
+                                       "txt", ReadText())),
+            1);
+  EXPECT_THAT(ReportAfterEpoch(data).warnings, ElementsAre());
+  write({{"0.txt", "a"}, {"1.txt", "b"}});
+  EXPECT_THAT(ReadKeys(data), ElementsAre("s/0", "s/1"));
+  EXPECT_THAT(ReportAfterEpoch(data).warnings, ElementsAre(HasSubstr("1.txt")));
+}
+
+TEST(ShardIndex, ThatIsStaleIsFatalEvenIfAFunctionRewordsTheError) {
+  const TempFolder folder;
+  folder.Write("s.tar", TarBytes({{"0.txt", "a"}, {"1.txt", "b"}}));
+  Unwrap(WriteShardIndex(folder.path()));
+  folder.Write("s.tar", TarBytes({{"1.txt", "b"}, {"0.txt", "a"}}));
+  const Dataset data =
+      ListFiles(folder / "s.tar/")
+          .Map("path", [](std::string_view path) -> absl::StatusOr<int64_t> {
+            const auto file = OpenFile(std::string(path));
+            if (!file.ok()) return absl::DataLossError("unreadable");
+            return (*file)->size();
+          });
+  EXPECT_THAT(TryBatches(data, {.skip_bad = 9}), FailsWith("shapeline index"));
 }
 
 TEST(ShardIndex, TakesUnder40BytesForAClipAndItsText) {

@@ -107,6 +107,13 @@ inline absl::Status OpCaller::Call(Counts* measuring) {
   };
   absl::Status status =
       op_.traits().opens_path ? OrStorageFailure(call) : call();
+  // Any function may open a file, and reword the error.
+  const StorageScope* const scope =
+      status.ok() ? nullptr : StorageScope::Current();
+  if (scope != nullptr && !scope->failure.ok() && !IsFatal(status) &&
+      !ExceptionOf(status)) {
+    status = std::exchange(scope->failure, absl::OkStatus());
+  }
   if (!status.ok() || !misuse_.ok()) status = Explain(std::move(status));
   return status;
 }

@@ -24,7 +24,8 @@ void Widen(Bounds& bounds, const Bounds& other) {
 absl::StatusOr<Bounds> FindBounds(OpenContext& context, const Records& records,
                                   int field) {
   const Column& column = *records.columns[field];
-  const bool random = HasRandomExtents(context.node().spec.fields[field]);
+  const FieldSpec& spec = context.node().spec.fields[field];
+  const bool random = spec.random || HasRandomExtents(spec);
   struct alignas(64) PerThread : Bounds {};
   std::vector<PerThread> found(context.threads());
   // A record without extents fails again, with its message, when it loads.

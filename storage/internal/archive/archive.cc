@@ -92,8 +92,9 @@ absl::StatusOr<std::shared_ptr<const Archive>> Archive::Open(
 
 absl::Status Archive::ReadDirectory(const Opening& opening) {
   if (opening.use_sidecar) {
-    const absl::Status tried =
+    absl::Status tried =
         TrySidecar(opening, std::string(path_).append(kSidecarExtension));
+    if (tried.ok()) tried = CheckNothingAppended(opening);
     has_sidecar_ = tried.ok();
     if (has_sidecar_) sidecar_hash_ = HashBytes(members_.bytes());
     // A server may refuse us a file that it does not have, but a fault that
@@ -132,6 +133,23 @@ absl::Status Archive::TrySidecar(const Opening& opening,
   SL_ASSIGN_OR_RETURN(const auto file, OpenBuffered(opening.client, {path}));
   SL_ASSIGN_OR_RETURN(members_, ReadSidecar(*file, state_.size));
   return absl::OkStatus();
+}
+
+// A tar is padded, so small members can be appended with no change of its size.
+absl::Status Archive::CheckNothingAppended(const Opening& opening) const {
+  const int64_t end =
+      (members_.tar_end() + kTarBlock - 1) / kTarBlock * kTarBlock;
+  if (end == 0 || state_.size - end <= 2 * kTarBlock) return absl::OkStatus();
+  SL_ASSIGN_OR_RETURN(
+      const auto tail,
+      OpenBuffered(opening.client, {path_, end, state_.size - end}));
+  const absl::StatusOr<std::vector<Member>> later = ListTar(*tail);
+  // Hard links to earlier members fail here, and other damage shows on load.
+  if (!later.ok())
+    return IsFatal(later.status()) ? later.status() : absl::OkStatus();
+  const auto added = std::ranges::find(*later, Member::kTar, &Member::kind);
+  if (added == later->end()) return absl::OkStatus();
+  return BadData("it lacks the member ", Quote(added->name));
 }
 
 absl::Status Archive::Walk(const Opening& opening) {
@@ -186,18 +204,18 @@ absl::StatusOr<std::unique_ptr<ByteSource>> Archive::OpenMember(
     auto span =
         OpenBuffered(client, {path_, member.offset, member.span}, &size);
     // It was there when it was listed, so its members are not bad.
-    if (!span.ok()) return MarkFatal(span.status());
+    if (!span.ok()) return NoteFailure(MarkFatal(span.status()));
     bytes = *std::move(span);
   }
   SL_ASSIGN_OR_RETURN(bytes, member.kind == Member::kTar
                                  ? OpenTarMember(member, std::move(bytes))
                                  : OpenZipMember(member, std::move(bytes)));
   if (bytes != nullptr && size == state_.size) return bytes;
-  return MarkFatal(absl::FailedPreconditionError(
+  return NoteFailure(MarkFatal(absl::FailedPreconditionError(
       Cat("the archive ", Quote(path_),
           has_sidecar_ ? " has changed since its sidecar was written; run "
                          "`shapeline index` on it again"
-                       : " is damaged, or has changed since it was listed")));
+                       : " is damaged, or has changed since it was listed"))));
 }
 
 FolderListing Archive::List(std::string_view folder) const {

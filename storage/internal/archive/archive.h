@@ -55,6 +55,7 @@ class Archive {
  private:
   absl::Status ReadDirectory(const Opening& opening);
   absl::Status TrySidecar(const Opening& opening, const std::string& path);
+  absl::Status CheckNothingAppended(const Opening& opening) const;
   absl::Status Walk(const Opening& opening);
   absl::Status Unpack(ByteSource& file, std::atomic<int64_t>& room);
 

@@ -46,8 +46,9 @@ bool MemberTable::Cursor::Next() {
   member_.name.resize(shared);
   member_.name += in.Sized();
   const uint64_t jump = in.Number();
-  member_.offset = static_cast<int64_t>(
-      (restart ? 0 : EndOf(member_)) + (jump % 2 == 1 ? ~(jump / 2) : jump / 2));
+  member_.offset =
+      static_cast<int64_t>((restart ? 0 : EndOf(member_)) +
+                           (jump % 2 == 1 ? ~(jump / 2) : jump / 2));
   const uint64_t size = in.Number();
   member_.size = static_cast<int64_t>(size);
   const uint64_t word = in.Number();
@@ -121,6 +122,9 @@ absl::StatusOr<MemberTable> MemberTable::Parse(std::string bytes,
         member.size < 0 || member.span < 0 || member.offset > archive_size ||
         member.span > archive_size - member.offset) {
       return BadData("it is damaged");
+    }
+    if (member.kind == Member::kTar) {
+      table.tar_end_ = std::max(table.tar_end_, member.offset + member.span);
     }
   }
   table.restarts_.shrink_to_fit();

@@ -14,7 +14,8 @@ inline constexpr size_t kMostMemberNameBytes = 4096;
 inline constexpr size_t kMostMembers = 20'000'000;
 inline constexpr size_t kMostFactsBytes = 1024;
 
-// A file in an archive. The numbers of the kinds are part of a sidecar's format.
+// A file in an archive. The numbers of the kinds are part of a sidecar's
+// format.
 struct Member {
   enum Kind : uint8_t { kTar, kZipStored, kZipDeflated, kSpecial };
 
@@ -65,6 +66,8 @@ class MemberTable {
                                            int64_t archive_size);
 
   const std::string& bytes() const { return bytes_; }
+  // After Parse: where the last tar member's data ends, or 0 for a zip.
+  int64_t tar_end() const { return tar_end_; }
 
  private:
   std::string_view NameAt(size_t restart) const;
@@ -72,6 +75,7 @@ class MemberTable {
   std::string bytes_;
   // Where the entries begin that depend on no earlier one.
   std::vector<size_t> restarts_;
+  int64_t tar_end_ = 0;
 };
 
 }  // namespace shapeline::internal

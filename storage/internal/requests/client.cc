@@ -53,12 +53,6 @@ bool BackOff(int failures, const std::stop_token& stop) {
   return !stop.stop_requested();
 }
 
-absl::Status NoteFailure(absl::Status error) {
-  StorageScope* const scope = StorageScope::Current();
-  if (scope != nullptr && IsFatal(error)) scope->failure = error;
-  return error;
-}
-
 }  // namespace
 
 StorageScope*& StorageScope::Innermost() {

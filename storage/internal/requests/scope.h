@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/status/status.h"
+#include "shapeline/base/errors.h"
 
 namespace shapeline::internal {
 
@@ -57,6 +58,13 @@ class StorageScope {
   Fetcher* fetcher_;
   StorageScope* outer_;
 };
+
+// Returns `error`, which the current scope remembers if it is fatal.
+inline absl::Status NoteFailure(absl::Status error) {
+  const StorageScope* const scope = StorageScope::Current();
+  if (scope != nullptr && IsFatal(error)) scope->failure = error;
+  return error;
+}
 
 // Returns `read()`, unless storage itself failed meanwhile.
 template <typename Read>
