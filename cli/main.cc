@@ -420,7 +420,8 @@ int Main(int argc, char** argv) {
 int main(int argc, char** argv) {
   try {
     const int status = shapeline::cli::Main(argc, argv);
-    if (std::cout.flush() && std::ferror(stdout) == 0) return status;
+    // Ranks but the first have only failbit set, which silences them.
+    if (!std::cout.flush().bad() && std::ferror(stdout) == 0) return status;
     std::cerr << "shapeline: cannot write the output\n";
     return shapeline::cli::kBadData;
   } catch (const std::exception& exception) {  // Such as no memory.

@@ -6,13 +6,13 @@
 #include <utility>
 
 #include "shapeline/base/hash.h"
+#include "shapeline/base/url.h"
 #include "shapeline/io/internal/file_errors.h"
 #include "shapeline/io/internal/text/cell_column.h"
 #include "shapeline/io/internal/text/cell_values.h"
 #include "shapeline/io/internal/text/manifest_rows.h"
 #include "shapeline/pipeline/internal/interface/sources.h"
 #include "shapeline/storage/internal/glob.h"
-#include "shapeline/base/url.h"
 #include "shapeline/storage/internal/storage.h"
 
 namespace shapeline {
@@ -288,7 +288,8 @@ Dataset ReadManifest(const std::string& path,
         return column.field.empty() ? column.name : column.field;
       });
   const internal::StageInfo info = {
-      .display = internal::Cat("ReadManifest(", names, ": ", WithoutSecrets(path), ')'),
+      .display = internal::Cat("ReadManifest(", names, ": ",
+                               WithoutSecrets(path), ')'),
       .identity = internal::IdentifyManifest(options)};
   return internal::AddStage(info, where, {}, [&](internal::Node& node) {
     node.open = [path, options](internal::OpenContext& opening) {

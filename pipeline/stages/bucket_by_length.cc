@@ -78,8 +78,9 @@ absl::StatusOr<Records> OpenBuckets(OpenContext& context, Bucketing bucketing) {
       batching.longest.push_back({axis.variable, axis.limit / axis.multiple});
     }
     if (options.budget > 0) {
-      SL_ASSIGN_OR_RETURN(const Bounds bounds,
-                          FindBounds(context, records, axis.field));
+      SL_ASSIGN_OR_RETURN(
+          const Bounds bounds,
+          FindBounds(context, records, axis.field, WantedBounds::kShortest));
       const int64_t shortest = std::max(bounds.shortest[axis.axis], int64_t{1});
       batching.max_rows =
           std::clamp(axis.limit / shortest, int64_t{1}, batching.max_rows);

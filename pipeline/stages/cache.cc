@@ -60,9 +60,12 @@ class CachedProvenance final : public Provenance {
 
 class CachedColumn final : public ForwardingColumn {
  public:
-  CachedColumn(const ColumnPtr& input, const std::shared_ptr<CacheEntries>& entries, Allowance allowance)
+  CachedColumn(const ColumnPtr& input,
+               const std::shared_ptr<CacheEntries>& entries,
+               Allowance allowance)
       : ForwardingColumn(
-            input, std::make_shared<CachedProvenance>(input->provenance(), entries),
+            input,
+            std::make_shared<CachedProvenance>(input->provenance(), entries),
             input->depth() + 1),
         allowance_(std::move(allowance)),
         entries_(*entries) {}
@@ -166,7 +169,8 @@ Records OpenCache(OpenContext& context, int64_t max_bytes) {
       const auto extents = column->Extents(context.worker().longest, {id});
       if (extents.ok()) bytes += BytesFor(column->dtype(), *extents);
     }
-    column = std::make_shared<CachedColumn>(column, std::make_shared<CacheEntries>(records.count), allowance);
+    column = std::make_shared<CachedColumn>(
+        column, std::make_shared<CacheEntries>(records.count), allowance);
   }
   context.Count("bytes beyond the cache",
                 std::max<int64_t>(bytes - max_bytes, 0));

@@ -3,10 +3,10 @@
 
 #include "shapeline/base/hash.h"
 #include "shapeline/pipeline/internal/open/open_context.h"
+#include "shapeline/pipeline/internal/plan/local_order.h"
 #include "shapeline/pipeline/internal/plan/permutation.h"
 #include "shapeline/pipeline/internal/plan/source_order.h"
 #include "shapeline/pipeline/stages/shuffle_cost.h"
-#include "shapeline/pipeline/internal/plan/local_order.h"
 
 namespace shapeline {
 namespace internal {
@@ -59,16 +59,18 @@ absl::Status CheckShuffleOptions(const ShuffleOptions& options) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Records> OpenShuffle(OpenContext& context, const ShuffleOptions& options) {
+absl::StatusOr<Records> OpenShuffle(OpenContext& context,
+                                    const ShuffleOptions& options) {
   int64_t sources = options.sources;
   SL_RETURN_IF_ERROR(CheckShuffleCost(context, /*by_sources=*/sources > 0));
   Records& records = context.input();
   const uint64_t stage_seed = context.hashes().seed;
   records.windowed_by = options.window > 0 ? context.node().label : "";
   if (options.window > 0) {
-    records.order = ShuffleInWindows(records.order, options.window, options.streams, stage_seed);
+    records.order = ShuffleInWindows(records.order, options.window,
+                                     options.streams, stage_seed);
   } else if (sources == 0 || records.count == 0 ||
-      records.keys(0).positions.rank() == 0) {
+             records.keys(0).positions.rank() == 0) {
     // Records that are no parts are each a source of their own.
     records.order = std::make_shared<Shuffled>(records.order, stage_seed);
   } else {
@@ -88,7 +90,8 @@ Dataset Dataset::Shuffle(const ShuffleOptions& options, Where where) const {
   if (!options.name.empty()) shown.push_back(options.name);
   if (options.sources != 0) shown.push_back(Cat("sources=", options.sources));
   if (options.window != 0) {
-    shown.push_back(Cat("window=", options.window, ", streams=", options.streams));
+    shown.push_back(
+        Cat("window=", options.window, ", streams=", options.streams));
   }
   const std::string display = Cat("Shuffle(", internal::Join(shown, ", "), ')');
   return internal::AddStage(

@@ -127,7 +127,8 @@ absl::StatusOr<StreamLoader> Stream::Open(const LoaderOptions& options) const {
         "could not take equal steps");
   }
   core->bad_records = internal::BadRecords(core->options);
-  core->storage = std::make_shared<internal::Storage>(options.storage, options.index_cache);
+  core->storage =
+      std::make_shared<internal::Storage>(options.storage, options.index_cache);
   core->graph = *graph_;
   if (Spec& spec = core->graph.spec; !spec.batched) {
     for (FieldSpec& field : spec.fields) internal::ForgetPartLengths(field);

@@ -141,12 +141,12 @@ class StreamRun final : private Emitter, private SinkHost {
   bool cancelled() const override { return cancelled_; }
 
   void SubmitTo(ThreadPool& pool, std::function<void()> task) {
-    pool.Submit([this, task = std::move(task),
-                 running = std::make_shared<RangeControl::Running>(
-                     core_.ranges)] {
-      const StorageScope scope(core_.storage, stop_storage_.get_token());
-      task();
-    });
+    pool.Submit(
+        [this, task = std::move(task),
+         running = std::make_shared<RangeControl::Running>(core_.ranges)] {
+          const StorageScope scope(core_.storage, stop_storage_.get_token());
+          task();
+        });
   }
 
   void Generate() {

@@ -86,8 +86,10 @@ absl::StatusOr<std::vector<Branch>> BranchesOf(const std::string& prefix,
     const std::string missing = path.substr(0, slash);
     const absl::Status cause = Storage::Current().Stat(missing).status();
     return absl::NotFoundError(Cat(
-        "there is no folder", missing == path ? " or file " : " ", Quote(missing),
-        cause.ok() || absl::IsNotFound(cause) ? "" : Cat(": ", cause.message())));
+        "there is no folder", missing == path ? " or file " : " ",
+        Quote(missing),
+        cause.ok() || absl::IsNotFound(cause) ? ""
+                                              : Cat(": ", cause.message())));
   };
   SL_RETURN_IF_ERROR(RequestEach(std::ssize(texts), find));
   return branches;

@@ -108,8 +108,9 @@ class Walker {
     return RequestEach(std::ssize(links), [&](int64_t i) {
       const auto& [path, state] = links[i];
       *state = Storage::Current().Stat(path);
-      return IsFatal(state->status()) ? WithContext(Quote(path), state->status())
-                                      : absl::OkStatus();
+      return IsFatal(state->status())
+                 ? WithContext(Quote(path), state->status())
+                 : absl::OkStatus();
     });
   }
 
@@ -120,9 +121,9 @@ class Walker {
     for (const size_t step : folder.steps) {
       const std::string& part = (*folder.parts)[step];
       const bool last = step + 1 == folder.parts->size();
-      const bool enters = type == FileType::kFolder ||
-                          (!last && type == FileType::kFile &&
-                           HasArchiveExtension(part));
+      const bool enters =
+          type == FileType::kFolder ||
+          (!last && type == FileType::kFile && HasArchiveExtension(part));
       if (type != FileType::kUnknown && enters == last) continue;
       if (!Matches(part, name) &&
           !((last || type == FileType::kFile) &&
@@ -170,8 +171,8 @@ class Walker {
         return absl::OkStatus();
       }
     } else if (!match.inside.empty()) {
-      next_.push_back(
-          {path + '/', folder.parts, std::move(match.inside), folder.ids_above});
+      next_.push_back({path + '/', folder.parts, std::move(match.inside),
+                       folder.ids_above});
       return absl::OkStatus();
     }
     if (!match.matched) {
@@ -224,7 +225,7 @@ absl::Status RequestEach(int64_t count,
   // Each may hold the buffer of an archive that it walks.
   constexpr int kMostThreads = 64;
   if (count == 0) return absl::OkStatus();
-  const int threads = count == 1                          ? 1
+  const int threads = count == 1                           ? 1
                       : Storage::Current().client().slow() ? kMostThreads
                                                            : AvailableCpus();
   ThreadPool pool(static_cast<int>(std::min<int64_t>(threads, count)));

@@ -67,10 +67,12 @@ std::string Split(const SplitOptions& options, bool held_out) {
 }
 
 std::string Shuffle(const ShuffleOptions& options) {
-  return Of("Shuffle", options.name + If(options.sources != 0,
-                                         If(!options.name.empty(), ", "),
-                                         "sources=", options.sources) +
-  If(options.window != 0, " window=", options.window, " streams=", options.streams));
+  return Of("Shuffle",
+            options.name +
+                If(options.sources != 0, If(!options.name.empty(), ", "),
+                   "sources=", options.sources) +
+                If(options.window != 0, " window=", options.window,
+                   " streams=", options.streams));
 }
 
 std::string StreamShuffle(int64_t window) {

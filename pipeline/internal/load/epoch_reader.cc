@@ -51,8 +51,8 @@ absl::Status EpochReader::Start() {
     core_->pool = std::make_shared<BatchPool>(
         Lookahead(core_->options, *core_->spec).batches());
   }
-  prefetcher_.Reset(std::make_unique<Prefetcher>(
-      *core_, plan_, TakeReadAhead()));
+  prefetcher_.Reset(
+      std::make_unique<Prefetcher>(*core_, plan_, TakeReadAhead()));
   return absl::OkStatus();
 }
 

@@ -6,8 +6,8 @@
 #include "shapeline/base/errors.h"
 #include "shapeline/pipeline/internal/load/collate.h"
 #include "shapeline/pipeline/internal/load/load_run.h"
-#include "shapeline/storage/internal/storage.h"
 #include "shapeline/pipeline/internal/open/open_context.h"
+#include "shapeline/storage/internal/storage.h"
 
 namespace shapeline::internal {
 
@@ -56,7 +56,8 @@ Prefetcher::Prefetcher(LoaderCore& core, std::shared_ptr<const EpochPlan> plan,
       next_consumed_(core.state.consumed),
       stage_seconds_(core.report.stage_times.size()),
       on_close_(control_.closing(), [this] { Cancel(); }),
-      threads_(std::max(options_.threads, core.elastic ? kMostWorkingThreads : 1)) {
+      threads_(
+          std::max(options_.threads, core.elastic ? kMostWorkingThreads : 1)) {
   try {
     for (int i = 0; i < options_.threads; ++i) StartThread();
   } catch (...) {
@@ -108,7 +109,8 @@ std::optional<LoadedStep> Prefetcher::Next(const Deadline& deadline,
 }
 
 void Prefetcher::Work() {
-  const StorageScope scope(storage_, stop_.get_token(), &read_ahead_->fetcher());
+  const StorageScope scope(storage_, stop_.get_token(),
+                           &read_ahead_->fetcher());
   Worker worker(*plan_, static_cast<int>(stage_seconds_.size()), cancelled_);
   std::unique_lock lock(mutex_);
   while (Job* job = FindJob(worker, lock)) {

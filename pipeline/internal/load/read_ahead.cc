@@ -171,7 +171,8 @@ void ReadAhead::FetchGroupsBefore(int64_t time) {
 }
 
 bool ReadAhead::EnterNextEpoch(const EpochPlan& plan) {
-  if (next_plan_ == nullptr || next_plan_->start() != plan.start()) return false;
+  if (next_plan_ == nullptr || next_plan_->start() != plan.start())
+    return false;
   epoch_start_ += Duration(*plan_);
   plan_ = std::exchange(next_plan_, nullptr);
   return true;

@@ -22,10 +22,8 @@ void Widen(Bounds& bounds, const Bounds& other) {
 }  // namespace
 
 absl::StatusOr<Bounds> FindBounds(OpenContext& context, const Records& records,
-                                  int field) {
+                                  int field, WantedBounds wanted) {
   const Column& column = *records.columns[field];
-  const FieldSpec& spec = context.node().spec.fields[field];
-  const bool random = spec.random || HasRandomExtents(spec);
   struct alignas(64) PerThread : Bounds {};
   std::vector<PerThread> found(context.threads());
   // A record without extents fails again, with its message, when it loads.
@@ -33,7 +31,7 @@ absl::StatusOr<Bounds> FindBounds(OpenContext& context, const Records& records,
     Bounds one;
     SL_ASSIGN_OR_RETURN(one.shortest, column.Extents(worker.shortest, {id}));
     one.longest = one.shortest;
-    if (random) {
+    if (wanted == WantedBounds::kBoth) {
       SL_ASSIGN_OR_RETURN(one.longest, column.Extents(worker.longest, {id}));
     }
     Widen(found[worker.index], one);

@@ -29,13 +29,15 @@ int OpenContext::threads(int most) const {
 absl::StatusOr<RecordErrors> OpenContext::ForEach(const Records& records,
                                                   Check check) {
   Counts counts;
-  absl::StatusOr<RecordErrors> errors = ForEach(records, check, threads(), counts, {});
+  absl::StatusOr<RecordErrors> errors =
+      ForEach(records, check, threads(), counts, {});
   Count(counts);
   return errors;
 }
 
 absl::StatusOr<RecordErrors> OpenContext::ForEach(const Records& records,
-                                                  Check check, int threads, Counts& counts,
+                                                  Check check, int threads,
+                                                  Counts& counts,
                                                   absl::Span<FileLog> logs) {
   std::vector<std::unique_ptr<OpenWorker>> workers(threads);
   std::vector<RecordErrors> found(threads);
@@ -82,7 +84,8 @@ void OpenContext::ForEachRun(int64_t count, int threads,
     if (!body(thread, {begin, end})) stopped = true;
     const int64_t so_far = done += end - begin;
     try {
-      if (thread == 0 && !stopped && so_far < count) ReportProgress(so_far, count);
+      if (thread == 0 && !stopped && so_far < count)
+        ReportProgress(so_far, count);
     } catch (...) {  // The pool cannot pass it on.
       thrown = std::current_exception();
       stopped = true;

@@ -89,7 +89,7 @@ void EpochPlan::PlanRows(Scratch& planning, int64_t index,
 }
 
 void EpochPlan::PlanShare(Scratch& planning, int64_t consumed, int rank,
-                            BatchData& batch) const {
+                          BatchData& batch) const {
   const int64_t index = lanes_ ? consumed : consumed + rank;
   PlanRows(planning, index % schedule_->size(), batch);
   if (lanes_) {

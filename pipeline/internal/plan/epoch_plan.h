@@ -45,7 +45,7 @@ class EpochPlan {
 
  private:
   void PlanShare(Scratch& planning, int64_t consumed, int rank,
-                   BatchData& batch) const;
+                 BatchData& batch) const;
 
   std::shared_ptr<const Spec> spec_;
   std::shared_ptr<const Records> records_;

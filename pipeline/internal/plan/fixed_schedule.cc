@@ -1,9 +1,10 @@
 #include "shapeline/pipeline/internal/plan/fixed_schedule.h"
-#include "shapeline/pipeline/internal/plan/local_order.h"
 
 #include <algorithm>
 #include <memory>
 #include <utility>
+
+#include "shapeline/pipeline/internal/plan/local_order.h"
 
 namespace shapeline::internal {
 namespace {
@@ -42,8 +43,10 @@ class FixedSchedule final : public Schedule {
     for (int64_t row = 0; row < std::ssize(plan.visits); ++row) {
       plan.visits[row].id = first + row;
     }
-    for (size_t row = 0; windows_.streams > 0 && row < plan.visits.size(); ++row) {
-      plan.windows.push_back(windows_.positions.Find(plan.visits[row].id).piece);
+    for (size_t row = 0; windows_.streams > 0 && row < plan.visits.size();
+         ++row) {
+      plan.windows.push_back(
+          windows_.positions.Find(plan.visits[row].id).piece);
     }
     order_->AtEach(scratch, epoch_, absl::MakeSpan(plan.visits));
     if (remainder_ == Remainder::kFill) plan.rows = rows_;
@@ -73,9 +76,10 @@ Batching FixedBatching(std::string stage, OrderPtr order, int64_t size,
   return {.schedule =
               [order = std::move(order), size, remainder](Scratch& scratch,
                                                           uint64_t epoch) {
-                const auto schedule = std::make_shared<FixedSchedule>(scratch, order, epoch,
-                                                       size, remainder);
-                return InterleaveStreams(schedule, schedule->windows().streams, schedule->MostBatchesOfWindow());
+                const auto schedule = std::make_shared<FixedSchedule>(
+                    scratch, order, epoch, size, remainder);
+                return InterleaveStreams(schedule, schedule->windows().streams,
+                                         schedule->MostBatchesOfWindow());
               },
           .stage = std::move(stage)};
 }

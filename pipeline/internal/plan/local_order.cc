@@ -36,10 +36,10 @@ class LocalOrder final : public Order {
   Visit At(Scratch& scratch, uint64_t pass, int64_t position) const override {
     const Layout& layout = LayoutOf(scratch, pass);
     const auto [window, within] = layout.windows.Find(position);
-    const auto [run, offset] = layout.runs.Find(
-        layout.windows.start(window) + Permute(within,
-                                               layout.windows.size(window),
-                                               HashOf(layout.key, window)));
+    const auto [run, offset] =
+        layout.runs.Find(layout.windows.start(window) +
+                         Permute(within, layout.windows.size(window),
+                                 HashOf(layout.key, window)));
     return Unshuffled().At(scratch, pass,
                            (layout.firsts[run] + offset) % layout.runs.total());
   }
@@ -77,7 +77,8 @@ class LocalOrder final : public Order {
       for (int64_t run = 0; run < runs; ++run) {
         // The data is `runs` stripes, and each window has a run from each.
         const int64_t dealt =
-            run * windows + Permute(window, windows, HashOf(layout.key, run, 0));
+            run * windows +
+            Permute(window, windows, HashOf(layout.key, run, 0));
         const int64_t first = StartOfPiece(dealt, windows * runs, size);
         layout.runs.Add(StartOfPiece(dealt + 1, windows * runs, size) - first);
         layout.firsts.push_back(first + shift);

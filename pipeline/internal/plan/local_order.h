@@ -1,7 +1,7 @@
-// The shard-local order, which is part of the loader state's format. Records are
-// shuffled and batched a window at a time, and then the list of batches is cut
-// into streams that take turns. So a rank whose batches are all of some streams
-// has those streams' windows to itself.
+// The shard-local order, which is part of the loader state's format. Records
+// are shuffled and batched a window at a time, and then the list of batches is
+// cut into streams that take turns. So a rank whose batches are all of some
+// streams has those streams' windows to itself.
 #pragma once
 
 #include <cstdint>

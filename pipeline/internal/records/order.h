@@ -4,9 +4,9 @@
 #include <functional>
 #include <memory>
 
+#include "shapeline/pipeline/internal/records/offsets.h"
 #include "shapeline/pipeline/internal/records/scratch.h"
 #include "shapeline/pipeline/internal/records/selection.h"
-#include "shapeline/pipeline/internal/records/offsets.h"
 
 namespace shapeline::internal {
 

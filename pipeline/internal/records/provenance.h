@@ -1,5 +1,5 @@
-// Where a column's values come from, and at what cost. Messages, Batch::sources,
-// read-ahead and the checks of Open ask this; loading does not.
+// Where a column's values come from, and at what cost. Messages,
+// Batch::sources, read-ahead and the checks of Open ask this; loading does not.
 #pragma once
 
 #include <cstdint>
@@ -10,9 +10,9 @@
 #include <tuple>
 #include <vector>
 
+#include "shapeline/base/url.h"
 #include "shapeline/pipeline/internal/records/scratch.h"
 #include "shapeline/pipeline/internal/records/visit.h"
-#include "shapeline/base/url.h"
 #include "shapeline/storage/internal/requests/file_range.h"
 
 namespace shapeline::internal {

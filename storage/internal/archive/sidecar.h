@@ -1,4 +1,5 @@
-// A file beside an archive that lists its members. docs/formats.md describes it.
+// A file beside an archive that lists its members. docs/formats.md describes
+// it.
 #pragma once
 
 #include <cstdint>

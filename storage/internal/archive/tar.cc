@@ -46,7 +46,8 @@ std::optional<int64_t> HeaderNumber(std::string_view field) {
 }
 
 uint32_t HeaderHash(std::string_view block) {
-  return HashBytes(block) % (1U << 19);  // With the kind, three bytes of a table.
+  return HashBytes(block) %
+         (1U << 19);  // With the kind, three bytes of a table.
 }
 
 class TarWalker {
@@ -96,8 +97,8 @@ class TarWalker {
 
   absl::Status ReadEntry() {
     const char type = header()[156];
-    const bool extended = type == 'x' || type == 'X' || type == 'g' ||
-                          type == 'L' || type == 'K';
+    const bool extended =
+        type == 'x' || type == 'X' || type == 'g' || type == 'L' || type == 'K';
     std::optional<int64_t> size = HeaderNumber(header().substr(124, 12));
     if (!extended && next_.size) size = next_.size;
     if (!IsTarHeader(header()) || !size) return Damaged("the header");
@@ -135,15 +136,16 @@ class TarWalker {
   absl::Status ReadPaxRecords(std::string_view rest) {
     while (!rest.empty() && rest.front() != '\0') {
       const size_t space = rest.find(' ');
-      const auto length =
-          static_cast<size_t>(ParseDigits(rest.substr(0, space), 10).value_or(0));
+      const auto length = static_cast<size_t>(
+          ParseDigits(rest.substr(0, space), 10).value_or(0));
       const size_t equals = rest.substr(0, length).find('=');
       if (length > rest.size() || equals == std::string_view::npos ||
           equals + 2 > length) {
         return Damaged("the extended header");
       }
       const std::string_view key = rest.substr(space + 1, equals - space - 1);
-      const std::string_view value = rest.substr(equals + 1, length - equals - 2);
+      const std::string_view value =
+          rest.substr(equals + 1, length - equals - 2);
       if (key == "path") next_.name = value;
       if (key == "linkpath") next_.link = value;
       if (key == "size") {
@@ -217,7 +219,8 @@ bool IsTarHeader(std::string_view block) {
   int64_t sum = 0;
   int64_t high_bytes = 0;
   for (int i = 0; i < kTarBlock; ++i) {
-    const auto byte = static_cast<uint8_t>(i >= 148 && i < 156 ? ' ' : block[i]);
+    const auto byte =
+        static_cast<uint8_t>(i >= 148 && i < 156 ? ' ' : block[i]);
     sum += byte;
     high_bytes += byte >> 7;
   }

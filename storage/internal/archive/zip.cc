@@ -66,9 +66,11 @@ absl::StatusOr<ZipDirectory> FindDirectory(ByteSource& archive) {
 }
 
 // Takes from the extra fields those numbers that did not fit the header.
-void ReadZip64(std::string_view extra, std::initializer_list<int64_t*> numbers) {
+void ReadZip64(std::string_view extra,
+               std::initializer_list<int64_t*> numbers) {
   while (extra.size() >= 4 && ZipField(extra, 0, 2) != 1) {
-    extra.remove_prefix(std::min<size_t>(4 + ZipField(extra, 2, 2), extra.size()));
+    extra.remove_prefix(
+        std::min<size_t>(4 + ZipField(extra, 2, 2), extra.size()));
   }
   size_t at = 4;
   for (int64_t* const number : numbers) {
@@ -170,8 +172,9 @@ absl::StatusOr<std::unique_ptr<ByteSource>> OpenZipMember(
     return SliceBytes(std::move(span), start, start + member.size);
   }
   if (member.size > kMostInflatedMemberBytes) {
-    return BadData("it unpacks to ", member.size, " bytes, beyond the limit of ",
-                   kMostInflatedMemberBytes, "; unpack the archive with `unzip`");
+    return BadData("it unpacks to ", member.size,
+                   " bytes, beyond the limit of ", kMostInflatedMemberBytes,
+                   "; unpack the archive with `unzip`");
   }
   SL_ASSIGN_OR_RETURN(
       std::string bytes,

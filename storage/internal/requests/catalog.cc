@@ -113,7 +113,8 @@ std::string Catalog::HideSecrets(const std::string& url, size_t extent) {
     return clean;
   }
   // Only the query tells the two files apart, as in "download?id=2".
-  const std::string distinct = Cat(clean, '#', std::hex, HashBytes(parts.query));
+  const std::string distinct =
+      Cat(clean, '#', std::hex, HashBytes(parts.query));
   if (key != clean) queries_[key] = parts.query;
   if (key == clean) queries_[distinct] = parts.query;
   return key == clean ? distinct : clean;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
@@ -10,7 +11,6 @@
 #include <string>
 #include <utility>
 #include <vector>
-#include <atomic>
 
 #include "absl/container/flat_hash_map.h"
 #include "shapeline/base/thread_pool.h"
