@@ -17,7 +17,7 @@ bool IsRedirect(int status) {
 
 absl::StatusOr<Url> RedirectTarget(const Url& url,
                                    const std::string& location) {
-  const absl::StatusOr<Url> target =
+  absl::StatusOr<Url> target =
       ParseUrl(EscapeUrl(location.substr(0, location.find('#'))), &url);
   if (location.empty() || !target.ok()) {
     return absl::FailedPreconditionError(

@@ -55,9 +55,9 @@ void FuzzAudioFraming(std::string_view input) {
   Require(within(internal::FindAudioStart(**file).value_or(0)) &&
               within(internal::FindSamplesEnd(**file).value_or(0)),
           "the samples lie within the file");
-  if (const auto frames = internal::FindMpegInWav(**file);
-      frames.ok() && *frames) {
-    Require((*frames)->begin <= (*frames)->end && within((*frames)->end),
+  if (const auto frames =
+          internal::FindMpegInWav(**file).value_or(std::nullopt)) {
+    Require(frames->begin <= frames->end && within(frames->end),
             "the frames lie within the file");
   }
   Require(internal::CountMpegSamples(**file).value_or(0) >= 0, "a count");
@@ -172,9 +172,10 @@ Seeds TrackSeeds() {
 // Without FFmpeg, and so many times as fast.
 void FuzzAudioTrack(std::string_view input) {
   const auto file = internal::OpenFile(FileOf(input));
-  const auto found = internal::FindAudioTrack(**file, kSmall);
-  if (!found.ok() || !*found) return;
-  const internal::AudioTrack& track = **found;
+  const auto found =
+      internal::FindAudioTrack(**file, kSmall).value_or(std::nullopt);
+  if (!found) return;
+  const internal::AudioTrack& track = *found;
   Require(track.bytes > 0 && track.bytes <= std::ssize(input),
           "a container lies within the file");
   Require(track.packets >= 0 && track.timescale > 0 &&

@@ -126,8 +126,7 @@ Seeds CsvSeeds() {
   return {"\001a,b,c\n1,2.5,-3e2\n4,,NA\n\n\"7\", 8,9\n1,2,3\n,,\n",
           "\6Title\nt;a;B;\nx;1;2;\n\"y\n\";3;;\nz;4;5;\n",
           "\x1C 1  2\t3\n4 5 6\n", "\x0Bt\ta\tb\nx\t1\t2\ny\t3\t4\n",
-          "\xE0"
-          "a;b\n1,5;2\n"};
+          "\340a;b\n1,5;2\n"};
 }
 
 void FuzzCompressed(std::string_view input) {

@@ -204,9 +204,9 @@ TEST_F(Downloaded, ImagesAndArraysAreWholeOrRefused) {
 
 TEST_F(Downloaded, Mp3MayHaveZerosBeforeItsFirstFrame) {
   const std::string mp3 = AudioBytes(kLayer3, NoisyAudio(24000));
+  const std::string padded = std::string(700, '\0') + mp3;
   for (const std::string& tags : {std::string(), Id3Tag(100)}) {
-    EXPECT_TRUE(Unwrap(Audio(tags + std::string(700, '\0') + mp3)) ==
-                Unwrap(Audio(mp3)));
+    EXPECT_TRUE(Unwrap(Audio(tags + padded)) == Unwrap(Audio(mp3)));
   }
   EXPECT_THAT(Audio(Id3Tag(100)), FailsWith("no audio"));
 }

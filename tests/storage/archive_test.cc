@@ -62,9 +62,8 @@ TEST(Archives, HoldLongAndOddNamesInEveryTarFormat) {
                                     folder / "loose/linked.txt");
   for (const std::string format : {"ustar", "gnu", "oldgnu", "pax"}) {
     if (format == "gnu") folder.Write("loose/" + std::string(200, 'n'), "long");
-    RunIn(folder,
-          "tar cf " + format + ".tar -C loose --format " + format + " .");
-    EXPECT_EQ(ReadRows(Texts(folder / format + ".tar/")),
+    RunIn(folder, "tar cf c.tar -C loose --format " + format + " .");
+    EXPECT_EQ(ReadRows(Texts(folder / "c.tar/")),
               ReadRows(Texts(folder / "loose")))
         << format;
   }

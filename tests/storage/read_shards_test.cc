@@ -34,7 +34,7 @@ std::string Shard(const TempFolder& folder, const Strings& names,
   return folder.Write(shard, TarBytes(members));
 }
 
-const ReadShardsOptions kTwoFields = {.fields = {{"a", {"a"}}, {"b", {"b"}}}};
+const ReadShardsOptions two_fields = {.fields = {{"a", {"a"}}, {"b", {"b"}}}};
 
 TEST(ReadShards, KeepsThePromisesOfADataset) {
   const TempFolder folder;
@@ -51,7 +51,7 @@ TEST(ReadShards, GroupsMembersWhereverTheyLieAndKeepsTheShardsOrder) {
   const TempFolder folder;
   EXPECT_THAT(
       Samples(Shard(folder, {"9.a", "10.a", "1.b", "9.b", "10.b", "1.a"}),
-              kTwoFields),
+              two_fields),
       ElementsAre("s/9: 9.a 9.b", "s/10: 10.a 10.b", "s/1: 1.a 1.b"));
 }
 
@@ -59,7 +59,7 @@ TEST(ReadShards, TellsApartEqualNamesInTwoShards) {
   const TempFolder folder;
   Shard(folder, {"0.a", "0.b"}, "x.tar");
   Shard(folder, {"0.a", "0.b"}, "y.tar");
-  EXPECT_THAT(Samples(folder / "*.tar", kTwoFields),
+  EXPECT_THAT(Samples(folder / "*.tar", two_fields),
               ElementsAre("x/0: 0.a 0.b", "y/0: 0.a 0.b"));
 }
 
@@ -69,13 +69,13 @@ TEST(ReadShards, EndsTheKeyAtTheFirstOrTheLastDot) {
       Shard(folder, {"Track 2.0 (Clean).a", "Track 2.0 (Clean).b", "22.0/1.1.a",
                      "22.0/1.1.b", "22.0/1.a", "22.0/1.a1.a", "22.0/1.a1.b",
                      "22.0/1.b"});
-  EXPECT_THAT(ReadShards(shard, kTwoFields).Open(),
+  EXPECT_THAT(ReadShards(shard, two_fields).Open(),
               FailsWith("s/Track 2", "no member for \"a\"",
                         "\"Track 2.0 (Clean).a\"", "kLastDot"));
   EXPECT_THAT(Samples(shard, {.fields = {{"a", {"1.a"}}}}, {.skip_bad = 1}),
               ElementsAre("s/22.0/1: 22.0/1.1.a"));
   EXPECT_THAT(
-      Samples(shard, {kTwoFields.fields, ExtensionAt::kLastDot}),
+      Samples(shard, {two_fields.fields, ExtensionAt::kLastDot}),
       ElementsAre(
           "s/Track 2.0 (Clean): Track 2.0 (Clean).a Track 2.0 (Clean).b",
           "s/22.0/1.1: 22.0/1.1.a 22.0/1.1.b", "s/22.0/1: 22.0/1.a 22.0/1.b",
@@ -96,27 +96,27 @@ TEST(ReadShards, CountsWhatBelongsToNoSample) {
   const Dataset data =
       ReadShards(Shard(folder, {"__meta__/x.a", "README", "d/._0.a", "d/0.a",
                                 "d/0.b", "d/0.json", "__MACOSX/d/._0.b"}),
-                 kTwoFields);
+                 two_fields);
   EXPECT_THAT(ReadKeys(data), ElementsAre("s/d/0"));
   EXPECT_EQ(
       ReportAfterEpoch(data).Total("members that belong to no sample left out"),
       4);
-  EXPECT_THAT(ReadShards(Shard(folder, {"README"}), kTwoFields).Open(),
+  EXPECT_THAT(ReadShards(Shard(folder, {"README"}), two_fields).Open(),
               FailsWith("no sample", "s.tar"));
 }
 
 TEST(ReadShards, SkipsASampleThatLacksAFieldOnlyWhenAsked) {
   const TempFolder folder;
   const std::string shard = Shard(folder, {"0.a", "0.b", "1.a", "2.a", "2.b"});
-  EXPECT_THAT(ReadShards(shard, kTwoFields).Open(),
+  EXPECT_THAT(ReadShards(shard, two_fields).Open(),
               FailsWith("s/1", "s.tar", "no member for \"b\"", "\"1.a\""));
-  EXPECT_THAT(Samples(shard, kTwoFields, {.skip_bad = 1}),
+  EXPECT_THAT(Samples(shard, two_fields, {.skip_bad = 1}),
               ElementsAre("s/0: 0.a 0.b", "s/2: 2.a 2.b"));
 }
 
 TEST(ReadShards, RenamesKeys) {
   const TempFolder folder;
-  ReadShardsOptions options = kTwoFields;
+  ReadShardsOptions options = two_fields;
   options.key = [](std::string_view key) { return std::string(key.substr(2)); };
   EXPECT_THAT(Samples(Shard(folder, {"0.a", "0.b"}), options),
               ElementsAre("0: 0.a 0.b"));
@@ -151,14 +151,14 @@ TEST(ReadShards, OpensFromATrustedIndexAloneAfterAMove) {
 TEST(ReadShards, RefusesMistakes) {
   const TempFolder folder;
   Shard(folder, {"0.a", "0.b"}, "s-0.tar");
-  EXPECT_THAT(ReadShards("pipe:cat s.tar", kTwoFields), FailsWith("never run"));
+  EXPECT_THAT(ReadShards("pipe:cat s.tar", two_fields), FailsWith("never run"));
   EXPECT_THAT(ReadShards("s.tar", {}), FailsWith("at least one field"));
   EXPECT_THAT(ReadShards("s.tar", {.fields = {{"a", {}}}}),
               FailsWith("\"a\" needs extensions"));
   EXPECT_THAT(ReadShards("s.tar", {.fields = {{"a", {"a"}}, {"a", {"b"}}}}),
               FailsWith("\"a\""));
   EXPECT_THAT(
-      ReadShards(folder / "s-{0..1}.tar", kTwoFields).Open({.skip_bad = 9}),
+      ReadShards(folder / "s-{0..1}.tar", two_fields).Open({.skip_bad = 9}),
       FailsWith("s-1.tar"));
 }
 
@@ -166,9 +166,9 @@ TEST(ReadShards, RefusesAShardBesideItsCopy) {
   const TempFolder folder;
   Shard(folder, {"0.a", "0.b"}, "s.tar");
   Shard(folder, {"0.a", "0.b"}, "s.tar.gz");
-  EXPECT_THAT(ReadShards(folder.path(), kTwoFields).Open(),
+  EXPECT_THAT(ReadShards(folder.path(), two_fields).Open(),
               FailsWith("s.tar\"", "s.tar.gz", "*.tar"));
-  EXPECT_THAT(ReadKeys(ReadShards(folder / "*.tar", kTwoFields)),
+  EXPECT_THAT(ReadKeys(ReadShards(folder / "*.tar", two_fields)),
               ElementsAre("s/0"));
 }
 

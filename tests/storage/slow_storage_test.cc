@@ -316,7 +316,9 @@ TEST_F(ReadAheadTest, StaysUnderItsCapAndChangesNoBatch) {
     Epoch epoch = loader.NextEpoch();
     ASSERT_TRUE(epoch.Next());
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
-    EXPECT_LE(BytesRead(files->TakeCalls(Kind::kRead)), cap + 8 * 18000) << cap;
+    EXPECT_LE(BytesRead(files->TakeCalls(Kind::kRead)),
+              cap + int64_t{8} * 18000)
+        << cap;
   }
 }
 
@@ -371,6 +373,7 @@ TEST(DiskCache, KeepsNearItsCapWhileRanksShareIt) {
   const int64_t size = WriteShards(folder, 4, 16, 100'000);
   const Dataset data = Speech(WatchedFiles::Far(folder.path())).Batch(1);
   std::vector<std::jthread> ranks;
+  ranks.reserve(2);
   for (int rank = 0; rank < 2; ++rank) {
     ranks.emplace_back([&, rank] {
       LoaderOptions options =

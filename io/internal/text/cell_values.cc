@@ -40,7 +40,8 @@ absl::StatusOr<int64_t> ParseInteger(std::string_view cell,
       std::min(cell.find(decimal_comma ? ',' : '.'), cell.size());
   const std::string_view fraction = cell.substr(std::min(end + 1, cell.size()));
   int64_t value = 0;
-  if (!absl::SimpleAtoi({cell.data(), end}, &value) || fraction.size() == 3 ||
+  if (!absl::SimpleAtoi(std::string(cell.substr(0, end)), &value) ||
+      fraction.size() == 3 ||
       fraction.find_first_not_of('0') != std::string::npos) {
     return BadData("expected a whole number in plain digits, but found ",
                    ShowText(cell));

@@ -106,6 +106,7 @@ absl::StatusOr<TableHeader> FindHeader(LineReader& lines,
 TableHeader DeclaredHeader(const ReadManifestOptions& options,
                            std::string_view first_line) {
   std::vector<std::string> names;
+  names.reserve(options.columns.size());
   for (const ManifestColumn& column : options.columns) {
     names.push_back(column.name);
   }

@@ -81,7 +81,7 @@ bool HasArchiveExtension(std::string_view name) {
 
 absl::StatusOr<std::shared_ptr<const Archive>> Archive::Open(
     const std::string& path, const FileState& state, const Opening& opening) {
-  const auto archive = std::make_shared<Archive>();
+  auto archive = std::make_shared<Archive>();
   archive->path_ = path;
   archive->state_ = state;
   SL_RETURN_IF_ERROR(WithContext("the archive " + Quote(path), Guard([&] {
@@ -176,11 +176,12 @@ absl::Status Archive::Walk(const Opening& opening) {
 
 absl::Status Archive::Unpack(ByteSource& file, std::atomic<int64_t>& room) {
   // Its packed size is taken first, so that many threads cannot overshoot far.
-  if ((room -= file.size()) < 0) return RefuseCompressed(path_, "gzip");
+  const auto take = [&](int64_t size) { return room.fetch_sub(size) >= size; };
+  if (!take(file.size())) return RefuseCompressed(path_, "gzip");
   absl::StatusOr<std::string> bytes =
       InflateWhole(file, 0, Framing::kGzip, room + file.size());
   if (absl::IsOutOfRange(bytes.status()) ||
-      (bytes.ok() && (room -= std::ssize(*bytes) - file.size()) < 0)) {
+      (bytes.ok() && !take(std::ssize(*bytes) - file.size()))) {
     return RefuseCompressed(path_, "gzip");
   }
   SL_RETURN_IF_ERROR(bytes.status());

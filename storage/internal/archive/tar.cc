@@ -24,9 +24,11 @@ std::string_view UpToZero(std::string_view field) {
 
 std::optional<int64_t> ParseDigits(std::string_view text, int base) {
   int64_t number = 0;
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number, base);
-  if (error != std::errc() || stop != end || number < 0) return std::nullopt;
+  const auto [stop, error] =
+      std::from_chars(text.data(), text.data() + text.size(), number, base);
+  if (error != std::errc() || stop != text.data() + text.size() || number < 0) {
+    return std::nullopt;
+  }
   return number;
 }
 
@@ -114,7 +116,7 @@ class TarWalker {
 
   std::string Name() const {
     if (next_.name) return *next_.name;
-    const bool ustar = header().substr(257, 6) == std::string_view("ustar", 6);
+    const bool ustar = UpToZero(header().substr(257, 6)) == "ustar";
     std::string name(ustar ? UpToZero(header().substr(345, 155)) : "");
     if (!name.empty()) name += '/';
     return name.append(UpToZero(header().substr(0, 100)));

@@ -183,7 +183,7 @@ absl::Status Client::Configure(const Url& url, const HttpHeaders& headers,
   };
   for (const auto& [name, value] : headers) {
     SL_RETURN_IF_ERROR(CheckHeader(name, value));
-    add_header(name + (value.empty() ? ";" : ": " + value));
+    add_header(Cat(name, value.empty() ? ";" : ": ", value));
   }
   // Offsets are into the stored bytes, so nothing is compressed or expanded.
   add_header("Accept-Encoding: identity");

@@ -67,9 +67,9 @@ Catalog::ListingPtr Catalog::FindListing(const std::string& folder) const {
   return found != listings_.end() ? found->second : nullptr;
 }
 
-void Catalog::AddListing(const std::string& folder, ListingPtr listing) {
+void Catalog::AddListing(const std::string& folder, const ListingPtr& listing) {
   const auto lock = LockCatalogs();
-  listings_.try_emplace(folder, std::move(listing));
+  listings_.try_emplace(folder, listing);
 }
 
 absl::StatusOr<Catalog::ArchivePtr> Catalog::ArchiveAt(
@@ -77,14 +77,16 @@ absl::StatusOr<Catalog::ArchivePtr> Catalog::ArchiveAt(
     absl::FunctionRef<absl::StatusOr<ArchivePtr>()> open) {
   auto lock = LockCatalogs();
   std::shared_ptr<ArchiveSlot>& known = archives_[path];
-  if (known != nullptr && known->archive) return *known->archive;
+  if (known != nullptr) {
+    if (const auto& opened = known->archive) return *opened;
+  }
   if (known == nullptr || known->process.forked()) {
     known = std::make_shared<ArchiveSlot>();
   }
   const std::shared_ptr<ArchiveSlot> slot = known;
   lock.unlock();
   const std::lock_guard opening(slot->opening);
-  if (slot->archive) return *slot->archive;
+  if (const auto& opened = slot->archive) return *opened;
   absl::StatusOr<ArchivePtr> archive = open();
   if (IsFatal(archive.status())) return archive;
   lock.lock();
@@ -104,7 +106,7 @@ std::vector<Catalog::ArchivePtr> Catalog::Archives() const {
 std::string Catalog::HideSecrets(const std::string& url, size_t extent) {
   const UrlParts parts = SplitUrl(url);
   if (parts.user.empty() && parts.query.empty()) return url;
-  const std::string clean = Redacted(url);
+  std::string clean = Redacted(url);
   const auto lock = LockCatalogs();
   if (!parts.user.empty()) users_[OriginOf(parts)] = parts.user;
   if (parts.query.empty()) return clean;

@@ -40,7 +40,7 @@ class Catalog {
   FileState AddState(std::string_view path, const FileState& state);
 
   ListingPtr FindListing(const std::string& folder) const;
-  void AddListing(const std::string& folder, ListingPtr listing);
+  void AddListing(const std::string& folder, const ListingPtr& listing);
 
   // Of the threads that want one archive, one calls `open` and the others wait.
   // Only a failure that may pass is forgotten.

@@ -98,7 +98,7 @@ absl::StatusOr<int64_t> Client::Request(Call call, const std::string& path,
     }
     if (got.ok()) return bytes;
 
-    absl::Status error = got.status();
+    const absl::Status& error = got.status();
     if (!absl::IsUnavailable(error) && !absl::IsDeadlineExceeded(error)) {
       // A local file that cannot be read is bad in every run. A server that
       // refuses us says nothing about the file.
@@ -183,7 +183,7 @@ absl::StatusOr<FileState> Client::Stat(const std::string& path) {
 
 absl::StatusOr<Catalog::ListingPtr> Client::List(const std::string& folder) {
   if (Catalog::ListingPtr known = catalog_->FindListing(folder)) return known;
-  const auto listing = std::make_shared<FolderListing>();
+  auto listing = std::make_shared<FolderListing>();
   const auto ask = [&](FileSystem& system, const std::string& url,
                        const std::stop_token& stop) -> absl::StatusOr<int64_t> {
     SL_ASSIGN_OR_RETURN(*listing, system.List(url, stop));
@@ -208,7 +208,7 @@ absl::StatusOr<int64_t> Client::Read(File& file, int64_t offset,
   if (state.type != FileType::kFile || state.version == 0) {
     return Fetch(file, offset, out);
   }
-  return FetchThroughCache(file, state, offset, out);
+  return FetchThroughCache(*disk_cache_, file, state, offset, out);
 }
 
 absl::StatusOr<int64_t> Client::Fetch(File& file, int64_t offset,
@@ -261,7 +261,7 @@ absl::Status Client::NoteInfo(File& file, const std::optional<FileInfo>& info) {
           " has changed since this run first saw it; start the run again"))));
 }
 
-absl::StatusOr<int64_t> Client::FetchThroughCache(File& file,
+absl::StatusOr<int64_t> Client::FetchThroughCache(DiskCache& cache, File& file,
                                                   const FileState& state,
                                                   int64_t offset,
                                                   absl::Span<std::byte> out) {
@@ -280,7 +280,7 @@ absl::StatusOr<int64_t> Client::FetchThroughCache(File& file,
   int64_t missing = std::ssize(bytes);
   int64_t missing_end = 0;
   for (int64_t at = 0; at < std::ssize(bytes); at += kBlock) {
-    if (disk_cache_->Read(key(at), blocks.subspan(at, kBlock))) continue;
+    if (cache.Read(key(at), blocks.subspan(at, kBlock))) continue;
     missing = std::min(missing, at);
     missing_end = std::min(at + kBlock, std::ssize(bytes));
   }
@@ -294,7 +294,7 @@ absl::StatusOr<int64_t> Client::FetchThroughCache(File& file,
     }
   }
   for (int64_t at = missing; at < missing_end; at += kBlock) {
-    disk_cache_->Write(key(at), blocks.subspan(at, kBlock));
+    cache.Write(key(at), blocks.subspan(at, kBlock));
   }
   std::copy_n(bytes.begin() + (offset - first), end - offset, out.begin());
   return end - offset;

@@ -72,7 +72,8 @@ class Client {
 
   absl::StatusOr<int64_t> Fetch(File& file, int64_t offset,
                                 absl::Span<std::byte> out);
-  absl::StatusOr<int64_t> FetchThroughCache(File& file, const FileState& state,
+  absl::StatusOr<int64_t> FetchThroughCache(DiskCache& cache, File& file,
+                                            const FileState& state,
                                             int64_t offset,
                                             absl::Span<std::byte> out);
   absl::Status NoteInfo(File& file, const std::optional<FileInfo>& info);
