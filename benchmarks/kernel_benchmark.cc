@@ -6,13 +6,22 @@
 #include "shapeline/io/decode_audio.h"
 #include "shapeline/io/decode_image.h"
 #include "shapeline/io/list_files.h"
+#include "shapeline/io/read_text.h"
 #include "shapeline/ops/cast.h"
 #include "shapeline/ops/crop.h"
 #include "shapeline/ops/flip.h"
+#include "shapeline/ops/kaldi_fbank.h"
 #include "shapeline/ops/log_mel.h"
+#include "shapeline/ops/random_gain.h"
+#include "shapeline/ops/random_resized_crop.h"
 #include "shapeline/ops/resample.h"
 #include "shapeline/ops/resize.h"
+#include "shapeline/ops/reverberate.h"
+#include "shapeline/ops/slice.h"
+#include "shapeline/ops/standardize.h"
 #include "shapeline/ops/stft.h"
+#include "shapeline/ops/tokenize.h"
+#include "shapeline/ops/whisper_log_mel.h"
 
 namespace shapeline::benchmarks {
 namespace {
@@ -37,8 +46,17 @@ Dataset PatchesInMemory() {
       .Repeat(20);
 }
 
-void TimeOp(benchmark::State& state, Dataset (*input)(), const OpPtr& op) {
-  Loader loader = OpenOrExit(input().Map("x", op), /*threads=*/1);
+Dataset PhotosInMemory() {
+  return Pngs().Map("x", DecodeImage()).Cache().Repeat(10);
+}
+
+// Each clip's first half second stands in for a room's impulse response.
+Dataset SpeechInRooms() {
+  return SpeechInMemory().Map("x", Slice({.end = 8000}), {.into = "rir"});
+}
+
+void TimeField(benchmark::State& state, const Dataset& data) {
+  Loader loader = OpenOrExit(data.Select("x"), /*threads=*/1);
   TimePasses(state, [&] {
     int64_t units = 0;
     for (const absl::StatusOr<Batch>& batch : loader.NextEpoch()) {
@@ -48,6 +66,45 @@ void TimeOp(benchmark::State& state, Dataset (*input)(), const OpPtr& op) {
     return units;
   });
 }
+
+void TimeOp(benchmark::State& state, Dataset (*input)(), const OpPtr& op) {
+  const Dataset data = input();
+  std::vector<std::string> fields;
+  for (const FieldSpec& field : data.spec().fields)
+    fields.push_back(field.name);
+  TimeField(state, data.Map(fields, op));
+}
+
+// For the cases of peers/peer_ops.py.
+void Peered(benchmark::State& state, Dataset (*input)(), const OpPtr& op) {
+  TimeOp(state, input, op);
+}
+
+void PeeredTokenize(benchmark::State& state) {
+  const absl::StatusOr<TokenizerPtr> tokenizer =
+      LoadSentencePiece(Corpus() + "/subwords.model");
+  if (!tokenizer.ok())
+    return state.SkipWithError("benchmarks/ops writes its model");
+  TimeField(state, ReadLines(Corpus() + "/text/corpus.txt", {.field = "x"})
+                       .Take(50000)
+                       .Map("x", Tokenize(*tokenizer)));
+}
+
+BENCHMARK_CAPTURE(Peered, whisper, SpeechInMemory, WhisperLogMel())
+    ->Apply(FivePasses);
+BENCHMARK_CAPTURE(Peered, fbank, SpeechInMemory, KaldiFbank())
+    ->Apply(FivePasses);
+BENCHMARK_CAPTURE(Peered, reverberate, SpeechInRooms, Reverberate())
+    ->Apply(FivePasses);
+BENCHMARK_CAPTURE(Peered, standardize, SpeechInMemory,
+                  Standardize({{0.1}, {3}}))
+    ->Apply(FivePasses);
+BENCHMARK_CAPTURE(Peered, gain, SpeechInMemory, RandomGain())
+    ->Apply(FivePasses);
+BENCHMARK_CAPTURE(Peered, resized_crop, PhotosInMemory,
+                  RandomResizedCrop({224, 224}))
+    ->Apply(FivePasses);
+BENCHMARK(PeeredTokenize)->Apply(FivePasses);
 
 BENCHMARK_CAPTURE(TimeOp, wav, Wavs, DecodeAudio({.rate = 16000}))
     ->Apply(FivePasses);

@@ -4,6 +4,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(shapeline_sndfile REQUIRED IMPORTED_TARGET sndfile libmpg123)
 pkg_check_modules(shapeline_soxr REQUIRED IMPORTED_TARGET soxr)
 pkg_check_modules(shapeline_utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+pkg_check_modules(shapeline_sentencepiece REQUIRED IMPORTED_TARGET sentencepiece)
 pkg_check_modules(shapeline_images REQUIRED IMPORTED_TARGET
                   libpng zlib libjpeg libexif libwebp)
 pkg_check_modules(shapeline_isal REQUIRED IMPORTED_TARGET libisal)

@@ -12,7 +12,7 @@
 #include "shapeline/io/internal/facts/header_facts.h"
 #include "shapeline/io/internal/file_errors.h"
 #include "shapeline/io/internal/identities.h"
-#include "shapeline/ops/internal/resampler.h"
+#include "shapeline/ops/internal/audio/resampler.h"
 #include "shapeline/pipeline/internal/interface/ops.h"
 #include "shapeline/storage/internal/walker.h"
 

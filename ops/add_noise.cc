@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "shapeline/base/text.h"
+#include "shapeline/ops/internal/audio/energy.h"
 #include "shapeline/ops/internal/description.h"
 #include "shapeline/ops/internal/identities.h"
 #include "shapeline/ops/internal/spec_rules.h"
@@ -25,12 +26,6 @@ void LoopNoise(const TensorRef& noise, Random& random,
     Copy(Rows(noise, first, first + count), Rows(out, done, done + count));
     done += count;
   }
-}
-
-double EnergyOf(absl::Span<const float> samples) {
-  double sum = 0;
-  for (const double sample : samples) sum += sample * sample;
-  return sum;
 }
 
 class AddNoiseOp final : public Op {

@@ -1,6 +1,7 @@
 #include "shapeline/ops/crop.h"
 
 #include <algorithm>
+#include <map>
 
 #include "shapeline/ops/internal/description.h"
 #include "shapeline/ops/internal/identities.h"
@@ -27,6 +28,7 @@ class CropOp final : public OffsetOp {
         .Add("scales", scales_.ToString(), "")
         .Flag("undersized=drop", options_.undersized == Undersized::kDrop)
         .Flag("undersized=pad", options_.undersized == Undersized::kPad)
+        .Flag("true_lengths", options_.true_lengths)
         .str();
   }
 
@@ -42,12 +44,26 @@ class CropOp final : public OffsetOp {
         (options_.length != 0 && (options_.height | options_.width) != 0)) {
       return Invalid("give a positive `height` and `width`, or else `length`");
     }
+    if (options_.true_lengths &&
+        (options_.undersized != Undersized::kPad || options_.length == 0)) {
+      return Invalid(
+          "`true_lengths` needs a `length`, and `undersized` to be "
+          "Undersized::kPad");
+    }
     SL_RETURN_IF_ERROR(scales_.Check(inputs.size()));
+    // Fields of one scale share their lengths.
+    std::map<int64_t, Axis> padded;
     std::vector<FieldSpec> outputs(inputs.begin(), inputs.end());
     for (size_t i = 0; i < outputs.size(); ++i) {
       SL_RETURN_IF_ERROR(RequireNumbers(inputs[i], size_.rank()));
       for (int axis = 0; axis < size_.rank(); ++axis) {
         outputs[i].axes[axis] = size_[axis] * scales_[i];
+      }
+      if (options_.true_lengths) {
+        const int64_t extent = size_[0] * scales_[i];
+        outputs[i].axes[0] =
+            padded.try_emplace(extent, Axis::Padded("length", extent))
+                .first->second;
       }
       if (options_.undersized == Undersized::kPad) {
         SL_RETURN_IF_ERROR(AdmitValue(0, outputs[i]));
@@ -57,16 +73,10 @@ class CropOp final : public OffsetOp {
   }
 
   absl::Status Check(CheckCall& call) const override {
+    SL_RETURN_IF_ERROR(scales_.CheckRatio(call, size_.rank()));
     bool small = false;
     for (int axis = 0; axis < size_.rank(); ++axis) {
-      const int64_t steps = call.extents[0][axis] / scales_[0];
-      for (size_t i = 0; i < call.extents.size(); ++i) {
-        if (call.extents[i][axis] == steps * scales_[i]) continue;
-        return BadData("the sizes do not fit the scales: ", scales_.Sizes(call),
-                       "; if they are off by rounding, put TrimToMultiple "
-                       "before the crop");
-      }
-      small |= steps < size_[axis];
+      small |= call.extents[0][axis] / scales_[0] < size_[axis];
     }
     if (!small) return absl::OkStatus();
     if (options_.undersized == Undersized::kError) {
@@ -80,10 +90,18 @@ class CropOp final : public OffsetOp {
     return absl::OkStatus();
   }
 
+  absl::Status Extents(const ExtentsCall& call) const override {
+    for (size_t i = 0; options_.true_lengths && i < call.outputs.size(); ++i) {
+      call.outputs[i][0] = std::min(call.extents[i][0], size_[0] * scales_[i]);
+    }
+    return absl::OkStatus();
+  }
+
   void Place(const Shape& input, int output, Random& random,
              Shape& origin) const override {
     for (int axis = 0; axis < size_.rank(); ++axis) {
-      const int64_t spare = input[axis] / scales_[output] - size_[axis];
+      int64_t spare = input[axis] / scales_[output] - size_[axis];
+      if (options_.true_lengths) spare = std::max<int64_t>(spare, 0);
       const int64_t step =
           random_ ? random.Below(std::max<int64_t>(spare, 0) + 1) : spare / 2;
       origin[axis] = step * scales_[output];

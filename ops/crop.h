@@ -34,6 +34,10 @@ struct CropOptions {
   // TrimToMultiple.
   std::vector<int64_t> scales = {};
   Undersized undersized = Undersized::kError;
+  // With `length` and kPad: the padding always comes after the record, and does
+  // not count as data. Batch::lengths gives the record's own, so that losses
+  // mask the rest.
+  bool true_lengths = false;
 };
 
 // One draw for all fields, uniform over the offsets at which the crop fits.

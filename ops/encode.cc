@@ -8,7 +8,7 @@
 #include "shapeline/base/hash.h"
 #include "shapeline/base/text.h"
 #include "shapeline/ops/internal/identities.h"
-#include "shapeline/ops/internal/tokens.h"
+#include "shapeline/ops/internal/text/tokens.h"
 
 namespace shapeline {
 namespace internal {

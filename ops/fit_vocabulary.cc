@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "shapeline/base/errors.h"
-#include "shapeline/ops/internal/tokens.h"
+#include "shapeline/ops/internal/text/tokens.h"
 #include "shapeline/pipeline/internal/interface/ops.h"
 
 namespace shapeline {

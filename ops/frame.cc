@@ -1,7 +1,7 @@
 #include "shapeline/ops/frame.h"
 
 #include "shapeline/base/errors.h"
-#include "shapeline/ops/internal/framing.h"
+#include "shapeline/ops/internal/audio/framing.h"
 #include "shapeline/ops/internal/identities.h"
 #include "shapeline/pipeline/internal/interface/ops.h"
 

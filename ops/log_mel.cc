@@ -1,14 +1,13 @@
 #include "shapeline/ops/log_mel.h"
 
-#include <numbers>
 #include <vector>
 
 #include "shapeline/base/text.h"
+#include "shapeline/ops/internal/audio/mel_filters.h"
+#include "shapeline/ops/internal/audio/resampler.h"
+#include "shapeline/ops/internal/audio/short_time_transform.h"
 #include "shapeline/ops/internal/description.h"
 #include "shapeline/ops/internal/identities.h"
-#include "shapeline/ops/internal/mel_filters.h"
-#include "shapeline/ops/internal/resampler.h"
-#include "shapeline/ops/internal/short_time_transform.h"
 #include "shapeline/ops/internal/vectorized.h"
 
 namespace shapeline {
@@ -26,74 +25,24 @@ StftOptions TransformOf(const LogMelOptions& options, int rate) {
       rate);
 }
 
-// The natural logarithm of positive numbers, to within a few units in the last
-// place. Infinity and NaN stay. Masks come from shifts, since comparing vectors
-// wider than the baseline's is slow in GCC.
-SL_INLINE Lanes LogOfLanes(Lanes x) {
-  using Bits = int32_t __attribute__((vector_size(sizeof(Lanes))));
-  constexpr int32_t kOne = 0x3F800000;
-  constexpr int32_t kRootOfHalf = 0x3F3504F3;
-  const Bits bits = reinterpret_cast<Bits>(x) & 0x7FFFFFFF;
-  const Bits special = (0x7F7FFFFF - bits) >> 31;
-  const Bits lift = ((bits - 0x00800000) >> 31) & 24;  // Of a subnormal.
-  const Lanes normal = reinterpret_cast<Lanes>(bits) *
-                       reinterpret_cast<Lanes>(kOne + (lift << 23));
-  // x = m * 2^e with m near 1, and log(m) = 2 * atanh((m - 1) / (m + 1)).
-  const Bits shifted =
-      (reinterpret_cast<Bits>(normal) & 0x7FFFFFFF) - kRootOfHalf;
-  const Lanes e = __builtin_convertvector((shifted >> 23) - lift, Lanes);
-  const auto m = reinterpret_cast<Lanes>((shifted & 0x007FFFFF) + kRootOfHalf);
-  const Lanes s = (m - 1.0F) / (m + 1.0F);
-  const Lanes z = s * s;
-  const Lanes series =
-      z * (2.0F / 3 + z * (2.0F / 5 + z * (2.0F / 7 + z * (2.0F / 9))));
-  const Lanes log = e * std::numbers::ln2_v<float> + (s + s + s * series);
-  return reinterpret_cast<Lanes>((reinterpret_cast<Bits>(log) & ~special) |
-                                 (bits & special));
-}
-
 class LogMelKernel final : public Kernel {
  public:
   LogMelKernel(const LogMelOptions& options, const StftOptions& stft, int rate)
-      : offset_(options.offset),
-        filters_(MakeMelFilters(options, stft.fft, rate)),
-        transform_(stft),
-        bands_({options.bins * kLanes}) {}
+      : transform_(stft),
+        bands_(MakeMelFilters(options, stft.fft, rate), options.offset) {}
 
   absl::Status Run(KernelCall& call) override {
     const auto audio = call.input(0).As<float, kAny>();
     const MutableTensorRef out = call.output(0);
     for (int64_t first = 0; first < out.shape[0]; first += kLanes) {
-      StoreFrames(Bands(transform_.Take(audio, first)), first, out);
+      StoreFrames(bands_.Of(transform_.Take(audio, first)), first, out);
     }
     return absl::OkStatus();
   }
 
  private:
-  const float* Bands(const float* spectrum) {
-    float* const bands = bands_.view().data();
-    Vectorized([spectrum, bands, offset = offset_,
-                filters = absl::MakeConstSpan(filters_)] {
-      const auto count = static_cast<int64_t>(filters.size());
-      for (int64_t band = 0; band < count; ++band) {
-        int64_t bin = filters[band].first;
-        Lanes sum = Lanes{} + offset;
-        for (const float weight : filters[band].weights) {
-          sum += LoadLanes(spectrum, bin++) * weight;
-        }
-        StoreLanes(sum, bands, band);
-      }
-      for (int64_t band = 0; band < count; ++band) {
-        StoreLanes(LogOfLanes(LoadLanes(bands, band)), bands, band);
-      }
-    });
-    return bands;
-  }
-
-  float offset_;
-  std::vector<MelFilter> filters_;
   ShortTimeTransform transform_;
-  Array<float, kAny> bands_;
+  LogMelBands bands_;
 };
 
 class LogMelOp final : public Op {
@@ -114,6 +63,7 @@ class LogMelOp final : public Op {
         .Flag("unit_area", options_.definition.unit_area)
         .Flag("reflect", options_.definition.reflect)
         .Flag("magnitude", options_.magnitude)
+        .Flag("allow_empty_filters", options_.allow_empty_filters)
         .str();
   }
 
@@ -136,13 +86,9 @@ class LogMelOp final : public Op {
       return Invalid("`low` and `high` must rise from 0 to at most ",
                      audio.rate / 2.0, " Hz, half the rate");
     }
-    for (const MelFilter& filter :
-         MakeMelFilters(options_, stft.fft, audio.rate)) {
-      if (filter.weights.empty()) {
-        return Invalid("an FFT of ", stft.fft, " is too coarse for ",
-                       CountOf(options_.bins, "bin"),
-                       "; lower `bins` or raise `fft`");
-      }
+    if (!options_.allow_empty_filters) {
+      SL_RETURN_IF_ERROR(RefuseEmptyFilters(
+          MakeMelFilters(options_, stft.fft, audio.rate), stft.fft, "fft"));
     }
     return std::vector<FieldSpec>{{.axes = {frames, options_.bins}}};
   }

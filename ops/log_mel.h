@@ -41,11 +41,14 @@ struct LogMelOptions {
   MelDefinition definition = {};
   // Sum magnitudes, as power=1 does, and not their squares.
   bool magnitude = false;
+  // Accept filters so narrow that they hold no frequency of the FFT, as other
+  // libraries do with a warning. Their bins are log(offset).
+  bool allow_empty_filters = false;
 };
 
 // f32[samples] with a rate -> f32[frames, bins]: the natural logarithm of
 // Stft's power spectrum, summed by triangular filters that are evenly spaced on
-// a mel scale. Options that leave a filter without a frequency are refused.
+// a mel scale.
 OpPtr LogMel(const LogMelOptions& options = {});
 
 }  // namespace shapeline

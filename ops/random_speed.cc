@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "shapeline/base/errors.h"
+#include "shapeline/ops/internal/audio/resampler.h"
 #include "shapeline/ops/internal/identities.h"
-#include "shapeline/ops/internal/resampler.h"
 #include "shapeline/ops/internal/spec_rules.h"
 
 namespace shapeline {

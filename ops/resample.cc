@@ -1,8 +1,8 @@
 #include "shapeline/ops/resample.h"
 
 #include "shapeline/base/errors.h"
+#include "shapeline/ops/internal/audio/resampler.h"
 #include "shapeline/ops/internal/identities.h"
-#include "shapeline/ops/internal/resampler.h"
 #include "shapeline/ops/internal/spec_rules.h"
 
 namespace shapeline {

@@ -14,24 +14,15 @@ namespace {
 
 class ResizeKernel final : public Kernel {
  public:
-  explicit ResizeKernel(const ResizeOptions& options)
-      : height_(options, 0), width_(options, 1) {}
+  explicit ResizeKernel(const ResizeOptions& options) : resizer_(options) {}
 
   absl::Status Run(KernelCall& call) override {
-    const TensorRef in = call.input(0);
-    const MutableTensorRef out = call.output(0);
-    Shape between = in.shape;
-    between[0] = out.shape[0];
-    between_.Reset(in.dtype, between);
-    height_.Run(in, between_.ref());
-    width_.Run(between_.ref(), out);
+    resizer_.Run(call.input(0), call.output(0));
     return absl::OkStatus();
   }
 
  private:
-  Interpolator height_;
-  Interpolator width_;
-  Tensor between_;
+  Resizer resizer_;
 };
 
 // `other` when `extent` becomes `wanted`, in proportion.

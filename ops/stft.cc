@@ -1,8 +1,8 @@
 #include "shapeline/ops/stft.h"
 
+#include "shapeline/ops/internal/audio/short_time_transform.h"
 #include "shapeline/ops/internal/description.h"
 #include "shapeline/ops/internal/identities.h"
-#include "shapeline/ops/internal/short_time_transform.h"
 #include "shapeline/ops/internal/vectorized.h"
 
 namespace shapeline {

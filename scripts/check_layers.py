@@ -34,6 +34,8 @@ ROWS = [
     "pipeline/*",
     "ops/*.h",
     "ops/internal/*",
+    "ops/internal/audio/*",
+    "ops/internal/text/*",
     "ops/*",
     "io/*.h",
     "io/internal/*",

@@ -46,9 +46,25 @@ OpIdentity IdentityOf(const FrameOptions& options) {
                              id::If(tail == Tail::kPad, "tail=pad")})};
 }
 
+OpIdentity IdentityOf(const KaldiFbankOptions& options) {
+  const auto& [bins, window, hop, low, preemphasis, window_type, definition,
+               allow_empty_filters] = options;
+  const auto& [sample_scale, dither, snip_edges, high] = definition;
+  return {id::Call("KaldiFbank",
+                   {id::Integer("bins", bins), id::Integer("window", window, 0),
+                    id::Integer("hop", hop, 0), id::ExactItem("low", low, 20.0),
+                    id::ExactItem("high", high, 0.0),
+                    id::ExactItem("preemphasis", preemphasis, 0.97F),
+                    id::If(window_type == FbankWindow::kHamming, "hamming"),
+                    id::If(window_type == FbankWindow::kHann, "hann"),
+                    id::ExactItem("sample_scale", sample_scale, 32768.0F),
+                    id::ExactItem("dither", dither, 0.0F),
+                    id::If(!snip_edges, "snip_edges=0")})};
+}
+
 OpIdentity IdentityOf(const LogMelOptions& options) {
   const auto& [bins, window, hop, fft, low, high, offset, center, definition,
-               magnitude] = options;
+               magnitude, allow_empty_filters] = options;
   const auto& [scale, unit_area, reflect] = definition;
   return {id::Call(
               "LogMel",
@@ -94,6 +110,29 @@ OpIdentity IdentityOf(const RandomFlipOptions& options) {
                                   id::If(vertical, "vertical")})};
 }
 
+OpIdentity IdentityOf(const RandomGainOptions& options) {
+  const auto& [min_db, max_db] = options;
+  return {id::Call("RandomGain", {id::Exact(min_db), id::Exact(max_db)})};
+}
+
+OpIdentity IdentityOf(const RandomResizedCropOptions& options) {
+  const auto& [height, width, min_area, max_area, min_aspect, max_aspect,
+               methods, scales] = options;
+  std::vector<int> numbers;
+  numbers.reserve(methods.size());
+  for (const Interpolation method : methods)
+    numbers.push_back(static_cast<int>(method));
+  return {id::Call("RandomResizedCrop",
+                   {id::Integer("height", height), id::Integer("width", width),
+                    id::ExactItem("min_area", min_area, 0.08),
+                    id::ExactItem("max_area", max_area, 1.0),
+                    id::ExactItem("min_aspect", min_aspect, 0.75),
+                    id::ExactItem("max_aspect", max_aspect, 4.0 / 3)}),
+          id::Options(
+              {id::If(!methods.empty(), "methods=" + id::Listed(numbers, ":")),
+               ScalesItem(scales)})};
+}
+
 OpIdentity IdentityOf(const RandomSpeedOptions& options) {
   const auto& [factors] = options;
   std::vector<std::string> rounded;
@@ -130,6 +169,12 @@ OpIdentity IdentityOf(const ResizeOptions& options) {
        id::If(method == Interpolation::kBicubic, "bicubic"),
        id::If(!antialias, "antialias=false"),
        id::If(mirror_edges, "mirror_edges")})};
+}
+
+OpIdentity IdentityOf(const ReverberateOptions& options) {
+  const auto& [align, keep_power] = options;
+  return {id::Call("Reverberate", {id::If(!align, "align=0"),
+                                   id::If(!keep_power, "keep_power=0")})};
 }
 
 OpIdentity IdentityOf(const ScaleOptions& options) {
@@ -180,6 +225,19 @@ OpIdentity IdentityOf(const StackOptions& options) {
   return {id::Call("Stack", {id::Integer("axis", axis)})};
 }
 
+OpIdentity IdentityOf(const Statistics& statistics) {
+  const auto& [mean, stddev, count] = statistics;
+  uint64_t hash = 0;
+  for (const std::vector<double>* values : {&mean, &stddev}) {
+    // The kernel computes in f32.
+    for (const double value : *values)
+      hash = HashOf(hash, id::Exact(static_cast<float>(value)));
+  }
+  // Later draws do not depend on how a machine rounded the fit.
+  return {id::Call("Standardize", {id::Integer("features", std::ssize(mean))}),
+          absl::StrFormat("statistics=%016x", hash)};
+}
+
 OpIdentity IdentityOf(const StftOptions& options) {
   const auto& [window, hop, fft, center, reflect, spectrum] = options;
   return {
@@ -203,15 +261,23 @@ OpIdentity IdentityOf(const TrimToMultipleOptions& options) {
                 id::Integer("axes", axes, 2), id::Integer("slack", slack, 0)})};
 }
 
+OpIdentity IdentityOf(const WhisperLogMelOptions& options) {
+  const auto& [bins, seconds] = options;
+  return {id::Call("WhisperLogMel", {id::Integer("bins", bins),
+                                     id::Integer("seconds", seconds, 30)})};
+}
+
 OpIdentity CropIdentity(const CropOptions& options, bool random) {
-  const auto& [height, width, length, scales, undersized] = options;
-  return {id::Call(
-      random ? "PairedRandomCrop" : "CenterCrop",
-      {length != 0 ? id::Integer("size", length)
-                   : id::Integer("size", height) + 'x' + std::to_string(width),
-       ScalesItem(scales),
-       id::If(undersized == Undersized::kDrop, "undersized=drop"),
-       id::If(undersized == Undersized::kPad, "undersized=pad")})};
+  const auto& [height, width, length, scales, undersized, true_lengths] =
+      options;
+  return {id::Call(random ? "PairedRandomCrop" : "CenterCrop",
+                   {length != 0 ? id::Integer("size", length)
+                                : id::Integer("size", height) + 'x' +
+                                      std::to_string(width),
+                    ScalesItem(scales),
+                    id::If(undersized == Undersized::kDrop, "undersized=drop"),
+                    id::If(undersized == Undersized::kPad, "undersized=pad")}),
+          id::If(true_lengths, "true_lengths")};
 }
 
 OpIdentity DecodeIdentity(const Vocabulary& vocabulary) {
@@ -223,5 +289,22 @@ OpIdentity EncodeIdentity(const Vocabulary& vocabulary) {
 }
 
 OpIdentity RandomRotate90Identity() { return {"RandomRotate90"}; }
+
+OpIdentity TokenizeIdentity(const Tokenizer& tokenizer,
+                            const TokenizeOptions& options) {
+  const auto& [start, end, labels, ignore] = options;
+  return {id::Call("Tokenize",
+                   {id::Integer("size", tokenizer.size()),
+                    id::If(!start.empty(), "start=" + id::Listed(start, ":")),
+                    id::If(!end.empty(), "end=" + id::Listed(end, ":")),
+                    id::If(labels, id::Integer("ignore", ignore))}),
+          absl::StrFormat("tokenizer=%016x", HashOf(tokenizer.fingerprint()))};
+}
+
+std::string SometimesIdentity(double probability, const Op& op) {
+  const std::string identity = op.traits().identity;
+  return id::Call("Sometimes", {id::Exact(probability),
+                                identity.empty() ? op.Describe() : identity});
+}
 
 }  // namespace shapeline::internal

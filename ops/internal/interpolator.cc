@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "shapeline/ops/internal/mirror.h"
+
 namespace shapeline::internal {
 namespace {
 
@@ -18,11 +20,6 @@ double Cubic(double distance) {
 
 double Triangle(double distance) {
   return std::max(1 - std::abs(distance), 0.0);
-}
-
-int64_t MirrorIndex(int64_t index, int64_t extent) {
-  const int64_t phase = (index % (2 * extent) + 2 * extent) % (2 * extent);
-  return phase < extent ? phase : 2 * extent - 1 - phase;
 }
 
 template <typename T>
@@ -121,6 +118,14 @@ void Interpolator::Blend(const TensorRef& in, const MutableTensorRef& out) {
       next = std::ranges::transform(sums_, next, ToPixel<T>).out;
     }
   }
+}
+
+void Resizer::Run(const TensorRef& in, const MutableTensorRef& out) {
+  Shape between = in.shape;
+  between[0] = out.shape[0];
+  between_.Reset(in.dtype, between);
+  height_.Run(in, between_.ref());
+  width_.Run(between_.ref(), out);
 }
 
 }  // namespace shapeline::internal

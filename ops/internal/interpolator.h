@@ -33,4 +33,18 @@ class Interpolator {
   std::vector<double> sums_;
 };
 
+// Resizes an image's height, and then its width.
+class Resizer {
+ public:
+  explicit Resizer(const ResizeOptions& options)
+      : height_(options, 0), width_(options, 1) {}
+
+  void Run(const TensorRef& in, const MutableTensorRef& out);
+
+ private:
+  Interpolator height_;
+  Interpolator width_;
+  Tensor between_;
+};
+
 }  // namespace shapeline::internal

@@ -35,6 +35,21 @@ class Scales {
                    Join(scales_, ", "), '}');
   }
 
+  // Checks that the fields' first `axes` extents are in the ratio of the
+  // scales.
+  absl::Status CheckRatio(const CheckCall& call, int axes) const {
+    for (int axis = 0; axis < axes; ++axis) {
+      const int64_t steps = call.extents[0][axis] / (*this)[0];
+      for (size_t i = 0; i < call.extents.size(); ++i) {
+        if (call.extents[i][axis] == steps * (*this)[i]) continue;
+        return BadData("the sizes do not fit the scales: ", Sizes(call),
+                       "; if they are off by rounding, put TrimToMultiple "
+                       "before the crop");
+      }
+    }
+    return absl::OkStatus();
+  }
+
   // As `"lr" is [62, 90, 3] at scale 1 and "hr" is [250, 361, 3] at scale 4`.
   std::string Sizes(const CheckCall& call) const {
     std::string text;

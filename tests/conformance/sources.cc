@@ -1,5 +1,8 @@
-// Lets sources.py and shards.py load sources through ctypes. Options and
+// Lets the scripts here run sources and ops through ctypes. Options and
 // results are JSON, and a result lives until the next call.
+#include "shapeline/pipeline/sources.h"
+
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <sstream>
 #include <string>
@@ -10,6 +13,9 @@
 #include "shapeline/io/read_bytes.h"
 #include "shapeline/io/read_shards.h"
 #include "shapeline/io/read_tokens.h"
+#include "shapeline/ops/kaldi_fbank.h"
+#include "shapeline/ops/tokenize.h"
+#include "shapeline/ops/whisper_log_mel.h"
 
 namespace shapeline {
 namespace {
@@ -111,6 +117,40 @@ extern "C" const char* LoadShards(const char* pattern, const char* json) {
 
 extern "C" const char* LoadFiles(const char* pattern) {
   return Reply(ListFiles(pattern).Map("path", ReadBytes()));
+}
+
+// Gives the number of values, which it writes to `out` if they fit. Features
+// are too large to pass as JSON.
+extern "C" int ComputeFeatures(const char* json, const float* samples,
+                               int count, float* out, int room) {
+  const Json asked = Json::parse(json);
+  const OpPtr op =
+      asked.contains("whisper")
+          ? WhisperLogMel({.bins = asked.at("bins")})
+          : KaldiFbank({.bins = asked.at("bins"),
+                        .window_type = asked.at("window_type"),
+                        .definition =
+                            asked.at("lhotse") ? kLhotseFbank : kWenetFbank});
+  Loader loader =
+      FromVector(std::vector(1, std::vector(samples, samples + count)),
+                 {.field = "x", .rate = asked.at("rate")})
+          .Map("x", op)
+          .Open({.threads = 1, .index_cache = ""})
+          .value();
+  const Batch record = loader.NextEpoch().First().value();
+  const TensorRef values = *record.tensor("x");
+  const int64_t size = values.shape.elements();
+  if (size <= room)
+    std::copy_n(reinterpret_cast<const float*>(values.data), size, out);
+  return static_cast<int>(size);
+}
+
+extern "C" const char* RunTokenize(const char* json) {
+  const Json asked = Json::parse(json);
+  return Reply(
+      FromVector(asked.at("records").get<std::vector<std::string>>(),
+                 {.field = "x"})
+          .Map("x", Tokenize(LoadSentencePiece(asked.at("model")).value())));
 }
 
 }  // namespace shapeline

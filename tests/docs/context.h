@@ -33,6 +33,7 @@ namespace ops_page {
 extern const sl::Dataset low;
 extern const sl::Dataset high;
 extern const sl::Dataset lines;
+extern const sl::Dataset clips;
 }  // namespace ops_page
 
 namespace testing_page {

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "shapeline/ops/add_noise.h"
+#include "shapeline/ops/random_gain.h"
 #include "shapeline/ops/random_speed.h"
 #include "shapeline/ops/spec_augment.h"
 #include "tests/ops/op_test_util.h"
@@ -112,6 +113,24 @@ TEST(SpecAugment, HidesWholeBandsAndRunsWithinItsLimits) {
   EXPECT_EQ(most_hidden({.bin_masks = 0, .max_frames = 1}, 7), 2);
   EXPECT_TRUE(CheckDataset(
       Grids({{0, 7}, {1, 7}, {30, 7}}).Map("x", SpecAugment()).Batch(2)));
+}
+
+TEST(RandomGain, DrawsOneGainForAllFields) {
+  const Dataset data =
+      Zip({Clip({0.5, -1}), Sequences({1}, "y")})
+          .Map({"x", "y"}, RandomGain({.min_db = -20, .max_db = 6}));
+  std::set<double> decibels;
+  for (const PlainRecord& row : ReadRows(data.Repeat(200))) {
+    const double gain = row.fields[1].numbers[0];
+    EXPECT_THAT(row.fields[0].numbers, ElementsAre(gain / 2, -gain));
+    decibels.insert(20 * std::log10(gain));
+  }
+  EXPECT_NEAR(*decibels.begin(), -19.5, 0.5);
+  EXPECT_NEAR(*decibels.rbegin(), 5.5, 0.5);
+  EXPECT_TRUE(
+      CheckDataset(Sequences({0, 1, 9}).Map("x", RandomGain()).Batch(2)));
+  EXPECT_THAT(Clip({1}).Map("x", RandomGain({.min_db = 7})),
+              FailsWith("`min_db`"));
 }
 
 }  // namespace

@@ -202,5 +202,30 @@ TEST(RandomRotate90, GivesFourTurnsOfASquare) {
                           Numbers{101, 1, 102, 2}, Numbers{102, 101, 2, 1}));
 }
 
+TEST(PaddedCrop, CanKeepTrueLengths) {
+  const CropOptions options = {.length = 4,
+                               .scales = {1, 1, 2},
+                               .undersized = Undersized::kPad,
+                               .true_lengths = true};
+  const Dataset clips = Zip({Sequences({1, 9, 0}), Sequences({1, 9, 0}, "y"),
+                             Sequences({2, 18, 0}, "z")});
+  for (const OpPtr& crop : {PairedRandomCrop(options), CenterCrop(options)}) {
+    const Dataset data = clips.Map({"x", "y", "z"}, crop);
+    const Spec spec = data.spec();
+    EXPECT_TRUE(spec.fields[0].axes[0].SameAs(spec.fields[1].axes[0]));
+    const Batch batch = FirstBatch(data.Batch(3));
+    EXPECT_THAT(batch, HasLengths("x", ElementsAre(1, 4, 0)));
+    EXPECT_THAT(batch, HasLengths("z", ElementsAre(2, 8, 0)));
+    EXPECT_THAT(FirstBatch(data.Batch(1)), HasShape("z", {1, 8}));
+    EXPECT_THAT(Result(data, 2).numbers, ElementsAre(1, 2));
+    EXPECT_TRUE(CheckDataset(data.Batch(2)));
+  }
+  EXPECT_THAT(clips.Map("x", CenterCrop({.length = 4, .true_lengths = true})),
+              FailsWith("kPad"));
+  EXPECT_THAT(Grids({{2, 7}}).Map(
+                  "x", CenterCrop({3, 3, 0, {}, Undersized::kPad, true})),
+              FailsWith("needs a `length`"));
+}
+
 }  // namespace
 }  // namespace shapeline::testing

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "shapeline/testing/matchers.h"
 #include "tests/data_test_util.h"
 
 namespace shapeline::testing {

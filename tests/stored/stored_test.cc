@@ -97,6 +97,20 @@ TEST(Store, WritesWhatThisReleaseReads) {
   ExpectWhole(to);
 }
 
+Statistics TwoMeans() { return {{0.1, -2}, {1.0 / 3, 0}, 5}; }
+
+TEST(Store, Statistics) {
+  const TempFolder folder;
+  EXPECT_THAT(SaveStatistics(StoreIn(folder) + "/statistics.json", TwoMeans()),
+              IsOk());
+}
+
+TEST(Stored, StatisticsOpenWhole) {
+  for (const std::string& path : StoredPaths("statistics.json")) {
+    EXPECT_EQ(Unwrap(LoadStatistics(path)), TwoMeans());
+  }
+}
+
 TEST(Stored, Version1OpensWhole) { ExpectWhole(SHAPELINE_STORED "/version1"); }
 TEST(Stored, Version2OpensWhole) { ExpectWhole(SHAPELINE_STORED "/version2"); }
 

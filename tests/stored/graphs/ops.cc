@@ -1,6 +1,7 @@
 // Each op, with each of its options.
 #include <utility>
 
+#include "tests/sentencepiece_bytes.h"
 #include "tests/stored/graphs/graphs.h"
 #include "tests/stored/graphs/inputs.h"
 
@@ -82,6 +83,51 @@ std::vector<FrozenGraph> AudioOpGraphs(const std::string& root) {
   };
 }
 
+std::vector<FrozenGraph> SpeechOpGraphs(const std::string& root) {
+  const Dataset audio = Audio(root + "/clips").Take(5);
+  const Dataset rooms = audio.Draw(Audio(root + "/near", "rir"));
+  const Dataset mel = audio.Map("audio", LogMel({.bins = 3}));
+  const CropOptions padded = {
+      .length = 2000, .undersized = Undersized::kPad, .true_lengths = true};
+  return {
+      OpGraph("log_mel/empty_filters", audio,
+              LogMel({.bins = 128, .fft = 400, .allow_empty_filters = true})),
+      OpGraph("whisper", audio, WhisperLogMel()),
+      OpGraph("whisper/options", audio,
+              WhisperLogMel({.bins = 128, .seconds = 1})),
+      OpGraph("fbank", audio, KaldiFbank()),
+      OpGraph("fbank/kaldi", audio.Map("audio", Scale({.divide = 8192})),
+              KaldiFbank({.definition = kKaldiFbank})),
+      OpGraph("fbank/lhotse", audio, KaldiFbank({.definition = kLhotseFbank})),
+      OpGraph("fbank/options", audio,
+              KaldiFbank({.bins = 9,
+                          .window = 101,
+                          .hop = 77,
+                          .low = 1000.0 / 3,
+                          .preemphasis = 0.5,
+                          .window_type = FbankWindow::kHamming,
+                          .definition = {.high = 7000}})),
+      OpGraph("fbank/hann", audio,
+              KaldiFbank({.bins = 128,
+                          .window_type = FbankWindow::kHann,
+                          .allow_empty_filters = true})),
+      OpGraph("reverberate", rooms, Reverberate()),
+      OpGraph("reverberate/options", rooms,
+              Reverberate({.align = false, .keep_power = false})),
+      OpGraph("random_gain", rooms, shapeline::RandomGain({})),
+      OpGraph("random_gain/range", audio,
+              shapeline::RandomGain({.min_db = -20, .max_db = 1.0 / 3})),
+      OpGraph("sometimes", rooms, Sometimes(0.5, AddNoise())),
+      OpGraph("standardize", mel, Standardize({{1, -2, 1.0 / 3}, {2, 0, 0.1}})),
+      OpGraph(
+          "standardize/fitted", Floats(6),
+          Standardize(
+              FitStatistics(Floats(), "x", {.per_feature = false}).value())),
+      OpGraph("crop/true_lengths", audio, PairedRandomCrop(padded)),
+      OpGraph("center_crop/true_lengths", audio, CenterCrop(padded)),
+  };
+}
+
 std::vector<FrozenGraph> ImageOpGraphs(const std::string& root) {
   const Dataset images = Images(root + "/images");
   const Dataset floats = images.Map("image", Scale({.divide = 255}));
@@ -106,6 +152,18 @@ std::vector<FrozenGraph> ImageOpGraphs(const std::string& root) {
       OpGraph("center_crop/drop", images, CenterCrop(crop(Undersized::kDrop))),
       OpGraph("center_crop/pad", images, CenterCrop(crop(Undersized::kPad))),
       OpGraph("center_crop/length", images, CenterCrop({.length = 3})),
+      OpGraph("resized_crop", floats,
+              RandomResizedCrop({.height = 5, .width = 7})),
+      OpGraph("resized_crop/options", trimmed,
+              RandomResizedCrop({.height = 4,
+                                 .width = 3,
+                                 .min_area = 0.5,
+                                 .max_area = 0.9,
+                                 .min_aspect = 0.4,
+                                 .max_aspect = 0.7,
+                                 .methods = {Interpolation::kBicubic,
+                                             Interpolation::kNearest},
+                                 .scales = {1, 2}})),
       OpGraph("flip", pairs, RandomFlip()),
       OpGraph("flip/vertical", images,
               RandomFlip({.horizontal = false, .vertical = true})),
@@ -193,7 +251,22 @@ std::vector<FrozenGraph> TextOpGraphs(const std::string& root) {
         .vocabulary = {TokenUnit::kCharacter, normalization}};
   };
   const VocabularyOptions words = {.unit = TokenUnit::kWord, .unknown = true};
+  const TempFolder folder;
+  const TokenizerPtr subwords =
+      LoadSentencePiece(
+          folder.Write("model",
+                       SentencePieceBytes({"▁", "a", "e", "t", "he", "▁the"})))
+          .value();
+  const Dataset texts =
+      FromVector(std::vector<std::string>{"the tea", "", "a hat", "he ate",
+                                          "eat the zeta"},
+                 {.field = "a"});
   return {
+      OpGraph("tokenize", texts, Tokenize(subwords)),
+      OpGraph("tokenize/labels", Zip({texts, texts.Rename("a", "b")}),
+              Tokenize(
+                  subwords,
+                  {.start = {1}, .end = {3, 2}, .labels = true, .ignore = -1})),
       encode("encode/whole", {}),
       encode("encode/characters", characters(Normalization::kNone)),
       encode("encode/nfc", characters(Normalization::kNfc)),
@@ -210,8 +283,8 @@ std::vector<FrozenGraph> TextOpGraphs(const std::string& root) {
 }  // namespace
 
 std::vector<FrozenGraph> OpGraphs(const std::string& root) {
-  return Together({AudioOpGraphs(root), ImageOpGraphs(root), NumberOpGraphs(),
-                   TextOpGraphs(root)});
+  return Together({AudioOpGraphs(root), SpeechOpGraphs(root),
+                   ImageOpGraphs(root), NumberOpGraphs(), TextOpGraphs(root)});
 }
 
 }  // namespace shapeline::testing

@@ -1,4 +1,4 @@
-#include "shapeline/ops/internal/real_fft.h"
+#include "shapeline/ops/internal/audio/real_fft.h"
 
 #include <algorithm>
 #include <bit>

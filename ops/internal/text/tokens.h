@@ -18,4 +18,6 @@ absl::Status ForEachToken(
 // that may be invisible or look like something else.
 std::string ShowToken(std::string_view token);
 
+absl::Status RequireUtf8(std::string_view text);
+
 }  // namespace shapeline::internal

@@ -1,4 +1,4 @@
-#include "shapeline/ops/internal/short_time_transform.h"
+#include "shapeline/ops/internal/audio/short_time_transform.h"
 
 #include <algorithm>
 #include <array>
@@ -7,8 +7,8 @@
 #include <numbers>
 
 #include "shapeline/base/errors.h"
-#include "shapeline/ops/internal/framing.h"
-#include "shapeline/ops/internal/resampler.h"
+#include "shapeline/ops/internal/audio/framing.h"
+#include "shapeline/ops/internal/audio/resampler.h"
 #include "shapeline/ops/internal/vectorized.h"
 
 namespace shapeline::internal {
@@ -84,25 +84,7 @@ const float* ShortTimeTransform::Take(View<const float, kAny> audio,
   float* const window = signals + margin_ * kLanes;
   std::fill(signals, window, 0.0F);
   std::fill(window + size * kLanes, signals + options_.fft * kLanes, 0.0F);
-  Vectorized([frames, size, window, hann = hann_.data()] {
-    int64_t i = 0;
-    for (; i + kLanes <= size; i += kLanes) {
-      const Lanes weights = LoadLanes(hann + i);
-      Lanes block[kLanes];
-#pragma GCC unroll 8
-      for (int j = 0; j < kLanes; ++j) {
-        block[j] = LoadLanes(frames[j] + i) * weights;
-      }
-      TransposeLanes(block);
-#pragma GCC unroll 8
-      for (int j = 0; j < kLanes; ++j) StoreLanes(block[j], window, i + j);
-    }
-    for (; i < size; ++i) {
-      for (int j = 0; j < kLanes; ++j) {
-        window[i * kLanes + j] = frames[j][i] * hann[i];
-      }
-    }
-  });
+  InterleaveFrames(frames, hann_, window);
   fft_.Transform(signals, options_.spectrum, bins_.view().data());
   return bins_.view().data();
 }
@@ -120,6 +102,30 @@ const float* ShortTimeTransform::CutFrame(View<const float, kAny> audio,
     spare[i] = at >= 0 && at < audio.size() ? audio(at) : 0;
   }
   return spare;
+}
+
+void InterleaveFrames(const std::array<const float*, kLanes>& frames,
+                      absl::Span<const float> weights, float* out) {
+  Vectorized(
+      [frames, out, size = std::ssize(weights), weights = weights.data()] {
+        int64_t i = 0;
+        for (; i + kLanes <= size; i += kLanes) {
+          const Lanes factors = LoadLanes(weights + i);
+          Lanes block[kLanes];
+#pragma GCC unroll 8
+          for (int j = 0; j < kLanes; ++j) {
+            block[j] = LoadLanes(frames[j] + i) * factors;
+          }
+          TransposeLanes(block);
+#pragma GCC unroll 8
+          for (int j = 0; j < kLanes; ++j) StoreLanes(block[j], out, i + j);
+        }
+        for (; i < size; ++i) {
+          for (int j = 0; j < kLanes; ++j) {
+            out[i * kLanes + j] = frames[j][i] * weights[i];
+          }
+        }
+      });
 }
 
 void StoreFrames(const float* frames, int64_t first,

@@ -1,4 +1,4 @@
-#include "shapeline/ops/internal/tokens.h"
+#include "shapeline/ops/internal/text/tokens.h"
 
 #include <utf8proc.h>
 
@@ -71,6 +71,11 @@ absl::Status ForEachToken(
     at += size;
   }
   return word < text.size() ? visit(text.substr(word)) : absl::OkStatus();
+}
+
+absl::Status RequireUtf8(std::string_view text) {
+  return ForEachToken(text, {.unit = TokenUnit::kCharacter},
+                      [](std::string_view) { return absl::OkStatus(); });
 }
 
 std::string ShowToken(std::string_view token) {

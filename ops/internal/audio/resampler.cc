@@ -1,4 +1,4 @@
-#include "shapeline/ops/internal/resampler.h"
+#include "shapeline/ops/internal/audio/resampler.h"
 
 #include <soxr.h>
 

@@ -1,10 +1,12 @@
-// What Stft and LogMel share.
+// What the ops that take spectra share.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
-#include "shapeline/ops/internal/real_fft.h"
+#include "shapeline/ops/internal/audio/real_fft.h"
+#include "shapeline/ops/internal/vectorized.h"
 #include "shapeline/ops/stft.h"
 
 namespace shapeline::internal {
@@ -40,6 +42,10 @@ class ShortTimeTransform {
   Array<float, kAny> signals_;
   Array<float, kAny> bins_;
 };
+
+// Lays frames side by side, with sample i of each multiplied by weights[i].
+void InterleaveFrames(const std::array<const float*, kLanes>& frames,
+                      absl::Span<const float> weights, float* out);
 
 // Writes frames that lie side by side to the rows of `out` from `first` on, as
 // far as it has them.

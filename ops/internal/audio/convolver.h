@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "shapeline/ops/internal/audio/real_fft.h"
+
+namespace shapeline::internal {
+
+// Convolves by uniformly partitioned overlap-save (Stockham, 1966), with the
+// filter in kLanes partitions so that it fills one RealFft.
+class Convolver {
+ public:
+  // Requires at least one tap.
+  void SetFilter(absl::Span<const float> taps);
+
+  // Writes the values of the full convolution from `first` on.
+  void Run(absl::Span<const float> signal, int64_t first,
+           absl::Span<float> out);
+
+ private:
+  // Puts a run of `values` from `first` on into each lane, a block apart.
+  // Values outside them, and after `count` of each run, are zeros.
+  void Gather(absl::Span<const float> values, int64_t first, int64_t count);
+  void MultiplySpectra();
+
+  int64_t block_ = 0;  // Half the FFT's size.
+  std::optional<RealFft> fft_;
+  std::vector<float> signals_;
+  std::vector<float> filter_;    // The partitions' spectra.
+  std::vector<float> spectra_;   // Of kLanes blocks of the signal.
+  std::vector<float> previous_;  // Of the kLanes blocks before those.
+};
+
+}  // namespace shapeline::internal

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "shapeline/ops/log_mel.h"
+
+namespace shapeline::internal {
+
+// The weights that one band gives to a run of an FFT's frequencies.
+struct MelFilter {
+  int64_t first = 0;
+  std::vector<float> weights;
+};
+
+inline double HighestHertz(const LogMelOptions& options, int rate) {
+  return options.high != 0 ? options.high : rate / 2.0;
+}
+
+// The scale on which the sides of a filter's triangle are straight.
+enum class Slopes : uint8_t { kInHertz, kInMels };
+
+std::vector<MelFilter> MakeMelFilters(const LogMelOptions& options, int64_t fft,
+                                      int rate,
+                                      Slopes slopes = Slopes::kInHertz);
+
+// `size_option` names the option that sets the FFT's size.
+absl::Status RefuseEmptyFilters(const std::vector<MelFilter>& filters,
+                                int64_t fft, std::string_view size_option);
+
+// Works on kLanes spectra at a time, which lie side by side as in RealFft.
+class LogMelBands {
+ public:
+  LogMelBands(std::vector<MelFilter> filters, float offset);
+
+  // The natural logarithm of each filter's sum plus the offset, until the next
+  // call. That of 0 is finite, and below that of any other f32.
+  float* Of(const float* spectrum);
+
+ private:
+  std::vector<MelFilter> filters_;
+  float offset_;
+  Array<float, kAny> bands_;
+};
+
+}  // namespace shapeline::internal
