@@ -54,7 +54,7 @@ class ResizedCropKernel final : public WindowKernel {
   ResizedCropKernel(const RandomResizedCropOptions& options, size_t fields)
       : options_(options), scales_(options.scales) {
     for (size_t i = 0; i < fields; ++i)
-      resizers_.emplace_back(ResizeOfField(options, i));
+      resizers_.emplace_back(ResizeOfField(options, i), Precision::kSingle);
   }
 
   absl::Status Run(KernelCall& call) override {

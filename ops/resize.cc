@@ -14,7 +14,8 @@ namespace {
 
 class ResizeKernel final : public Kernel {
  public:
-  explicit ResizeKernel(const ResizeOptions& options) : resizer_(options) {}
+  explicit ResizeKernel(const ResizeOptions& options)
+      : resizer_(options, Precision::kDouble) {}
 
   absl::Status Run(KernelCall& call) override {
     resizer_.Run(call.input(0), call.output(0));

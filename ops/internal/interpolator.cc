@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "shapeline/ops/internal/mirror.h"
+#include "shapeline/ops/internal/vectorized.h"
 
 namespace shapeline::internal {
 namespace {
@@ -22,13 +23,28 @@ double Triangle(double distance) {
   return std::max(1 - std::abs(distance), 0.0);
 }
 
-template <typename T>
-T ToPixel(double value) {
+template <typename T, typename Real>
+SL_INLINE T ToPixel(Real value) {
   if constexpr (std::is_integral_v<T>) {
-    return static_cast<T>(
-        std::clamp<double>(value + 0.5, 0, std::numeric_limits<T>::max()));
+    return static_cast<T>(static_cast<int32_t>(
+        std::clamp<Real>(value + Real{0.5}, 0, std::numeric_limits<T>::max())));
   }
   return static_cast<T>(value);
+}
+
+// The weighted sum of kCount neighbouring values over the taps. Each source is
+// `pitch` values after the last.
+template <int kCount, typename Real, typename T>
+SL_INLINE void BlendRun(const T* in, int64_t pitch, const int64_t* sources,
+                        const double* weights, int64_t taps, T* out) {
+  Real sums[kCount] = {};
+  for (int64_t tap = 0; tap < taps; ++tap) {
+    if (weights[tap] == 0) continue;
+    const auto weight = static_cast<Real>(weights[tap]);
+    const T* const source = in + sources[tap] * pitch;
+    for (int i = 0; i < kCount; ++i) sums[i] += weight * source[i];
+  }
+  for (int i = 0; i < kCount; ++i) out[i] = ToPixel<T>(sums[i]);
 }
 
 }  // namespace
@@ -100,24 +116,36 @@ void Interpolator::Pick(const TensorRef& in,
 }
 
 template <typename T>
-void Interpolator::Blend(const TensorRef& in, const MutableTensorRef& out) {
+void Interpolator::Blend(const TensorRef& in,
+                         const MutableTensorRef& out) const {
   const int64_t lines = axis_ == 0 ? 1 : in.shape[0];
-  const int64_t piece = in.shape.elements() / lines / from_;
-  const auto* line = reinterpret_cast<const T*>(in.data);
-  auto* next = reinterpret_cast<T*>(out.data);
-  sums_.resize(piece);
-  for (int64_t done = 0; done < lines; ++done, line += from_ * piece) {
-    for (int64_t first = 0; first < to_ * taps_; first += taps_) {
-      std::ranges::fill(sums_, 0.0);
-      for (int64_t tap = first; tap < first + taps_; ++tap) {
-        const double weight = weights_[tap];
-        if (weight == 0) continue;
-        const T* source = line + sources_[tap] * piece;
-        for (int64_t i = 0; i < piece; ++i) sums_[i] += weight * source[i];
+  const auto blend = [&]<typename Real>(Real) {
+    Vectorized([lines, piece = in.shape.elements() / lines / from_,
+                from = from_, to = to_, taps = taps_,
+                all_sources = sources_.data(), all_weights = weights_.data(),
+                pixels = reinterpret_cast<const T*>(in.data),
+                result = reinterpret_cast<T*>(out.data)] {
+      for (int64_t index = 0; index < lines; ++index) {
+        const T* const line = pixels + index * from * piece;
+        for (int64_t place = 0; place < to; ++place) {
+          const int64_t* const sources = all_sources + place * taps;
+          const double* const weights = all_weights + place * taps;
+          T* const next = result + (index * to + place) * piece;
+          int64_t i = 0;
+          for (; i + 32 <= piece; i += 32)
+            BlendRun<32, Real>(line + i, piece, sources, weights, taps,
+                               next + i);
+          for (; i + 3 <= piece; i += 3)
+            BlendRun<3, Real>(line + i, piece, sources, weights, taps,
+                              next + i);
+          for (; i < piece; ++i)
+            BlendRun<1, Real>(line + i, piece, sources, weights, taps,
+                              next + i);
+        }
       }
-      next = std::ranges::transform(sums_, next, ToPixel<T>).out;
-    }
-  }
+    });
+  };
+  precision_ == Precision::kSingle ? blend(0.0F) : blend(0.0);
 }
 
 void Resizer::Run(const TensorRef& in, const MutableTensorRef& out) {
