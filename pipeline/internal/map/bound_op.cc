@@ -173,7 +173,7 @@ absl::StatusOr<bool> BoundOp::Keeps(absl::Span<const Shape> inputs,
 }
 
 absl::Status BoundOp::Extents(Purpose purpose, absl::Span<const Shape> inputs,
-                              const int64_t* measured, Random random,
+                              const int64_t* measured, const Random& draws,
                               Shapes& outputs) const {
   const bool worst_case = purpose < Purpose::kPlan;
   const bool at_bounds = traits_.sizing == Sizing::kBounded
@@ -206,6 +206,7 @@ absl::Status BoundOp::Extents(Purpose purpose, absl::Span<const Shape> inputs,
   if (!has_rule() || at_bounds) return absl::OkStatus();
 
   const Shapes derived = outputs;
+  Random random = draws;
   SL_RETURN_IF_ERROR(Guard([&] {
     return op_->Extents({inputs_, inputs, random, absl::MakeSpan(outputs)});
   }));

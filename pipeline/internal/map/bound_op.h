@@ -55,7 +55,7 @@ class BoundOp {
   // Works out the outputs' extents. Free axes come from `measured`, if given.
   // Those that only the kernel can tell are kAny for Purpose::kLoad.
   absl::Status Extents(Purpose purpose, absl::Span<const Shape> inputs,
-                       const int64_t* measured, Random random,
+                       const int64_t* measured, const Random& draws,
                        Shapes& outputs) const;
 
   // Checks extents against the spec, and against `planned` where that is known.

@@ -6,6 +6,7 @@
 
 #include "shapeline/base/errors.h"
 #include "shapeline/pipeline/internal/graph/axis_access.h"
+#include "shapeline/pipeline/internal/graph/spec_rules.h"
 
 namespace shapeline::internal {
 namespace {
@@ -62,8 +63,13 @@ absl::StatusOr<Spec> SpecWithDataBounds(OpenContext& context,
                      std::mem_fn(&Axis::has_lengths))) {
       continue;
     }
-    SL_ASSIGN_OR_RETURN(const Bounds bounds,
-                        FindBounds(context, records, field));
+    // Without draws a record's shortest extents are also its longest.
+    const bool drawn =
+        spec.fields[field].random || HasRandomExtents(spec.fields[field]);
+    SL_ASSIGN_OR_RETURN(
+        const Bounds bounds,
+        FindBounds(context, records, field,
+                   drawn ? WantedBounds::kBoth : WantedBounds::kShortest));
     for (int index = 0; index < bounds.longest.rank(); ++index) {
       Axis& axis = axes[first + index];
       if (!axis.has_lengths()) continue;
