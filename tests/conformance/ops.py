@@ -16,7 +16,7 @@ import kaldi_native_fbank as knf
 import numpy as np
 import sentencepiece
 from numpy.typing import NDArray
-from sources import compare
+from sources import rows_of
 from transformers import WhisperFeatureExtractor
 
 Clip = NDArray[np.float32]
@@ -82,6 +82,21 @@ def check_fbank(library: ctypes.CDLL, clips: list[Clip], **changes: Any) -> None
     assert usual <= 2e-3 and gap.max() <= 1e-2
 
 
+def compare_subwords(library: ctypes.CDLL, model: str, texts: list[str]) -> None:
+    oracle = sentencepiece.SentencePieceProcessor(model)
+    asked = json.dumps({"records": texts, "model": model})
+    rows = rows_of(json.loads(library.RunTokenize(asked.encode())))
+    ties = 0
+    for index, text in enumerate(texts):
+        found, wanted = rows[str(index)]["x"].tolist(), oracle.encode(text)
+        # The system's version of the library and the package's break exact ties
+        # differently: the same pieces in another order, as in a run of dashes.
+        assert sorted(found) == sorted(wanted), (text, found, wanted)
+        assert oracle.decode(found) == oracle.decode(wanted), (text, found, wanted)
+        ties += found != wanted
+    print(f"Tokenize: {len(texts) - ties} texts are equal, and {ties} differ in a tie")
+
+
 def check_subwords(library: ctypes.CDLL, **training: Any) -> None:
     docs = sorted((Path(__file__).parents[2] / "docs").glob("*.md"))
     lines = [line for path in docs for line in path.read_text("utf-8").splitlines()]
@@ -95,11 +110,7 @@ def check_subwords(library: ctypes.CDLL, **training: Any) -> None:
             **training,
         )
         model.flush()
-        wanted = sentencepiece.SentencePieceProcessor(model.name).encode(texts)
-        asked = json.dumps({"records": texts, "model": model.name})
-        reply = json.loads(library.RunTokenize(asked.encode()))
-    compare(reply, {str(i): {"x": np.array(ids, "i4")} for i, ids in enumerate(wanted)})
-    print(f"Tokenize, {training}: {len(texts)} texts are equal")
+        compare_subwords(library, model.name, texts)
 
 
 def main() -> None:

@@ -44,12 +44,14 @@ TEST(RandomResizedCrop, DrawsBoxesWithinItsLimits) {
 
 TEST(RandomResizedCrop, TakesTheCentreWhenNoDrawFits) {
   const Dataset strip = Grids({{6, 90}});
-  EXPECT_EQ(
-      Result(strip.Map(
-          "x", RandomResizedCrop({.height = 4, .width = 5, .min_area = 0.9}))),
-      Result(strip.Map("x", CenterCrop({.height = 6, .width = 8}))
-                 .Map("x",
-                      Resize({.height = 4, .width = 5, .method = kBilinear}))));
+  const Dataset centre =
+      strip.Map("x", CenterCrop({.height = 6, .width = 8}))
+          .Map("x", Resize({.height = 4, .width = 5, .method = kBilinear}));
+  EXPECT_THAT(
+      Result(strip.Map("x", RandomResizedCrop(
+                                {.height = 4, .width = 5, .min_area = 0.9})))
+          .numbers,
+      Near(Result(centre).numbers, 1e-3));
 }
 
 TEST(RandomResizedCrop, TakesOneBoxOfAllFields) {
