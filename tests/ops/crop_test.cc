@@ -211,7 +211,7 @@ TEST(PaddedCrop, CanKeepTrueLengths) {
                              Sequences({2, 18, 0}, "z")});
   for (const OpPtr& crop : {PairedRandomCrop(options), CenterCrop(options)}) {
     const Dataset data = clips.Map({"x", "y", "z"}, crop);
-    const Spec spec = data.spec();
+    const Spec& spec = data.spec();
     EXPECT_TRUE(spec.fields[0].axes[0].SameAs(spec.fields[1].axes[0]));
     const Batch batch = FirstBatch(data.Batch(3));
     EXPECT_THAT(batch, HasLengths("x", ElementsAre(1, 4, 0)));

@@ -80,7 +80,7 @@ TEST(Tokenize, LeavesThePromptOutOfTheLabels) {
           .Map(
               {"x", "y"},
               Tokenize(Subwords(), {.start = {1}, .end = {2}, .labels = true}));
-  const Spec spec = data.spec();
+  const Spec& spec = data.spec();
   EXPECT_TRUE(spec.fields[0].axes[0].SameAs(spec.fields[1].axes[0]));
   EXPECT_EQ(spec.fields[1].range, (ValueRange{-100, 7}));
   const Records rows = ReadRows(data);

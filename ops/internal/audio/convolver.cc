@@ -10,27 +10,26 @@ namespace shapeline::internal {
 void Convolver::SetFilter(absl::Span<const float> taps) {
   block_ = static_cast<int64_t>(
       std::bit_ceil(std::max<size_t>((taps.size() + kLanes - 1) / kLanes, 64)));
-  fft_.emplace(2 * block_);
+  fft_ = RealFft(2 * block_);
   signals_.resize(4 * block_ * kLanes);
   filter_.resize((2 * block_ + 2) * kLanes);
   Gather(taps, 0, block_);
-  fft_->Transform(signals_.data(), Spectrum::kComplex, filter_.data());
+  fft_.Transform(signals_.data(), Spectrum::kComplex, filter_.data());
 }
 
 void Convolver::Run(absl::Span<const float> signal, int64_t first,
                     absl::Span<float> out) {
-  RealFft& fft = fft_.value();
   const float scale = 0.5F / static_cast<float>(block_);
   spectra_.resize(filter_.size());
   previous_.assign(filter_.size(), 0);
   for (int64_t start = 0; start < first + std::ssize(out);
        start += block_ * kLanes) {
     Gather(signal, start - block_, 2 * block_);
-    fft.Transform(signals_.data(), Spectrum::kComplex, spectra_.data());
+    fft_.Transform(signals_.data(), Spectrum::kComplex, spectra_.data());
     MultiplySpectra();
     previous_.swap(spectra_);
     // The Hartley transform is its own inverse, so no inverse FFT is needed.
-    fft.Transform(signals_.data(), Spectrum::kComplex, spectra_.data());
+    fft_.Transform(signals_.data(), Spectrum::kComplex, spectra_.data());
     for (int64_t lane = 0; lane < kLanes; ++lane) {
       const int64_t at = start + lane * block_ - first;
       const int64_t end = std::min(block_, std::ssize(out) - at);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "absl/types/span.h"
@@ -26,8 +25,8 @@ class Convolver {
   void Gather(absl::Span<const float> values, int64_t first, int64_t count);
   void MultiplySpectra();
 
-  int64_t block_ = 0;  // Half the FFT's size.
-  std::optional<RealFft> fft_;
+  int64_t block_ = 1;  // Half the FFT's size.
+  RealFft fft_{2};
   std::vector<float> signals_;
   std::vector<float> filter_;    // The partitions' spectra.
   std::vector<float> spectra_;   // Of kLanes blocks of the signal.
