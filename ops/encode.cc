@@ -130,11 +130,7 @@ class DecodeOp final : public Op {
       const TensorRef in = call.input(0);
       const auto ids = absl::MakeSpan(reinterpret_cast<const int32_t*>(in.data),
                                       in.shape.elements());
-      for (const int32_t id : ids) {
-        if (id >= 0 && id < vocabulary_.size()) continue;
-        return BadData("the id ", id, " is not in [0, ", vocabulary_.size(),
-                       ')');
-      }
+      SL_RETURN_IF_ERROR(RequireIdsBelow(vocabulary_.size(), ids));
       call.output(0).As<std::string>()() = vocabulary_.Decode(ids);
       return absl::OkStatus();
     });

@@ -6,6 +6,7 @@
 
 #include "shapeline/base/errors.h"
 #include "shapeline/ops/internal/text/tokens.h"
+#include "shapeline/ops/internal/whole_epoch.h"
 #include "shapeline/pipeline/internal/interface/ops.h"
 
 namespace shapeline {
@@ -14,10 +15,10 @@ namespace {
 
 using TokenCounts = std::map<std::string, int64_t, std::less<>>;
 
-absl::StatusOr<TokenCounts> CountTokens(Loader& loader, std::string_view field,
+absl::StatusOr<TokenCounts> CountTokens(const Dataset& batches,
+                                        std::string_view field,
                                         const FitVocabularyOptions& options,
                                         const std::string& label) {
-  SL_ASSIGN_OR_RETURN(const auto texts, loader.Bind<std::string, kAny>(field));
   TokenCounts counts;
   const auto count = [&](std::string_view token) {
     auto found = counts.find(token);
@@ -25,20 +26,19 @@ absl::StatusOr<TokenCounts> CountTokens(Loader& loader, std::string_view field,
     ++found->second;
     return absl::OkStatus();
   };
-  OpenProgress progress = {label, 0, loader.steps()};
-  for (const absl::StatusOr<Batch>& batch : loader.NextEpoch()) {
-    SL_RETURN_IF_ERROR(batch.status());
-    for (int64_t row = 0; row < batch->rows(); ++row) {
-      if (batch->weights()[row] == 0) continue;
+  const auto add = [&](const Batch& batch) {
+    const auto texts = batch.tensor(field)->As<std::string, kAny>();
+    for (int64_t row = 0; row < batch.rows(); ++row) {
+      if (batch.weights()[row] == 0) continue;
       const absl::Status cut =
-          ForEachToken((*batch)[texts](row), options.vocabulary, count);
+          ForEachToken(texts(row), options.vocabulary, count);
       if (cut.ok()) continue;
-      return WithContext(Cat(label, ": record ", Quote(batch->keys()[row])),
+      return WithContext(Cat(label, ": record ", Quote(batch.keys()[row])),
                          cut);
     }
-    ++progress.done;
-    if (options.loader.progress) options.loader.progress(progress);
-  }
+    return absl::OkStatus();
+  };
+  SL_RETURN_IF_ERROR(ReadWholeEpoch(batches, options.loader, label, add));
   return counts;
 }
 
@@ -77,17 +77,11 @@ absl::StatusOr<Vocabulary> FitVocabulary(const Dataset& dataset,
   if (most < 1) {
     return internal::Invalid(label, ": `max_size` leaves no room for a token");
   }
-  // Every rank must come to the same vocabulary.
-  LoaderOptions whole = options.loader;
-  whole.rank = 0;
-  whole.ranks = 1;
   SL_ASSIGN_OR_RETURN(
-      Loader loader,
-      texts.Batch(64, {.remainder = Remainder::kShort}, where).Open(whole));
-  SL_ASSIGN_OR_RETURN(const internal::TokenCounts counts, internal::Guard([&] {
-                        return internal::CountTokens(loader, field, options,
-                                                     label);
-                      }));
+      const internal::TokenCounts counts,
+      internal::CountTokens(
+          texts.Batch(64, {.remainder = Remainder::kShort}, where), field,
+          options, label));
   return Vocabulary::Create(
       internal::Commonest(counts, options.min_count, most), options.vocabulary);
 }

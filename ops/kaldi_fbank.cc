@@ -227,11 +227,7 @@ class FbankOp final : public Op {
           "`bins` must be from 1 to 65536, `window` from 2 to 65536, and `hop` "
           "positive");
     }
-    if (!(0 <= options_.low && options_.low < sizes.mel.high &&
-          sizes.mel.high <= sizes.rate / 2.0)) {
-      return Invalid("`low` and `high` must rise from 0 to at most ",
-                     sizes.rate / 2.0, " Hz, half the rate");
-    }
+    SL_RETURN_IF_ERROR(CheckMelRange(options_.low, sizes.mel.high, sizes.rate));
     if (!(0 <= options_.preemphasis && options_.preemphasis <= 1)) {
       return Invalid("`preemphasis` must be from 0 to 1");
     }

@@ -80,12 +80,8 @@ class LogMelOp final : public Op {
     if (options_.bins < 1 || !(options_.offset > 0)) {
       return Invalid("`bins` and `offset` must be positive");
     }
-    const double high = HighestHertz(options_, audio.rate);
-    if (!(0 <= options_.low && options_.low < high &&
-          high <= audio.rate / 2.0)) {
-      return Invalid("`low` and `high` must rise from 0 to at most ",
-                     audio.rate / 2.0, " Hz, half the rate");
-    }
+    SL_RETURN_IF_ERROR(CheckMelRange(
+        options_.low, HighestHertz(options_, audio.rate), audio.rate));
     if (!options_.allow_empty_filters) {
       SL_RETURN_IF_ERROR(RefuseEmptyFilters(
           MakeMelFilters(options_, stft.fft, audio.rate), stft.fft, "fft"));

@@ -161,9 +161,7 @@ class ResizedCropOp final : public Op {
 
   absl::Status Check(CheckCall& call) const override {
     SL_RETURN_IF_ERROR(scales_.CheckRatio(call, 2));
-    const Shape& image = call.extents[0];
-    if (image[0] > 0 && image[1] > 0) return absl::OkStatus();
-    return BadData("an image of the extents ", image, " has no pixels");
+    return RequirePixels(call.extents[0]);
   }
 
   std::unique_ptr<Kernel> MakeKernel(

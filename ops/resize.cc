@@ -94,9 +94,7 @@ class ResizeOp final : public Op {
   }
 
   absl::Status Check(CheckCall& call) const override {
-    const Shape& image = call.extents[0];
-    if (image[0] > 0 && image[1] > 0) return absl::OkStatus();
-    return BadData("an image of the extents ", image, " has no pixels");
+    return RequirePixels(call.extents[0]);
   }
 
   absl::Status Extents(const ExtentsCall& call) const override {

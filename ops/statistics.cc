@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "shapeline/base/errors.h"
+#include "shapeline/ops/internal/whole_epoch.h"
 #include "shapeline/pipeline/internal/interface/ops.h"
 
 namespace shapeline {
@@ -72,28 +73,24 @@ TensorRef Unpadded(const Batch& record, std::string_view field, Tensor& spare) {
   return spare.ref();
 }
 
-absl::StatusOr<Statistics> ReadStatistics(Loader& loader,
+absl::StatusOr<Statistics> ReadStatistics(const Dataset& records,
                                           std::string_view field,
                                           int64_t features,
                                           const FitStatisticsOptions& options,
                                           const std::string& label) {
   RunningMoments moments(features);
   Tensor spare;
-  OpenProgress progress = {label, 0, loader.steps()};
-  for (const absl::StatusOr<Batch>& record : loader.NextEpoch()) {
-    SL_RETURN_IF_ERROR(record.status());
-    if (record->weights()[0] != 0) {
-      const TensorRef values = Unpadded(*record, field, spare);
-      if (!moments.Add(
-              absl::MakeSpan(reinterpret_cast<const float*>(values.data),
-                             values.shape.elements()))) {
-        return BadData(label, ": record ", Quote(record->keys()[0]), ": ",
-                       Quote(field), " holds a NaN or an infinity");
-      }
+  const auto add = [&](const Batch& record) {
+    if (record.weights()[0] == 0) return absl::OkStatus();
+    const TensorRef values = Unpadded(record, field, spare);
+    if (moments.Add(absl::MakeSpan(reinterpret_cast<const float*>(values.data),
+                                   values.shape.elements()))) {
+      return absl::OkStatus();
     }
-    ++progress.done;
-    if (options.loader.progress) options.loader.progress(progress);
-  }
+    return BadData(label, ": record ", Quote(record.keys()[0]), ": ",
+                   Quote(field), " holds a NaN or an infinity");
+  };
+  SL_RETURN_IF_ERROR(ReadWholeEpoch(records, options.loader, label, add));
   Statistics statistics = moments.Finish();
   if (statistics.count == 0)
     return BadData(label, ": ", Quote(field), " has no values");
@@ -124,15 +121,8 @@ absl::StatusOr<Statistics> FitStatistics(const Dataset& dataset,
         label, ": the last axis of ", spec,
         " varies, so it has no features; set `per_feature` to false");
   }
-  LoaderOptions whole = options.loader;
-  whole.rank = 0;
-  whole.ranks = 1;
-  SL_ASSIGN_OR_RETURN(Loader loader, records.Open(whole));
-  return internal::Guard([&] {
-    return internal::ReadStatistics(loader, field,
-                                    per_feature ? spec.axes.back().max() : 1,
-                                    options, label);
-  });
+  return internal::ReadStatistics(
+      records, field, per_feature ? spec.axes.back().max() : 1, options, label);
 }
 
 }  // namespace shapeline

@@ -21,9 +21,8 @@ class SentencePieceTokenizer final : public Tokenizer {
     if (error.empty()) return absl::OkStatus();
     return BadData(
         "expected a SentencePiece model, such as tokenizer.model or "
-        "spiece.model; for "
-        "tokenizer.json and other formats, implement Tokenizer. SentencePiece "
-        "says ",
+        "spiece.model; for tokenizer.json and other formats, implement "
+        "Tokenizer. SentencePiece says ",
         Quote(error));
   }
 
@@ -39,10 +38,7 @@ class SentencePieceTokenizer final : public Tokenizer {
 
   absl::StatusOr<std::string> Decode(
       absl::Span<const int32_t> ids) const override {
-    for (const int32_t id : ids) {
-      if (id < 0 || id >= size())
-        return BadData("the id ", id, " is not in [0, ", size(), ')');
-    }
+    SL_RETURN_IF_ERROR(RequireIdsBelow(size(), ids));
     std::string text;
     const std::string error = model_.Decode({ids.begin(), ids.end()}, text);
     if (!error.empty()) return BadData(error);

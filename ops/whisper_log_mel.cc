@@ -41,7 +41,7 @@ class WhisperKernel final : public Kernel {
     // Later frames see only silence, so they are not transformed.
     const int64_t samples =
         std::min(audio.size() + kWhisperStft.window, frames * kWhisperStft.hop);
-    const int64_t heard = std::min(samples / kWhisperStft.hop, frames);
+    const int64_t heard = samples / kWhisperStft.hop;
     padded_.assign(audio.data(),
                    audio.data() + std::min(audio.size(), samples));
     padded_.resize(samples);

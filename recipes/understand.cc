@@ -1,6 +1,4 @@
 #include <algorithm>
-#include <filesystem>
-#include <memory>
 #include <set>
 #include <string_view>
 #include <utility>
@@ -8,27 +6,16 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "shapeline/recipes/corpus.h"
-#include "shapeline/recipes/layouts/archives.h"
 #include "shapeline/recipes/layouts/choose_layout.h"
 #include "shapeline/recipes/layouts/file_tally.h"
 #include "shapeline/recipes/layouts/manifest_search.h"
 #include "shapeline/recipes/layouts/splits.h"
 #include "shapeline/recipes/layouts/summary.h"
+#include "shapeline/recipes/named_data.h"
 #include "shapeline/storage/byte_source.h"
 
 namespace shapeline::recipes {
 namespace {
-
-// What --data or --test names.
-struct NamedData {
-  std::shared_ptr<Listing> listing;
-  // Empty, or the folder of the listing that it is.
-  std::string folder = {};
-  // Empty, or the manifest that it is.
-  std::string manifest = {};
-  // Below the listing's root: the files that may be records.
-  Strings files = {};
-};
 
 std::string FewOf(const std::string& root, const Strings& places) {
   constexpr size_t kMostShown = 3;
@@ -42,89 +29,53 @@ std::string FewOf(const std::string& root, const Strings& places) {
               : "");
 }
 
-// The archives that the test set was read from are no part of the rest.
-void DropArchivesOf(const Listing& test, Listing& data) {
-  const auto normal = [](const std::string& path) {
-    std::error_code ignored;
-    return std::filesystem::absolute(path, ignored).lexically_normal().string();
-  };
-  std::set<std::string> given;
-  for (const std::string& name : test.names)
-    given.insert(ArchiveAround(test.root + name));
-  given.erase("");
-  std::set<std::string> archives;
-  for (const std::string& path : given) archives.insert(normal(path));
-  std::erase_if(data.names, [&](const std::string& name) {
-    return IsArchive(name) && archives.contains(normal(data.root + name));
-  });
-}
-
 class CorpusReader {
  public:
   CorpusReader(const DataOptions& options, const CorpusKind& kind)
       : options_(options), flags_(options.corpus), kind_(kind) {}
 
   absl::StatusOr<Corpus> Read() {
-    absl::StatusOr<NamedData> data = List(options_.data, nullptr);
-    if (!data.ok()) return data.status();
-    const bool is_manifest = !data->manifest.empty();
-    if (!flags_.manifest.empty()) {
-      const absl::StatusOr<std::string> manifest = NamedManifest();
-      if (!manifest.ok()) return manifest.status();
-      data->manifest = *manifest;
-    }
-    absl::StatusOr<NamedData> test = NamedData();
-    if (!options_.test.empty()) test = List(options_.test, &*data);
-    if (!test.ok()) return test.status();
-    if (test->listing && test->listing != data->listing) {
-      DropArchivesOf(*test->listing, *data->listing);
-      absl::Status clear =
-          AccountForArchives(*test->listing, "--test", !test->manifest.empty());
-      if (!clear.ok()) return clear;
-    }
-    if (absl::Status clear =
-            AccountForArchives(*data->listing, "--data", is_manifest);
-        !clear.ok())
-      return clear;
+    absl::StatusOr<NamedSets> named = ListNamedSets(options_, kind_, tally_);
+    if (!named.ok()) return named.status();
+    auto& [data, test] = *named;
     // A test set within the corpus is never trained on.
-    const bool within = test->listing == data->listing &&
-                        test->manifest.empty() &&
-                        test->files.size() < data->files.size();
+    const bool within = test.listing == data.listing && test.manifest.empty() &&
+                        test.files.size() < data.files.size();
     if (within) {
-      std::erase_if(data->files, [&](const std::string& file) {
-        return std::ranges::binary_search(test->files, file);
+      std::erase_if(data.files, [&](const std::string& file) {
+        return std::ranges::binary_search(test.files, file);
       });
     }
 
-    const Listing& listing = *data->listing;
-    const absl::StatusOr<Splits> splits = SplitsOf(*data);
+    const Listing& listing = *data.listing;
+    const absl::StatusOr<Splits> splits = SplitsOf(data);
     if (!splits.ok()) return splits.status();
-    CorpusPart part = PartOf(*data, *splits, SplitName::kTrain);
+    CorpusPart part = PartOf(data, *splits, SplitName::kTrain);
     part.apart |= within;
     absl::StatusOr<Reading> train = ReadTrainingPart(part, kind_.layouts);
     if (!train.ok()) {
-      const bool only_texts = !kind_.running_text && data->manifest.empty() &&
-                              std::ranges::all_of(data->files, MayBeManifest);
+      const bool only_texts = !kind_.running_text && data.manifest.empty() &&
+                              std::ranges::all_of(data.files, MayBeManifest);
       return only_texts && absl::IsNotFound(train.status())
-                 ? NoFiles(options_.data, listing)
+                 ? NoFiles(options_.data, listing, kind_, options_.loader)
                  : train.status();
     }
     corpus_.train = *std::move(train);
 
     absl::Status tested = options_.test.empty()
-                              ? FindTestSet(*data, *splits)
-                              : ReadNamedTestSet(*test, data->manifest);
+                              ? FindTestSet(data, *splits)
+                              : ReadNamedTestSet(test, data.manifest);
     if (!tested.ok()) return tested;
     corpus_.understanding.listing = listing.report.storage;
     Account(part, corpus_.train, corpus_.test ? "for training" : "");
     LeaveOutOtherSplits(listing, *splits);
     tally_.LeaveOutTheRest(listing);
-    if (test->listing && test->listing != data->listing) {
-      tally_.LeaveOutTheRest(*test->listing);
-      AddCounts(test->listing->report.storage, corpus_.understanding.listing);
+    if (test.listing && test.listing != data.listing) {
+      tally_.LeaveOutTheRest(*test.listing);
+      AddCounts(test.listing->report.storage, corpus_.understanding.listing);
     }
     tally_.WriteTo(corpus_.understanding);
-    WarnOfOverlap(listing, test->listing ? *test->listing : listing);
+    WarnOfOverlap(listing, test.listing ? *test.listing : listing);
     if (!corpus_.test && flags_.split == "corpus") {
       return absl::NotFoundError(Quoted(options_.data) +
                                  " has no test set of its own; name one with "
@@ -134,170 +85,6 @@ class CorpusReader {
   }
 
  private:
-  bool TakesManifests() const {
-    return std::ranges::count(kind_.layouts, "manifest", &Layout::name) > 0;
-  }
-
-  // Listing a URL leaves its secrets in the listing cache.
-  absl::StatusOr<std::string> NamedManifest() const {
-    std::string path = WithoutSecrets(flags_.manifest);
-    if (path == flags_.manifest) return path;
-    const absl::StatusOr<Listing> found =
-        ListCorpus(flags_.manifest, options_.loader);
-    if (!found.ok()) return found.status();
-    return found->one_file ? found->root + found->names.front() : path;
-  }
-
-  bool MayBeRecord(const std::string& name) const {
-    if (!kind_.running_text)
-      return ExtensionOf(name) != "txt" &&
-             Contains(kind_.extensions, ExtensionOf(name));
-    return Contains(kind_.extensions, ExtensionOf(Uncompressed(name))) &&
-           !IsDocumentation(name);
-  }
-
-  // A manifest that was named says which of the files around it are meant.
-  absl::Status AccountForArchives(const Listing& listing,
-                                  const std::string& flag, bool is_manifest) {
-    if (is_manifest) return absl::OkStatus();
-    const absl::Status status = LeaveOutArchives(
-        listing, flag,
-        [&](const std::string& name) { return MayBeRecord(name); },
-        options_.loader, tally_);
-    return flags_.resuming && absl::IsFailedPrecondition(status)
-               ? absl::OkStatus()
-               : status;
-  }
-
-  // Whether the file or folder has archives, but no records outside them.
-  bool IsPacked(const Listing& listing, const std::string& file,
-                const std::string& folder) const {
-    bool archives = false;
-    for (const std::string& name : listing.names) {
-      if (name != file && !name.starts_with(folder)) continue;
-      if (MayBeRecord(name)) return false;
-      archives |= IsArchive(name);
-    }
-    return archives;
-  }
-
-  // Archives beside loose records are left to AccountForArchives.
-  absl::StatusOr<Listing> ListWithArchives(const std::string& path,
-                                           const std::string& flag) const {
-    absl::StatusOr<Listing> listing = ListCorpus(path, options_.loader);
-    if (!listing.ok() ||
-        std::ranges::any_of(listing->names, [&](const std::string& name) {
-          return MayBeRecord(name);
-        })) {
-      return listing;
-    }
-    if (absl::Status distinct = CheckArchiveNames(*listing, flag);
-        !distinct.ok())
-      return distinct;
-    const absl::StatusOr<ArchiveErrors> errors =
-        EnterArchives(*listing, options_.loader);
-    if (!errors.ok()) return errors.status();
-    if (!errors->empty()) return errors->begin()->second;
-    return listing;
-  }
-
-  // `other` is what was listed before, and may hold this too.
-  absl::StatusOr<NamedData> List(const std::string& given,
-                                 const NamedData* other) const {
-    const std::string path = WithoutSecrets(given);
-    const std::string flag = other == nullptr ? "--data" : "--test";
-    NamedData named;
-    std::string single;
-    if (other != nullptr && other->listing->whole_folder &&
-        (path + '/').starts_with(other->listing->root)) {
-      const Listing& listing = *other->listing;
-      std::string below =
-          path.substr(std::min(path.size(), listing.root.size()));
-      // Otherwise the same files would be trained on under their other name.
-      if (std::string tar = PlainTarOf(listing, below); !tar.empty())
-        below = std::move(tar);
-      const std::string folder =
-          below.empty() || below.ends_with('/') ? below : below + '/';
-      const auto first = std::ranges::lower_bound(listing.names, folder);
-      const bool packed = IsPacked(listing, below, folder);
-      if (!packed && listing.Has(below)) {
-        named.listing = other->listing;
-        single = below;
-      } else if (!packed && first != listing.names.end() &&
-                 first->starts_with(folder)) {
-        named = {other->listing, folder};
-      }
-    }
-    if (!named.listing) {
-      absl::StatusOr<Listing> listing = ListWithArchives(given, flag);
-      if (!listing.ok()) return listing.status();
-      // A test set's only folder may be its class.
-      if (other == nullptr) EnterOnlyFolder(*listing);
-      if (listing->one_file) single = listing->names.front();
-      // A manifest's files lie around it, if its folder can be listed at all.
-      if (!single.empty() && TakesManifests() && MayBeManifest(single)) {
-        auto around =
-            ListWithArchives(listing->root.empty() ? "." : listing->root, flag);
-        if (around.ok()) listing = std::move(around);
-      }
-      named.listing = std::make_shared<Listing>(*std::move(listing));
-    }
-    if (!single.empty() && TakesManifests() && MayBeManifest(single)) {
-      named.manifest = named.listing->root + std::exchange(single, "");
-    }
-    named.files = RecordFiles(*named.listing, named.folder, single);
-    const bool lists_others =
-        TakesManifests() &&
-        (!flags_.manifest.empty() ||
-         std::ranges::any_of(named.listing->names, MayBeManifest));
-    if (named.files.empty() && (!lists_others || !single.empty()))
-      return NoFiles(path, *named.listing);
-    return named;
-  }
-
-  absl::Status NoFiles(const std::string& path, const Listing& listing) const {
-    if (absl::Status none = CheckForUnreadArchives(listing, options_.loader);
-        !none.ok())
-      return none;
-    const char* remedy = "";
-    if (IsOneFileOverHttp(listing)) {
-      remedy =
-          "; HTTP cannot list a folder, so name an archive or a local folder "
-          "of the files";
-    } else if (TakesManifests()) {
-      remedy =
-          "; if it has only their manifest, give their folder as --data, and "
-          "that as --manifest";
-    }
-    Strings extensions = kind_.extensions;
-    if (!kind_.running_text) std::erase(extensions, "txt");
-    return absl::NotFoundError(
-        absl::StrCat(Quoted(path), " has no file with an extension of ",
-                     absl::StrJoin(extensions, ", "), remedy));
-  }
-
-  Strings RecordFiles(const Listing& listing, const std::string& folder,
-                      const std::string& single) const {
-    const bool any_extension =
-        kind_.running_text && (!single.empty() || !listing.whole_folder);
-    Strings files;
-    for (const std::string& name :
-         single.empty() ? listing.names : Strings{single}) {
-      if (name.starts_with(folder) &&
-          (any_extension ||
-           Contains(
-               kind_.extensions,
-               ExtensionOf(kind_.running_text ? Uncompressed(name) : name)))) {
-        files.push_back(name);
-      }
-    }
-    if (kind_.running_text && !any_extension &&
-        !std::ranges::all_of(files, IsDocumentation)) {
-      std::erase_if(files, IsDocumentation);
-    }
-    return files;
-  }
-
   absl::StatusOr<Splits> SplitsOf(const NamedData& data) const {
     Strings files = data.files;
     // Texts follow the files that they belong to, so no list of labels founds a

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "shapeline/base/errors.h"
 #include "shapeline/ops/internal/mirror.h"
 #include "shapeline/ops/internal/vectorized.h"
 
@@ -48,6 +49,11 @@ SL_INLINE void BlendRun(const T* in, int64_t pitch, const int64_t* sources,
 }
 
 }  // namespace
+
+absl::Status RequirePixels(const Shape& image) {
+  if (image[0] > 0 && image[1] > 0) return absl::OkStatus();
+  return BadData("an image of the extents ", image, " has no pixels");
+}
 
 void Interpolator::Run(const TensorRef& in, const MutableTensorRef& out) {
   if (out.shape.elements() == 0) return;

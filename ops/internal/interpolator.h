@@ -7,6 +7,9 @@
 
 namespace shapeline::internal {
 
+// An image without any cannot be resized.
+absl::Status RequirePixels(const Shape& image);
+
 // Of the sums. Only kDouble rounds every pixel as MATLAB does.
 enum class Precision : uint8_t { kSingle, kDouble };
 

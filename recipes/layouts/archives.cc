@@ -17,11 +17,6 @@
 namespace shapeline::recipes {
 namespace {
 
-bool HasFolder(const Strings& sorted, const std::string& folder) {
-  const auto first = std::ranges::lower_bound(sorted, folder);
-  return first != sorted.end() && first->starts_with(folder);
-}
-
 // Requires a name.
 std::string FolderOfAll(const Strings& names) {
   std::string folder = FolderOf(names.front());

@@ -40,6 +40,11 @@ bool IsAboutStorage(const std::string& warning) {
   return warning.starts_with("storage: ");
 }
 
+bool HasFolder(const Strings& sorted, const std::string& folder) {
+  const auto first = std::ranges::lower_bound(sorted, folder);
+  return first != sorted.end() && first->starts_with(folder);
+}
+
 bool IsOneFileOverHttp(const Listing& listing) {
   return listing.one_file && !listing.whole_folder &&
          (listing.root.starts_with("http://") ||

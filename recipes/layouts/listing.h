@@ -39,6 +39,9 @@ using ArchiveErrors = std::map<std::string, absl::Status>;
 absl::StatusOr<ArchiveErrors> EnterArchives(Listing& listing,
                                             const LoaderOptions& options);
 
+// Whether any of the names lies in `folder`, which ends in a slash.
+bool HasFolder(const Strings& sorted, const std::string& folder);
+
 // Whether it is a file of a server that cannot list the folder around it.
 bool IsOneFileOverHttp(const Listing& listing);
 

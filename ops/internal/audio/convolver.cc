@@ -8,9 +8,10 @@
 namespace shapeline::internal {
 
 void Convolver::SetFilter(absl::Span<const float> taps) {
-  block_ = static_cast<int64_t>(
+  const auto block = static_cast<int64_t>(
       std::bit_ceil(std::max<size_t>((taps.size() + kLanes - 1) / kLanes, 64)));
-  fft_ = RealFft(2 * block_);
+  if (block != block_) fft_ = RealFft(2 * block);
+  block_ = block;
   signals_.resize(4 * block_ * kLanes);
   filter_.resize((2 * block_ + 2) * kLanes);
   Gather(taps, 0, block_);

@@ -58,6 +58,12 @@ SL_INLINE Lanes LogOfLanes(Lanes x) {
 
 }  // namespace
 
+absl::Status CheckMelRange(double low, double high, int rate) {
+  if (0 <= low && low < high && high <= rate / 2.0) return absl::OkStatus();
+  return Invalid("`low` and `high` must rise from 0 to at most ", rate / 2.0,
+                 " Hz, half the rate");
+}
+
 std::vector<MelFilter> MakeMelFilters(const LogMelOptions& options, int64_t fft,
                                       int rate, Slopes slopes) {
   const MelScale scale = options.definition.scale;

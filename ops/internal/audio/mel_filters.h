@@ -18,6 +18,8 @@ inline double HighestHertz(const LogMelOptions& options, int rate) {
   return options.high != 0 ? options.high : rate / 2.0;
 }
 
+absl::Status CheckMelRange(double low, double high, int rate);
+
 // The scale on which the sides of a filter's triangle are straight.
 enum class Slopes : uint8_t { kInHertz, kInMels };
 

@@ -78,6 +78,14 @@ absl::Status RequireUtf8(std::string_view text) {
                       [](std::string_view) { return absl::OkStatus(); });
 }
 
+absl::Status RequireIdsBelow(int32_t size, absl::Span<const int32_t> ids) {
+  for (const int32_t id : ids) {
+    if (id >= 0 && id < size) continue;
+    return BadData("the id ", id, " is not in [0, ", size, ')');
+  }
+  return absl::OkStatus();
+}
+
 std::string ShowToken(std::string_view token) {
   std::vector<std::string> codes;
   for (std::string_view rest = token; !rest.empty();) {

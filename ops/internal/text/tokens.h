@@ -5,6 +5,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "absl/types/span.h"
 #include "shapeline/pipeline/vocabulary.h"
 
 namespace shapeline::internal {
@@ -19,5 +20,6 @@ absl::Status ForEachToken(
 std::string ShowToken(std::string_view token);
 
 absl::Status RequireUtf8(std::string_view text);
+absl::Status RequireIdsBelow(int32_t size, absl::Span<const int32_t> ids);
 
 }  // namespace shapeline::internal

@@ -48,8 +48,8 @@ std::optional<int64_t> HeaderNumber(std::string_view field) {
 }
 
 uint32_t HeaderHash(std::string_view block) {
-  return HashBytes(block) %
-         (1U << 19);  // With the kind, three bytes of a table.
+  // With the kind, three bytes of a table.
+  return HashBytes(block) % (1U << 19);
 }
 
 class TarWalker {
