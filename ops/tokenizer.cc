@@ -18,12 +18,18 @@ class SentencePieceTokenizer final : public Tokenizer {
     SL_ASSIGN_OR_RETURN(const std::string bytes, ReadSmallFile(path, 256));
     fingerprint_ = Cat("sentencepiece ", std::hex, HashBytes(bytes));
     const std::string error = model_.Parse(bytes);
-    if (error.empty()) return absl::OkStatus();
-    return BadData(
-        "expected a SentencePiece model, such as tokenizer.model or "
-        "spiece.model; for tokenizer.json and other formats, implement "
-        "Tokenizer. SentencePiece says ",
-        Quote(error));
+    if (!error.empty()) {
+      return BadData(
+          "expected a SentencePiece model, such as tokenizer.model or "
+          "spiece.model; for tokenizer.json and other formats, implement "
+          "Tokenizer. SentencePiece says ",
+          Quote(error));
+    }
+    // The library looks each up by its name, and Tokenize asks for every
+    // record.
+    special_ids_ = {model_.bos_id(), model_.eos_id(), model_.pad_id(),
+                    model_.unk_id()};
+    return absl::OkStatus();
   }
 
   absl::StatusOr<std::vector<int32_t>> Encode(
@@ -46,13 +52,12 @@ class SentencePieceTokenizer final : public Tokenizer {
   }
 
   int32_t size() const override { return model_.size(); }
-  SpecialIds special_ids() const override {
-    return {model_.bos_id(), model_.eos_id(), model_.pad_id(), model_.unk_id()};
-  }
+  SpecialIds special_ids() const override { return special_ids_; }
   std::string fingerprint() const override { return fingerprint_; }
 
  private:
   SentencePieceModel model_;
+  SpecialIds special_ids_;
   std::string fingerprint_;
 };
 
