@@ -17,6 +17,7 @@ target_include_directories(benchmark_corpus PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(benchmark_corpus PUBLIC
   shapeline::io shapeline::ops benchmark::benchmark)
 
+shapeline_benchmark(cache benchmark_corpus)
 shapeline_benchmark(kernel benchmark_corpus)
 shapeline_benchmark(loading benchmark_corpus)
 shapeline_benchmark(open benchmark_corpus)

@@ -94,7 +94,8 @@ class Dataset {
   // epoch.
   Dataset Draw(const Dataset& partners, Where where = Where::current()) const;
 
-  // Keeps records in memory once they have been loaded.
+  // Keeps records in memory once they have been loaded, and with a `folder`,
+  // on disk.
   Dataset Cache(const CacheOptions& options = {},
                 Where where = Where::current()) const;
 

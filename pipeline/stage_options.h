@@ -124,11 +124,16 @@ struct EqualAxes {
 };
 
 struct CacheOptions {
-  // What does not fit is loaded each time, and counted.
+  // Of memory. What does not fit is loaded each time: from `folder`, or else
+  // anew, which is counted.
   int64_t max_bytes = int64_t{1} << 30;
   // Accept random fields, and give one draw of them in every epoch and for
   // every seed.
   bool freeze_random = false;
+  // A local or mounted folder that keeps what earlier stages compute, for all
+  // ranks and later runs. Their functions then need a version. It never changes
+  // a batch or a state. Nothing is removed from it; deleting it is always safe.
+  std::string folder = {};
 };
 
 struct JoinOptions {

@@ -24,6 +24,7 @@ ROWS = [
     "pipeline/*.h",
     "pipeline/internal/records/*",
     "pipeline/internal/graph/*",
+    "pipeline/internal/cache/*",
     "pipeline/internal/open/*",
     "pipeline/internal/map/*",
     "pipeline/internal/plan/*",

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "shapeline/base/hash.h"
+#include "shapeline/base/url.h"
+#include "shapeline/pipeline/internal/cache/disk_cached_column.h"
 #include "shapeline/pipeline/internal/open/open_context.h"
 #include "shapeline/pipeline/internal/records/routed_column.h"
 
@@ -52,6 +54,7 @@ class CachedProvenance final : public Provenance {
                : Recomputation();
   }
   bool HoldsPaths() const override { return input_->HoldsPaths(); }
+  bool RunsOps() const override { return input_->RunsOps(); }
 
  private:
   ProvenancePtr input_;
@@ -159,13 +162,19 @@ Records OpenCache(OpenContext& context, int64_t max_bytes) {
   Records records = context.input();
   const auto allowance = std::make_shared<std::atomic<int64_t>>(max_bytes);
   const auto frozen = std::make_shared<FrozenRouter>();
+  const bool on_disk = !context.node().cache_folder.empty();
   int64_t bytes = 0;
   for (size_t field = 0; field < records.columns.size(); ++field) {
     ColumnPtr& column = records.columns[field];
-    if (context.node().inputs.front()->spec.fields[field].random) {
+    const FieldSpec& spec = context.node().inputs.front()->spec.fields[field];
+    if (spec.random) {
       column = std::make_shared<RoutedColumn>(std::vector{column}, frozen);
     }
-    for (int64_t id = 0; id < records.count; ++id) {
+    if (on_disk) {
+      column =
+          DiskCachedColumn(column, spec, context.value_store(), OnMiss::kStore);
+    }
+    for (int64_t id = 0; !on_disk && id < records.count; ++id) {
       const auto extents = column->Extents(context.worker().longest, {id});
       if (extents.ok()) bytes += BytesFor(column->dtype(), *extents);
     }
@@ -175,6 +184,27 @@ Records OpenCache(OpenContext& context, int64_t max_bytes) {
   context.Count("bytes beyond the cache",
                 std::max<int64_t>(bytes - max_bytes, 0));
   return records;
+}
+
+// Whether all that the stages before `cache` compute can be kept in `folder`.
+absl::Status CheckFolder(const Node& cache, const std::string& folder) {
+  if (!SchemeOf(folder).empty() || folder.find('\0') != std::string::npos) {
+    return Invalid("`folder` must be a local or mounted folder, but is ",
+                   Quote(Redacted(folder)));
+  }
+  for (const Node* stage : ListStages(cache)) {
+    if (stage->identity.version == "") {
+      return Invalid(stage->label,
+                     " has no version, so `folder` could not tell when its "
+                     "code changes; give it a `version`");
+    }
+    if (stage->identity.name == "Splice") {
+      return Invalid("what follows ", stage->label,
+                     " depends on all records at once, so `folder` cannot "
+                     "keep it; Cache before the Splice");
+    }
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -190,6 +220,10 @@ Dataset Dataset::Cache(const CacheOptions& options, Where where) const {
       where, {*this}, [&](internal::Node& node) {
         if (options.max_bytes < 0) {
           return internal::Invalid("`max_bytes` cannot be negative");
+        }
+        if (!options.folder.empty()) {
+          SL_RETURN_IF_ERROR(internal::CheckFolder(node, options.folder));
+          node.cache_folder = options.folder;
         }
         for (FieldSpec& field : node.spec.fields) {
           if (field.random && !options.freeze_random) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <tuple>
 #include <utility>
 
 #include "shapeline/pipeline/internal/graph/axis_access.h"
@@ -50,6 +51,7 @@ class PartProvenance final : public Provenance {
   }
 
   bool HoldsPaths() const override { return parent_->HoldsPaths(); }
+  bool RunsOps() const override { return parent_->RunsOps(); }
 
  private:
   ProvenancePtr parent_;
@@ -143,7 +145,29 @@ class PartColumn final : public Column {
     return &run.found;
   }
 
+  std::optional<Hash128> ValueKey(Scratch& scratch,
+                                  const Visit& visit) const override {
+    const auto [whole, part] = FindParent(*starts_, visit);
+    const std::optional<Hash128> parent = ParentKey(scratch, whole);
+    if (!parent) return std::nullopt;
+    return Hash128Of(*parent, "part", part, length_, has_lengths_);
+  }
+
  private:
+  // It may hash all of the parent, so a thread keeps those of long ones.
+  std::optional<Hash128> ParentKey(Scratch& scratch, const Visit& whole) const {
+    constexpr int64_t kManyParts = 64;
+    if (starts_->size(whole.id) < kManyParts) {
+      return parent_->ValueKey(scratch, whole);
+    }
+    using Known = absl::flat_hash_map<std::tuple<int64_t, uint64_t, uint64_t>,
+                                      std::optional<Hash128>>;
+    auto& key =
+        scratch.State<Known>(&parent_)[{whole.id, whole.pass, whole.salt}];
+    if (!key) key = parent_->ValueKey(scratch, whole);
+    return key;
+  }
+
   struct Run {
     std::vector<Visit> visits;
     std::vector<Visit> wholes;

@@ -161,6 +161,12 @@ std::string Storage::ContainerOf(const std::string& path) {
 }
 
 uint64_t Storage::Stamp(const std::string& path) {
+  if (const std::optional<uint64_t> stamp = FindStamp(path)) return *stamp;
+  thread_local std::mt19937_64 never_the_same{std::random_device()()};
+  return never_the_same();
+}
+
+std::optional<uint64_t> Storage::FindStamp(const std::string& path) {
   const std::string clean = HideSecrets(path);
   const Place place = Resolve(clean).value_or(Place());
   const std::string& file =
@@ -168,10 +174,7 @@ uint64_t Storage::Stamp(const std::string& path) {
   const absl::StatusOr<FileState> state =
       place.archive != nullptr ? place.archive->state() : client_->Stat(file);
   if (!state.ok() && !IsFatal(state.status())) return HashOf(file);
-  if (!state.ok() || state->version == 0) {
-    thread_local std::mt19937_64 never_the_same{std::random_device()()};
-    return never_the_same();
-  }
+  if (!state.ok() || state->version == 0) return std::nullopt;
   const uint64_t stamp = HashOf(file, state->size, state->version);
   // What was measured from a stale sidecar must not outlive it.
   return place.archive != nullptr && place.archive->has_sidecar()

@@ -43,6 +43,8 @@ class Storage {
   // A hash that changes when that file is written, replaced, created or
   // removed, and is never the same where that could not be noticed.
   uint64_t Stamp(const std::string& path);
+  // The same, but nothing where a change could not be noticed.
+  std::optional<uint64_t> FindStamp(const std::string& path);
 
   // Where the range is in that file. Nothing if there is nothing to fetch.
   std::optional<FileRange> Locate(FileRange range);

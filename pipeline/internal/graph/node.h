@@ -43,6 +43,8 @@ struct Node {
   // Whether an input with the same name, which nothing else uses, is left
   // unopened: `open` gets that input's inputs in its place.
   bool flattens = false;
+  // Where this stage and all before it keep results on disk, if they do.
+  std::string cache_folder;
 };
 
 struct StageInfo {

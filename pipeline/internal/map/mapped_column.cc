@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "shapeline/base/fast_paths.h"
+#include "shapeline/pipeline/internal/cache/disk_cached_column.h"
 #include "shapeline/pipeline/internal/map/mapped_provenance.h"
 #include "shapeline/pipeline/internal/map/run_mapper.h"
 #include "shapeline/pipeline/internal/records/record_cache.h"
@@ -86,6 +87,13 @@ class OutputColumn final : public Column {
     const absl::StatusOr<Shape> input =
         mapping_->inputs()[0]->Extents(scratch, visit);
     return input.ok() ? kernel->PartLength(*input, part) : kAny;
+  }
+
+  std::optional<Hash128> ValueKey(Scratch& scratch,
+                                  const Visit& visit) const override {
+    const std::optional<Hash128> call = mapping_->CallKey(scratch, visit);
+    if (!call) return std::nullopt;
+    return CallKeys::OfOutput(*call, output_);
   }
 
  private:
@@ -170,7 +178,15 @@ class OutputColumn final : public Column {
 }  // namespace
 
 ColumnPtr MappedColumn(std::shared_ptr<const Mapping> mapping, int output) {
-  return std::make_shared<OutputColumn>(std::move(mapping), output);
+  const Mapping& stage = *mapping;
+  ColumnPtr column = std::make_shared<OutputColumn>(std::move(mapping), output);
+  // A cache folder also keeps what Open computes: a filter's answers, and the
+  // results that measuring gave.
+  const bool measured = stage.op().traits().sizing == Sizing::kMeasured;
+  if (!stage.value_store() || !(measured || stage.is_filter())) return column;
+  return DiskCachedColumn(
+      std::move(column), stage.op().outputs()[output], stage.value_store(),
+      stage.is_filter() ? OnMiss::kStore : OnMiss::kOnlyCompute);
 }
 
 }  // namespace shapeline::internal

@@ -27,6 +27,8 @@ class OutputProvenance final : public Provenance {
     return last.found;
   }
 
+  bool RunsOps() const override { return true; }
+
  private:
   struct Answer {
     std::optional<Visit> visit;

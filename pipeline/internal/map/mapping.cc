@@ -2,6 +2,7 @@
 
 #include <climits>
 
+#include "shapeline/pipeline/internal/cache/disk_cached_column.h"
 #include "shapeline/pipeline/internal/map/function_op.h"
 #include "shapeline/pipeline/internal/records/record_names.h"
 #include "shapeline/storage/internal/file_log.h"
@@ -27,9 +28,20 @@ Mapping::Mapping(OpenContext& context, std::shared_ptr<const BoundOp> op)
       seed_(context.hashes().seed),
       records_(context.input().count),
       timer_(context.AddTimer()),
-      load_counts_(context.load_counts()) {
+      load_counts_(context.load_counts()),
+      value_store_(context.value_store()),
+      is_filter_(context.node().identity.name.starts_with("Filter(")) {
   for (const int field : op_->input_fields()) {
     inputs_.push_back(context.input().columns[field]);
+  }
+  if (value_store_ == nullptr) return;
+  call_keys_ = std::make_unique<CallKeys>(context.node().identity, *op_);
+  // A key needs the text of a path, which no op should have to compute again.
+  for (int i = 0; i < std::ssize(inputs_); ++i) {
+    const FieldSpec& field = op_->inputs()[i];
+    if (!MayNameFile(i) || field.random) continue;
+    inputs_[i] =
+        DiskCachedColumn(inputs_[i], field, value_store_, OnMiss::kStore);
   }
 }
 
@@ -118,18 +130,31 @@ void Mapping::CountLoaded(const Visit& visit, State& state) const {
   load_counts_->Add(timer_, visit.id, counts);
 }
 
+bool Mapping::DeclaresPath(int input) const {
+  return (input == 0 && op_->traits().opens_path) ||
+         inputs_[input]->provenance()->HoldsPaths();
+}
+
+bool Mapping::MayNameFile(int input) const {
+  const FieldSpec& field = op_->inputs()[input];
+  // A function cannot declare what it opens.
+  return field.dtype == DType::kString && field.rank() == 0 &&
+         (DeclaresPath(input) || IsFunctionOp(op_->op()));
+}
+
+absl::StatusOr<const std::string*> Mapping::FileNamedBy(
+    int input, Scratch& scratch, const Visit& visit) const {
+  if (!MayNameFile(input)) return nullptr;
+  SL_ASSIGN_OR_RETURN(const TensorRef value,
+                      inputs_[input]->Get(scratch, visit));
+  const std::string& path = value.As<std::string>()();
+  return DeclaresPath(input) || CouldBePath(path) ? &path : nullptr;
+}
+
 void Mapping::LogFiles(Scratch& scratch, const Visit& visit) const {
-  for (size_t i = 0; i < inputs_.size(); ++i) {
-    const FieldSpec& field = op_->inputs()[i];
-    if (field.dtype != DType::kString || field.rank() > 0) continue;
-    const bool declared = (i == 0 && op_->traits().opens_path) ||
-                          inputs_[i]->provenance()->HoldsPaths();
-    // A function cannot declare what it opens.
-    if (!declared && !IsFunctionOp(op_->op())) continue;
-    const absl::StatusOr<TensorRef> value = inputs_[i]->Get(scratch, visit);
-    if (!value.ok()) continue;
-    const std::string& path = value->As<std::string>()();
-    if (declared || CouldBePath(path)) scratch.file_log()->Add(path);
+  for (int i = 0; i < std::ssize(inputs_); ++i) {
+    const std::string* path = FileNamedBy(i, scratch, visit).value_or(nullptr);
+    if (path != nullptr) scratch.file_log()->Add(*path);
   }
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "shapeline/pipeline/internal/map/call_keys.h"
 #include "shapeline/pipeline/internal/map/op_caller.h"
 #include "shapeline/pipeline/internal/open/index_file.h"
 #include "shapeline/pipeline/internal/open/open_context.h"
@@ -40,6 +41,17 @@ class Mapping {
   const std::vector<ColumnPtr>& inputs() const { return inputs_; }
   int64_t records() const { return records_; }
   int timer() const { return timer_; }
+
+  // Null unless a Cache with a folder follows.
+  const std::shared_ptr<ValueStore>& value_store() const {
+    return value_store_;
+  }
+  bool is_filter() const { return is_filter_; }
+
+  // As Column::ValueKey, for the call. Nothing without a value_store.
+  std::optional<Hash128> CallKey(Scratch& scratch, const Visit& visit) const {
+    return call_keys_ ? call_keys_->Find(*this, scratch, visit) : std::nullopt;
+  }
 
   // The input that a WindowKernel computes this output from.
   const Column& InputOf(int output) const {
@@ -91,6 +103,10 @@ class Mapping {
   absl::Status Run(Scratch& scratch, const Visit& visit, State& state,
                    const MutableTensorRef* destination = nullptr) const;
 
+  // The path in an input, if the op may read that file; otherwise null.
+  absl::StatusOr<const std::string*> FileNamedBy(int input, Scratch& scratch,
+                                                 const Visit& visit) const;
+
   // Adds the files that the op may read to Scratch::file_log, which is set.
   void LogFiles(Scratch& scratch, const Visit& visit) const;
 
@@ -106,6 +122,9 @@ class Mapping {
   // From the start of the file that the op opens.
   int64_t BytesToFetch(Scratch& scratch, const Visit& visit, bool part) const;
 
+  bool DeclaresPath(int input) const;
+  bool MayNameFile(int input) const;
+
   bool is_measured() const { return measured_.size() > 0; }
 
   std::shared_ptr<const BoundOp> op_;
@@ -117,6 +136,9 @@ class Mapping {
   int timer_;
   WordTable measured_;
   std::shared_ptr<LoadCounts> load_counts_;
+  std::shared_ptr<ValueStore> value_store_;
+  std::unique_ptr<const CallKeys> call_keys_;
+  bool is_filter_;
 };
 
 }  // namespace shapeline::internal

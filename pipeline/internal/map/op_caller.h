@@ -31,7 +31,10 @@ class OpCaller final : private KernelCall {
   // record that the op drops.
   absl::StatusOr<bool> CheckAndRun(Counts& counts);
 
-  // After Run without destinations.
+  // After Measure: whether it has produced the outputs too.
+  bool has_results() const { return Written(0); }
+
+  // After Run without destinations, or if it has_results.
   Tensor& result(int index) { return results_[index]; }
 
   // Null unless the kernel is one.

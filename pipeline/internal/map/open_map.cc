@@ -5,7 +5,10 @@
 #include <utility>
 
 #include "shapeline/base/hash.h"
+#include "shapeline/pipeline/internal/cache/disk_cached_column.h"
+#include "shapeline/pipeline/internal/cache/stored_tensor.h"
 #include "shapeline/pipeline/internal/map/mapped_column.h"
+#include "shapeline/pipeline/internal/open/file_rows.h"
 #include "shapeline/pipeline/internal/open/measure.h"
 
 namespace shapeline::internal {
@@ -36,19 +39,58 @@ bool MeasuresFile(Mapping::State& state) {
   return kernel == nullptr || kernel->MeasuresFile();
 }
 
-absl::Status MeasureOne(const Mapping& mapping, OpenWorker& worker,
-                        const Visit& visit, absl::Span<int64_t> words) {
-  SL_RETURN_IF_ERROR(CheckRecord(mapping, worker, visit, false).status());
-  Mapping::State& state = mapping.StateIn(worker.load);
+absl::Status CallMeasure(const Mapping& mapping, Scratch& scratch,
+                         const Visit& visit, absl::Span<int64_t> words,
+                         Counts& counts) {
+  Mapping::State& state = mapping.StateIn(scratch);
   SL_RETURN_IF_ERROR(
-      mapping.Prepare(worker.load, visit, state, MeasuresFile(state)));
-  SL_RETURN_IF_ERROR(state.caller.Measure(worker.counts));
+      mapping.Prepare(scratch, visit, state, MeasuresFile(state)));
+  SL_RETURN_IF_ERROR(state.caller.Measure(counts));
   mapping.op().ListFree(state.caller.extents, words);
   if (mapping.op().reads_file()) {
     const WindowKernel* kernel = state.caller.window_kernel();
     words.back() = kernel != nullptr && kernel->Seeks() ? 1 : 0;
   }
   return absl::OkStatus();
+}
+
+// Takes the measurement from the cache folder, or else stores it there with any
+// results that it gave.
+absl::Status MeasureOnce(const Mapping& mapping, OpenWorker& worker,
+                         const Visit& visit, const Hash128& call,
+                         absl::Span<int64_t> words) {
+  ValueStore& store = *mapping.value_store();
+  RefreshOncePerEpoch(store, worker.load);
+  const Hash128 key = CallKeys::OfMeasurement(call);
+  if (const auto row = store.Get(key, worker.load.State<Tensor>(&store))) {
+    DecodeRow(*row, words, worker.counts);
+    return absl::OkStatus();
+  }
+  Counts counts;
+  const absl::Status measured =
+      CallMeasure(mapping, worker.load, visit, words, counts);
+  for (const auto& [what, total] : counts.totals()) {
+    worker.counts.Add(what, total);
+  }
+  SL_RETURN_IF_ERROR(measured);
+  OpCaller& caller = mapping.StateIn(worker.load).caller;
+  for (int i = 0; caller.has_results() && i < std::ssize(caller.extents); ++i) {
+    PutTensor(store, CallKeys::OfOutput(call, i), caller.result(i).ref());
+  }
+  store.Put(key, EncodeRow(words, counts));
+  return absl::OkStatus();
+}
+
+absl::Status MeasureOne(const Mapping& mapping, OpenWorker& worker,
+                        const Visit& visit, absl::Span<int64_t> words) {
+  SL_RETURN_IF_ERROR(CheckRecord(mapping, worker, visit, false).status());
+  // A key would ask for the file's stamp, where measuring does not touch it.
+  if (mapping.value_store() && MeasuresFile(mapping.StateIn(worker.load))) {
+    if (const auto call = mapping.CallKey(worker.load, visit)) {
+      return MeasureOnce(mapping, worker, visit, *call, words);
+    }
+  }
+  return CallMeasure(mapping, worker.load, visit, words, worker.counts);
 }
 
 // Nothing unless the op opens a path, and its other inputs are small.

@@ -20,6 +20,8 @@ uint64_t HashScalars(uint64_t hash, absl::Span<const TensorRef> inputs) {
   return hash;
 }
 
+}  // namespace
+
 std::string EncodeRow(absl::Span<const int64_t> words, const Counts& counts) {
   std::string row;
   for (const int64_t word : words) AppendVarint(word, row);
@@ -39,8 +41,6 @@ void DecodeRow(std::string_view row, absl::Span<int64_t> words,
     counts.Add(what, static_cast<int64_t>(in.Number()));
   }
 }
-
-}  // namespace
 
 FileRows::FileRows(Blob old, int threads)
     : old_bytes_(std::move(old)), threads_(threads) {

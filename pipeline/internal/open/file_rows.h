@@ -10,6 +10,10 @@
 
 namespace shapeline::internal {
 
+// What was measured of one record. DecodeRow adds to `counts`.
+std::string EncodeRow(absl::Span<const int64_t> words, const Counts& counts);
+void DecodeRow(std::string_view row, absl::Span<int64_t> words, Counts& counts);
+
 // A cached measurement file by file, so that a change of the corpus costs only
 // the files that changed. docs/formats.md describes the encoding.
 class FileRows {

@@ -12,12 +12,14 @@ namespace shapeline::internal {
 
 OpenContext::OpenContext(OpenState& state, const Node& node,
                          const StageHashes& hashes, std::vector<Records> inputs,
-                         std::vector<const Node*> input_nodes)
+                         std::vector<const Node*> input_nodes,
+                         std::shared_ptr<ValueStore> value_store)
     : state_(state),
       node_(node),
       hashes_(hashes),
       inputs_(std::move(inputs)),
       input_nodes_(std::move(input_nodes)),
+      value_store_(std::move(value_store)),
       section_key_(state.index.NewKey(node.id)),
       epoch_(std::make_shared<EpochContext>(state.options.seed)),
       worker_(epoch_) {}
@@ -43,9 +45,14 @@ absl::StatusOr<RecordErrors> OpenContext::ForEach(const Records& records,
   std::vector<RecordErrors> found(threads);
   std::vector<RecordErrors> fatal(threads);
   std::atomic<bool> stopped = false;
+  // Ranks that share a cache folder start apart, and so split the work.
+  const int64_t first =
+      value_store_ ? records.count / options().ranks * options().rank : 0;
   ForEachRun(records.count, threads, [&](int thread, Interval run) {
     std::unique_ptr<OpenWorker>& worker = workers[thread];
-    for (int64_t id = run.begin; id < run.end && !stopped; ++id) {
+    for (int64_t i = run.begin; i < run.end && !stopped; ++i) {
+      const int64_t id =
+          first + i - (first + i < records.count ? 0 : records.count);
       absl::Status status = Guard([&] {
         if (worker == nullptr) {
           worker = std::make_unique<OpenWorker>(
@@ -70,9 +77,9 @@ absl::StatusOr<RecordErrors> OpenContext::ForEach(const Records& records,
     }
   }
   if (!stopped) return std::move(found[0]);
-  const auto& first = *fatal[0].begin();
-  return WithRecord(first.second, "",
-                    [&] { return Name(records, first.first); });
+  const auto& error = *fatal[0].begin();
+  return WithRecord(error.second, "",
+                    [&] { return Name(records, error.first); });
 }
 
 void OpenContext::ForEachRun(int64_t count, int threads,

@@ -19,6 +19,8 @@
 
 namespace shapeline::internal {
 
+class ValueStore;
+
 // How many threads may work on slow storage, and how many may only ask it for
 // headers and stamps.
 inline constexpr int kMostWorkingThreads = 32;
@@ -61,7 +63,8 @@ class OpenContext {
 
   OpenContext(OpenState& state, const Node& node, const StageHashes& hashes,
               std::vector<Records> inputs,
-              std::vector<const Node*> input_nodes = {});
+              std::vector<const Node*> input_nodes = {},
+              std::shared_ptr<ValueStore> value_store = nullptr);
 
   const Node& node() const { return node_; }
   const StageHashes& hashes() const { return hashes_; }
@@ -73,6 +76,11 @@ class OpenContext {
 
   IndexStore& index() { return state_.index; }
   uint64_t section_key() const { return section_key_; }
+
+  // The folder of the Cache that is this stage or follows it, or null.
+  const std::shared_ptr<ValueStore>& value_store() const {
+    return value_store_;
+  }
 
   // How many threads a pass may come to, if it allows `most`.
   int threads(int most = kMostWorkingThreads) const;
@@ -138,6 +146,7 @@ class OpenContext {
   StageHashes hashes_;
   std::vector<Records> inputs_;
   std::vector<const Node*> input_nodes_;
+  std::shared_ptr<ValueStore> value_store_;
   uint64_t section_key_;
   std::shared_ptr<EpochContext> epoch_;
   OpenWorker worker_;

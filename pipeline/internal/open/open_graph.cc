@@ -1,11 +1,14 @@
 #include "shapeline/pipeline/internal/open/open_graph.h"
 
 #include <algorithm>
+#include <filesystem>
+#include <map>
 #include <utility>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/container/flat_hash_map.h"
+#include "shapeline/pipeline/internal/cache/value_store.h"
 #include "shapeline/pipeline/internal/open/bounds.h"
 #include "shapeline/pipeline/internal/open/extents_table.h"
 #include "shapeline/pipeline/internal/open/open_context.h"
@@ -19,9 +22,13 @@ class GraphOpener {
       : state_(state), order_(ListStages(root)), hashes_(HashStages(order_)) {
     for (auto node = order_.rbegin(); node != order_.rend(); ++node) {
       const int stages_left = stages_[*node].stages_left;
+      const Node* const cache =
+          (*node)->cache_folder.empty() ? stages_[*node].cache : *node;
+      stages_[*node].cache = cache;
       for (const NodePtr& input : (*node)->inputs) {
         Stage& stage = stages_[input.get()];
         stage.stages_left = std::max(stage.stages_left, stages_left + 1);
+        if (cache != nullptr) stage.cache = cache;
         stage.flattened = ++stage.uses == 1 && (*node)->flattens &&
                           input->identity.name == (*node)->identity.name;
       }
@@ -52,6 +59,7 @@ class GraphOpener {
     int uses = 0;         // That are still to come.
     int stages_left = 0;  // On the longest path to the root.
     bool flattened = false;
+    const Node* cache = nullptr;  // This or a later stage, which has a folder.
     Records records;
   };
 
@@ -72,6 +80,20 @@ class GraphOpener {
     return inputs;
   }
 
+  // Stages that name one folder share its store.
+  std::shared_ptr<ValueStore> StoreOf(const Node* cache) {
+    if (cache == nullptr) return nullptr;
+    std::shared_ptr<ValueStore>& store = stores_[cache->cache_folder];
+    if (store != nullptr) return store;
+    store = std::make_shared<ValueStore>(
+        std::filesystem::absolute(cache->cache_folder));
+    state_.load_counts->AddSource(
+        [store, label = cache->label](Report& report) {
+          store->AddTo(report, label);
+        });
+    return store;
+  }
+
   absl::Status OpenStage(const Node& node) {
     const std::vector<const Node*> input_nodes = InputsOf(node);
     std::vector<Records> inputs;
@@ -84,7 +106,7 @@ class GraphOpener {
     const bool was_empty = !inputs.empty() && !inputs[0].emptied_by.empty();
     state_.index.NarrowCache(node.identity.cache_scope);
     OpenContext context(state_, node, hashes_.at(&node), std::move(inputs),
-                        input_nodes);
+                        input_nodes, StoreOf(stages_[&node].cache));
     Stage& stage = stages_[&node];
     Records& records = stage.records;
     SL_ASSIGN_OR_RETURN(
@@ -122,6 +144,7 @@ class GraphOpener {
   std::vector<const Node*> order_;
   absl::flat_hash_map<const Node*, StageHashes> hashes_;
   absl::flat_hash_map<const Node*, Stage> stages_;
+  std::map<std::string, std::shared_ptr<ValueStore>> stores_;
   ExtentsTables tables_;
 };
 

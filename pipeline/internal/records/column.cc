@@ -34,6 +34,25 @@ absl::StatusOr<TensorRef> Column::Get(Scratch& scratch,
   return std::as_const(last.values).ref();
 }
 
+std::optional<Hash128> Column::ValueKey(Scratch& scratch,
+                                        const Visit& visit) const {
+  const absl::StatusOr<TensorRef> values = Get(scratch, visit);
+  if (!values.ok()) return std::nullopt;
+  Hash128 key = {static_cast<uint64_t>(dtype_)};
+  for (const int64_t extent : values->shape) key = Hash128Of(key, extent);
+  if (dtype_ != DType::kString) {
+    return Hash128Of(
+        key, std::string_view(reinterpret_cast<const char*>(values->data),
+                              values->bytes()));
+  }
+  for (const std::string& text :
+       absl::MakeSpan(reinterpret_cast<const std::string*>(values->data),
+                      values->shape.elements())) {
+    key = Hash128Of(key, text);
+  }
+  return key;
+}
+
 absl::StatusOr<Shape> StoredColumn::Extents(Scratch& scratch,
                                             const Visit& visit) const {
   SL_ASSIGN_OR_RETURN(const TensorRef values, Get(scratch, visit));

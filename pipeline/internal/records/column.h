@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "shapeline/base/hash128.h"
 #include "shapeline/pipeline/internal/records/provenance.h"
 #include "shapeline/pipeline/internal/records/scratch.h"
 #include "shapeline/pipeline/internal/records/visit.h"
@@ -76,6 +77,12 @@ class Column {
     return kAny;
   }
 
+  // A hash that is equal, in any process, only for records of equal values;
+  // nothing if there is none. By default it loads and hashes them. A column
+  // that is made from others goes by their keys instead, and calls no op.
+  virtual std::optional<Hash128> ValueKey(Scratch& scratch,
+                                          const Visit& visit) const;
+
  private:
   DType dtype_;
   ProvenancePtr provenance_;
@@ -125,6 +132,10 @@ class ForwardingColumn : public Column {
   int64_t PartLength(Scratch& scratch, const Visit& visit,
                      int64_t part) const override {
     return input_->PartLength(scratch, visit, part);
+  }
+  std::optional<Hash128> ValueKey(Scratch& scratch,
+                                  const Visit& visit) const override {
+    return input_->ValueKey(scratch, visit);
   }
 
  protected:

@@ -12,12 +12,18 @@ void LoadCounts::Add(int stage, int64_t id, const Counts& counts) {
   }
 }
 
+void LoadCounts::AddSource(std::function<void(Report&)> add_to) {
+  const std::lock_guard lock(mutex_);
+  sources_.push_back(std::move(add_to));
+}
+
 void LoadCounts::AddTo(Report& report) const {
   const std::lock_guard lock(mutex_);
   for (const auto& [key, tally] : tallies_) {
     report.counts.push_back(
         {report.stage_times[key.first].stage, key.second, tally.total});
   }
+  for (const auto& add_to : sources_) add_to(report);
 }
 
 }  // namespace shapeline::internal

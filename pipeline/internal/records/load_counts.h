@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <string>
@@ -19,6 +20,9 @@ class LoadCounts {
   // `stage` is an index into Report::stage_times.
   void Add(int stage, int64_t id, const Counts& counts);
 
+  // For what keeps its own counts. AddTo calls it.
+  void AddSource(std::function<void(Report&)> add_to);
+
   void AddTo(Report& report) const;
 
  private:
@@ -29,6 +33,7 @@ class LoadCounts {
 
   mutable std::mutex mutex_;
   std::map<std::pair<int, std::string>, Tally> tallies_;
+  std::vector<std::function<void(Report&)>> sources_;
 };
 
 }  // namespace shapeline::internal

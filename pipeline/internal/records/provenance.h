@@ -87,6 +87,9 @@ class Provenance {
 
   // Whether a source has declared the values to be paths.
   virtual bool HoldsPaths() const { return false; }
+
+  // Whether an op computes the values, so that they are worth keeping on disk.
+  virtual bool RunsOps() const { return false; }
 };
 
 using ProvenancePtr = std::shared_ptr<const Provenance>;

@@ -12,6 +12,7 @@ class RoutedProvenance final : public Provenance {
       : router_(std::move(router)) {
     for (const ColumnPtr& input : inputs) {
       holds_paths_ |= inputs_.emplace_back(input->provenance())->HoldsPaths();
+      runs_ops_ |= inputs_.back()->RunsOps();
     }
   }
 
@@ -30,11 +31,13 @@ class RoutedProvenance final : public Provenance {
   }
 
   bool HoldsPaths() const override { return holds_paths_; }
+  bool RunsOps() const override { return runs_ops_; }
 
  private:
   std::vector<ProvenancePtr> inputs_;
   RouterPtr router_;
   bool holds_paths_ = false;
+  bool runs_ops_ = false;
 };
 
 class LookupRouter final : public Router {
@@ -98,6 +101,12 @@ int64_t RoutedColumn::PartLength(Scratch& scratch, const Visit& visit,
                                  int64_t part) const {
   const auto [to, input] = router_->Route(scratch, visit);
   return inputs_[input]->PartLength(router_->InputScratch(scratch), to, part);
+}
+
+std::optional<Hash128> RoutedColumn::ValueKey(Scratch& scratch,
+                                              const Visit& visit) const {
+  const auto [to, input] = router_->Route(scratch, visit);
+  return inputs_[input]->ValueKey(router_->InputScratch(scratch), to);
 }
 
 std::vector<ColumnPtr> Gather(std::vector<ColumnPtr> columns, Lookup lookup) {

@@ -46,6 +46,8 @@ class RoutedColumn : public Column {
                           absl::Span<const Visit> visits) const override;
   int64_t PartLength(Scratch& scratch, const Visit& visit,
                      int64_t part) const override;
+  std::optional<Hash128> ValueKey(Scratch& scratch,
+                                  const Visit& visit) const override;
 
  private:
   std::vector<ColumnPtr> inputs_;

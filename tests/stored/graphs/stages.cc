@@ -89,6 +89,12 @@ std::vector<FrozenGraph> RecordStageGraphs(const std::string& root) {
       {"cache/max_bytes", clips.Cache({.max_bytes = 9000}).Shuffle().Batch(5)},
       {"cache/freeze_random",
        Noisy(Floats()).Cache({.freeze_random = true}).Shuffle().Batch(5)},
+      {"cache/folder", Noisy(clips.Rename("audio", "x"))
+                           .Cache({.max_bytes = 9000,
+                                   .freeze_random = true,
+                                   .folder = root + "/.cache"})
+                           .Shuffle()
+                           .Batch(5)},
       {"unbatch", Zip({Floats(4), Range(4)}).Unbatch().Shuffle().Batch(8)},
       {"unbatch/fields", labelled.Unbatch({.fields = "ids"}).Batch(16)},
       {"unbatch/twice", Floats(6)
