@@ -9,7 +9,7 @@ target_include_directories(shapeline_pipeline SYSTEM PRIVATE
   "${SHAPELINE_CURL_DIR}" "${SHAPELINE_OPENSSL_DIR}" "${SHAPELINE_EXPAT_DIR}")
 target_link_libraries(shapeline_pipeline
   PUBLIC absl::span absl::status absl::statusor Eigen3::Eigen Threads::Threads
-  PRIVATE absl::cleanup absl::cord absl::flat_hash_map absl::flat_hash_set
+  PRIVATE absl::btree absl::cleanup absl::cord absl::flat_hash_map absl::flat_hash_set
           absl::inlined_vector absl::function_ref
           absl::int128 absl::str_format absl::strings ${CMAKE_DL_LIBS}
           PkgConfig::shapeline_zlib)

@@ -32,6 +32,18 @@ class Binding {
   std::string name_;
 };
 
+// One record, or one piece of a split record, in a packed row.
+struct Segment {
+  std::string key = {};
+  // Its steps in the row.
+  int64_t begin = 0;
+  int64_t length = 0;
+  // Its first step in the record. It is 0 unless the record was split.
+  int64_t offset = 0;
+  // Whether it failed to load. It keeps its place, which holds padding.
+  bool blank = false;
+};
+
 // All about a batch but its values. It is a cheap immutable handle, safe to
 // read from many threads. Spans and references borrow from it.
 //
@@ -47,23 +59,33 @@ class BatchLayout {
   // Filler included.
   int64_t rows() const { return std::ssize(weights()); }
 
-  // For each row 1, or 0 for filler: a copy of a valid row, which holds the
-  // batch's shape and must be left out of losses and metrics.
+  // For each row 1, or 0 for filler, which holds the batch's shape and must be
+  // left out of losses and metrics. Filler is a copy of a valid row, but for
+  // fields with a pad value. After Pack it is all padding.
   absl::Span<const float> weights() const;
 
   // The field's padded extents.
   absl::StatusOr<Shape> shape(std::string_view field) const;
 
   // Each row's true length along the field's first axis that has lengths; the
-  // values beyond it are zero. Without such an axis it is the extent of a
-  // row's first axis, or 1 for scalars. Empty only if there is no such field.
+  // rest is padding. Without such an axis it is the extent of a row's first
+  // axis, or 1 for scalars. Empty only if there is no such field.
   absl::Span<const int64_t> lengths(std::string_view field) const;
 
   // The same along `axis` of shape(field). Empty if rows have no such axis.
   absl::Span<const int64_t> lengths(std::string_view field, int axis) const;
 
   // Each row's key, as "speaker/take" or, for frame 3 of it, "speaker/take#3".
+  // After Pack, the keys of its records joined by " + ".
   std::vector<std::string> keys() const;
+
+  // After Pack, a row's records in their order. Otherwise none.
+  std::vector<Segment> segments(int64_t row) const;
+
+  // After Pack: where each segment, and each row's padding, starts among the
+  // steps of all rows end to end, and then the number of those steps. It is
+  // what FlashAttention's kernels for variable lengths take. Otherwise empty.
+  std::vector<int32_t> cu_seq_lens() const;
 
   // The files that a row was made from.
   std::vector<std::string> sources(int64_t row) const;
@@ -75,7 +97,8 @@ class BatchLayout {
 
   // The rows, and the sum of lengths(field), of this step on all ranks, without
   // filler. Other ranks' shares are as planned, so with several ranks a record
-  // that is skipped while loading still counts.
+  // that is skipped while loading still counts. The first call lays out those
+  // shares, which takes time in proportion to the number of ranks.
   int64_t step_rows() const;
   int64_t step_tokens(std::string_view field) const;
 

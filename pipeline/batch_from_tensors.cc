@@ -78,7 +78,7 @@ absl::StatusOr<Batch> Batch::FromTensors(BatchParts parts) {
   if (std::ssize(parts.resets) != rows || std::ranges::max(parts.resets) > 1) {
     return Invalid("expected a reset of 0 or 1 for each of ", rows, " rows");
   }
-  batch->spec = spec;
+  batch->public_spec = batch->spec = spec;
   batch->records = std::make_shared<internal::Records>();
   batch->weights = std::move(parts.weights);
   batch->plan.rows = rows;
@@ -90,7 +90,6 @@ absl::StatusOr<Batch> Batch::FromTensors(BatchParts parts) {
     SL_RETURN_IF_ERROR(internal::WithContext(
         context, AddField(std::move(field), shared, *spec, *batch)));
   }
-  batch->AddTotalsTo(*batch);
   return Batch(std::move(batch));
 }
 

@@ -40,7 +40,8 @@ struct DatasetSplit;
 //
 // It is a cheap immutable value, safe to share between threads, and building it
 // does no I/O. It carries its first error, which every later stage and Open
-// pass on. Only Rename, Select, Take and Skip may follow a stage that batches.
+// pass on. Only MapBatch, Rename, Select, Take and Skip may follow a stage that
+// batches.
 // Functions given to a stage are called from many threads at once.
 class Dataset {
  public:
@@ -165,7 +166,13 @@ class Dataset {
   // `count` passes in each epoch, each with fresh orders and draws.
   Dataset Repeat(int64_t count, Where where = Where::current()) const;
 
-  // Stages that batch. Axes with lengths are padded with zeros.
+  // A shuffled sample in which each class has its exact share of every epoch.
+  // A class goes on where the last epoch left it, and starts a fresh pass, with
+  // fresh draws, when it runs out. Open reads every record's class.
+  Dataset BalanceClasses(const BalanceOptions& options,
+                         Where where = Where::current()) const;
+
+  // Stages that batch. Axes with lengths are padded, by default with zeros.
 
   Dataset Batch(int64_t size, const BatchOptions& options = {},
                 Where where = Where::current()) const;
@@ -175,11 +182,56 @@ class Dataset {
   Dataset BucketByLength(const BucketOptions& options,
                          Where where = Where::current()) const;
 
+  // Batches of P groups by K records, fresh in each epoch. Every record appears
+  // in each epoch; where a group runs out, its records are repeated with fresh
+  // draws, and counted. Open reads every record's group.
+  Dataset BatchByGroup(const GroupOptions& options,
+                       Where where = Where::current()) const;
+
+  // Puts whole records end to end into rows of one length, which are fresh in
+  // each epoch. It adds two i32 fields: "segments" numbers a row's records from
+  // 1, and "positions" counts the steps of each from 0. Both are 0 in padding.
+  // See BatchLayout::segments.
+  Dataset Pack(const PackOptions& options,
+               Where where = Where::current()) const;
+
+  // Pack, with just the i64 fields that a causal model of Hugging Face's
+  // Transformers takes: "input_ids", "position_ids", and unshifted "labels"
+  // that are -100 in padding and at the start of each segment. `fields` names
+  // the ids and perhaps the labels; by default "input_ids", and "labels" if
+  // there is one.
+  Dataset PackForTransformers(const PackOptions& options,
+                              Where where = Where::current()) const;
+
   // Cuts the records into windows and deals runs of them to rows, so that row i
   // of a batch continues row i of the last unless Batch::resets says otherwise.
   // State must not be carried through a filler row either.
   Dataset Lanes(const LanesOptions& options,
                 Where where = Where::current()) const;
+
+  // Stages that change batches.
+
+  // As Map, on whole padded batches: each field has its rows first. A random op
+  // draws anew for each batch and epoch. Each axis of an output is a number or
+  // an axis of an input, with that axis's lengths: whatever the op writes
+  // beyond them becomes padding again. To the op, filler rows are copies of a
+  // real row, or after Pack all padding. Its errors are never skipped.
+  Dataset MapBatch(const Fields& fields, OpPtr op,
+                   const MapOptions& options = {},
+                   Where where = Where::current()) const;
+
+  template <detail::UserFunction Function>
+  Dataset MapBatch(const Fields& fields, Function function,
+                   const FunctionOptions& options = {},
+                   Where where = Where::current()) const {
+    return MapBatch(fields,
+                    detail::MakeFunctionOp(std::move(function), options),
+                    {.into = options.into}, where);
+  }
+
+  Dataset MapBatch(const Fields& fields, DynamicFunction function,
+                   const FunctionOptions& options = {},
+                   Where where = Where::current()) const;
 
  private:
   friend struct internal::Node;

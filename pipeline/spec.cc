@@ -48,6 +48,7 @@ std::ostream& operator<<(std::ostream& out, const FieldSpec& field) {
   if (field.range) out << " in " << *field.range;
   if (field.rate > 0) out << " at " << field.rate << " Hz";
   if (field.random) out << ", random";
+  if (field.pad_value) out << ", padded with " << *field.pad_value;
   return out;
 }
 

@@ -40,6 +40,9 @@ struct FieldSpec {
   // Stands for the random draws that cropped, flipped or stretched it, or is 0
   // if none did. Two fields line up, place by place, only if theirs are equal.
   uint64_t draw = 0;
+  // Of batches: what its padding and its filler rows hold. Without one, padding
+  // is zeros, and filler rows are copies.
+  std::optional<double> pad_value = {};
 
   int rank() const { return static_cast<int>(axes.size()); }
 
@@ -59,12 +62,24 @@ enum class RowOrder : uint8_t {
   kContinuing,  // Row i continues row i of the last batch.
 };
 
+// The axes that Pack makes: a row's steps, and the records in it.
+struct PackedAxes {
+  Axis steps;
+  Axis segments;
+};
+
 // What is known of a dataset's records or batches, without loading any.
 struct Spec {
   std::vector<FieldSpec> fields = {};
   // Whether the first axis of every field counts a batch's rows.
   bool batched = false;
   RowOrder row_order = RowOrder::kInOrder;
+  // Whether padding comes before a row's values, along each axis with lengths.
+  bool pad_left = false;
+  // Padded lengths that are not fixed are multiples of this.
+  int64_t pad_to_multiple = 1;
+  // Set if each row holds several records.
+  std::optional<PackedAxes> packed = {};
 
   // The position in `fields`. The error lists the fields that there are.
   absl::StatusOr<int> IndexOf(std::string_view name) const;

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +20,8 @@ struct MapOptions {
   // Names for the outputs; a field that has such a name is replaced. By default
   // the outputs replace the first inputs. Other fields stay.
   Fields into = {};
+  // For messages, diagrams and reports. It changes no batch and no state.
+  std::string name = {};
 };
 
 struct UnbatchOptions {
@@ -51,15 +55,34 @@ enum class Remainder : uint8_t {
   kDrop,   // Dropped, and counted.
 };
 
+// What pads each of these fields, in place of zero. The field also holds that
+// value throughout filler rows, so a loss that ignores it ignores those.
+using PadValues = std::map<std::string, double>;
+
+// For each of these fields, the name of a bool field to add. It has the rows
+// and the field's axes with lengths, and is false in padding and in filler
+// rows.
+using Masks = std::map<std::string, std::string>;
+
 struct BatchOptions {
   Remainder remainder = Remainder::kFill;
+
+  PadValues pad_values = {};
+  // Pad before a row's values, and not after them.
+  bool pad_left = false;
+  // Round padded lengths up to a multiple of this.
+  int64_t pad_to_multiple = 1;
+  Masks masks = {};
 };
 
-// What becomes of a record beyond the budget or the last boundary.
+// What becomes of a record beyond the budget, the last boundary or the length
+// of a packed row.
 enum class Overlong : uint8_t {
   kError,  // A bad record.
   kDrop,   // Dropped, and counted.
-  kAlone,  // A batch of its own, and counted.
+  kAlone,  // Only in buckets: a batch of its own, and counted.
+  kSplit,  // Only in Pack: as many segments as it needs, and counted.
+  kCut,    // Only in Pack: its end is dropped, and counted.
 };
 
 // Give either `budget`, or `boundaries` and `batch_sizes`.
@@ -89,6 +112,70 @@ struct BucketOptions {
   // field that shares the axis.
   bool trim = false;
   Overlong overlong = Overlong::kError;
+
+  // As in BatchOptions. A budget counts the rounded lengths.
+  PadValues pad_values = {};
+  bool pad_left = false;
+  int64_t pad_to_multiple = 1;
+  Masks masks = {};
+
+  // With a budget: group by the field's first two axes with lengths, such as
+  // height and width. The budget is then for rows times padded area.
+  bool both_axes = false;
+  // With a budget: a row of length n costs n + n * n / quadratic_length, as in
+  // a model whose attention doubles the work at this length. 0 for a cost of n.
+  int64_t quadratic_length = 0;
+  // Order the batches in blocks of this many with similar cost. If the number
+  // of ranks divides it, all ranks have similar work in each step.
+  int64_t balanced_ranks = 0;
+  // Give every epoch the same number of steps, by splitting some batches.
+  bool constant_steps = false;
+};
+
+struct PackOptions {
+  // The steps in a row, and the rows in a batch.
+  int64_t length = 0;
+  int64_t rows = 0;
+  // The fields to put end to end along their first axis, which must be equally
+  // long in all; by default those whose first axis has lengths. The others must
+  // have fixed extents, and get an element for each segment of a row.
+  Fields fields = {};
+  // The most records in a row, or 0 for no limit. With a limit, every field has
+  // a fixed shape.
+  int64_t max_segments = 0;
+  Overlong overlong = Overlong::kError;
+  PadValues pad_values = {};
+  // As in BucketOptions.
+  bool constant_steps = false;
+};
+
+// Give either `field` or `group`.
+struct GroupOptions {
+  // A scalar integer or string that names a record's group, such as its
+  // speaker.
+  std::string field = {};
+  // Names the group from the record's key without positions.
+  KeyFunction group = {};
+  // A batch has this many different groups, each in this many adjacent rows.
+  int64_t groups = 0;
+  int64_t rows_per_group = 0;
+
+  // As in BatchOptions.
+  PadValues pad_values = {};
+  bool pad_left = false;
+  int64_t pad_to_multiple = 1;
+  Masks masks = {};
+};
+
+// Give either `field` or `group`, as in GroupOptions.
+struct BalanceOptions {
+  std::string field = {};
+  KeyFunction group = {};
+  // A class of n records gets a share in proportion to n^(1 / temperature). So
+  // 1 keeps the data's shares, and the default makes them equal.
+  double temperature = std::numeric_limits<double>::infinity();
+  // The records in an epoch; by default as many as the data has.
+  int64_t size = 0;
 };
 
 struct LanesOptions {
@@ -112,6 +199,8 @@ struct SplitOptions {
   KeyFunction group = {};
   // Splits with different names are independent.
   std::string name = {};
+  // In place of `group`: a scalar integer or string field that names the group.
+  std::string field = {};
 };
 
 // States that one axis is `multiple` times another in every record.
@@ -151,6 +240,9 @@ struct MixOptions {
   std::vector<double> weights = {};
   // The records in an epoch.
   int64_t size = 0;
+  // If positive, each weight is raised to the power 1 / temperature. Then the
+  // weights are by default the datasets' sizes, and `size` their sum.
+  double temperature = 0;
 };
 
 }  // namespace shapeline

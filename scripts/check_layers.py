@@ -31,6 +31,7 @@ ROWS = [
     "pipeline/internal/load/*",
     "pipeline/internal/interface/*",
     "pipeline/stages/*",
+    "pipeline/stages/batching/*",
     "pipeline/stream/*",
     "pipeline/*",
     "ops/*.h",

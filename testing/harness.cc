@@ -144,7 +144,7 @@ class Harness {
       if ((*batch)->state() != loaders[0].state()) {
         return Invalid("the ranks' states differ");
       }
-      rows += std::ssize(run.batches.back().rows);
+      rows += (*batch)->rows() - run.batches.back().filler;
       step_rows.push_back((*batch)->step_rows());
     }
     run.states.push_back(loaders[0].state());

@@ -24,7 +24,7 @@ struct CheckDatasetOptions {
 //
 // - the same batches at 1, 2 and 8 threads, and with no room to prefetch;
 // - the same batches when whole records are loaded one by one, with no window;
-// - batches fit the spec, and their padding is zeros;
+// - batches fit the spec, and their padding is zeros or the pad value;
 // - steps() and Plan() equal what is delivered;
 // - resuming at every cut gives the rest of the unbroken run;
 // - 2 and 3 ranks take equal steps and together give one rank's rows, also when

@@ -33,7 +33,8 @@ struct PlainRecord {
 
 struct PlainBatch {
   std::vector<Shape> shapes = {};
-  std::vector<PlainRecord> rows = {};  // Without filler.
+  // Without filler. After Pack, one for each segment that is not blank.
+  std::vector<PlainRecord> rows = {};
   int64_t filler = 0;
   std::vector<uint8_t> resets = {};
 
@@ -43,7 +44,7 @@ struct PlainBatch {
 std::ostream& operator<<(std::ostream& out, const PlainRecord& record);
 std::ostream& operator<<(std::ostream& out, const PlainBatch& batch);
 
-// Fails if the batch does not fit its spec, or its padding is not zeros.
+// Fails if the batch does not fit its spec, or its padding is wrong.
 absl::StatusOr<PlainBatch> ToPlain(const Batch& batch);
 
 // The batches of the next epoch.

@@ -6,6 +6,7 @@
 #include "shapeline/pipeline/internal/interface/trainer.h"
 #include "shapeline/train/internal/errors.h"
 #include "shapeline/train/internal/graph/graph.h"
+#include "shapeline/train/internal/graph/value_spec.h"
 
 namespace shapeline::nn {
 namespace {
@@ -21,11 +22,8 @@ Value ValueOrRecord(const absl::StatusOr<Value>& value, absl::Status& status) {
 
 Model::Model(const Spec& spec, Where where)
     : graph_(std::make_unique<internal::Graph>(spec)) {
-  if (!spec.batched) {
-    status_ = internal::Invalid(
-        internal::Label("Model", where),
-        ": the spec is not batched; add Batch or BucketByLength");
-  }
+  status_ = internal::WithContext(internal::Label("Model", where),
+                                  internal::CheckBatchLayout(spec));
 }
 
 Model::Model(Model&&) noexcept = default;

@@ -35,8 +35,8 @@ absl::Status BuildMap(Node& node, OpPtr op, const Fields& fields,
 Dataset Dataset::Map(const Fields& fields, OpPtr op, const MapOptions& options,
                      Where where) const {
   return internal::AddStage(
-      internal::OpStageInfo("Map", op, fields, options.into, where), where,
-      {*this}, [&](internal::Node& node) {
+      internal::OpStageInfo("Map", op, fields, options, where), where, {*this},
+      [&](internal::Node& node) {
         return internal::BuildMap(node, std::move(op), fields, options.into);
       });
 }

@@ -5,31 +5,12 @@
 
 #include "absl/numeric/int128.h"
 #include "shapeline/base/hash.h"
+#include "shapeline/pipeline/internal/plan/quotas.h"
 #include "shapeline/pipeline/stages/union.h"
 
 namespace shapeline {
 namespace internal {
 namespace {
-
-// Shares of `size` by the method of largest remainders.
-std::vector<int64_t> Apportion(const std::vector<double>& weights,
-                               int64_t size) {
-  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-  std::vector<int64_t> quotas;
-  std::vector<double> remainders;
-  for (const double weight : weights) {
-    const double share = static_cast<double>(size) * (weight / total);
-    quotas.push_back(static_cast<int64_t>(share));
-    remainders.push_back(share - std::floor(share));
-  }
-  for (int64_t left = size - std::reduce(quotas.begin(), quotas.end());
-       left > 0; --left) {
-    const auto largest = std::ranges::max_element(remainders);
-    ++quotas[largest - remainders.begin()];
-    *largest = -1;
-  }
-  return quotas;
-}
 
 class Mixed final : public Order {
  public:
@@ -66,11 +47,33 @@ class Mixed final : public Order {
   int64_t size_;
 };
 
-absl::StatusOr<Records> OpenMix(OpenContext& context,
-                                const std::vector<int64_t>& quotas) {
+// `sizes` are the datasets', for the options that are not given.
+absl::StatusOr<std::vector<int64_t>> QuotasOf(
+    const MixOptions& options, const std::vector<double>& sizes) {
+  std::vector<double> weights =
+      options.weights.empty() ? sizes : options.weights;
+  const std::vector<double> given = weights;
+  if (options.temperature > 0)
+    weights = AtTemperature(weights, options.temperature);
+  const std::vector<int64_t> quotas = Apportion(
+      weights, options.size > 0 ? options.size
+                                : static_cast<int64_t>(std::accumulate(
+                                      sizes.begin(), sizes.end(), 0.0)));
   for (size_t i = 0; i < quotas.size(); ++i) {
+    if (quotas[i] == 0 && given[i] > 0) {
+      return Invalid("dataset ", i, " would never appear; raise `size`");
+    }
+  }
+  return quotas;
+}
+
+absl::StatusOr<Records> OpenMix(OpenContext& context,
+                                const MixOptions& options) {
+  std::vector<double> sizes;
+  for (size_t i = 0; i < context.inputs().size(); ++i) {
     const Records& input = context.inputs()[i];
-    if (quotas[i] > 0 && !input.emptied_by.empty()) {
+    if (!input.emptied_by.empty() &&
+        (options.weights.empty() || options.weights[i] > 0)) {
       return BadData(input.emptied_by, " leaves no records to mix");
     }
     if (input.order->variation() == Variation::kSize) {
@@ -78,36 +81,46 @@ absl::StatusOr<Records> OpenMix(OpenContext& context,
                      " differs between epochs, so its place in a later epoch "
                      "cannot be known; move its random stage after Mix");
     }
+    sizes.push_back(
+        static_cast<double>(input.order->Size(context.worker().longest, 0)));
   }
+  SL_ASSIGN_OR_RETURN(std::vector<int64_t> quotas, QuotasOf(options, sizes));
   const Branches branches(context);
   return UniteRecords(context, branches,
-                      std::make_shared<Mixed>(branches, quotas));
+                      std::make_shared<Mixed>(branches, std::move(quotas)));
 }
 
 absl::Status BuildMix(Node& node, const MixOptions& options) {
   SL_RETURN_IF_ERROR(UniteSpecs(node));
   const std::vector<double>& weights = options.weights;
-  if (weights.size() != node.inputs.size() ||
-      !std::ranges::all_of(
-          weights, [](double w) { return std::isfinite(w) && w >= 0; }) ||
-      std::ranges::max(weights) == 0) {
+  if (!(options.temperature >= 0))
+    return Invalid("`temperature` cannot be negative");
+  const bool tempered = options.temperature > 0;
+  if ((!tempered || !weights.empty()) &&
+      (weights.size() != node.inputs.size() ||
+       !std::ranges::all_of(
+           weights, [](double w) { return std::isfinite(w) && w >= 0; }) ||
+       std::ranges::max(weights) == 0)) {
     return Invalid("give each of the ", node.inputs.size(),
                    " datasets a weight, none negative and not all 0");
   }
-  if (options.size < 1) return Invalid("give a positive `size`");
-  const std::vector<int64_t> quotas = Apportion(weights, options.size);
-  for (size_t i = 0; i < quotas.size(); ++i) {
-    if (quotas[i] == 0 && weights[i] > 0) {
-      return Invalid("dataset ", i, " would never appear; raise `size`");
-    }
+  if (options.size < (tempered ? 0 : 1))
+    return Invalid("give a positive `size`");
+  // The name rounds the weights.
+  if (!weights.empty() && options.size > 0) {
+    SL_ASSIGN_OR_RETURN(const std::vector<int64_t> quotas,
+                        QuotasOf(options, {}));
+    node.identity.options = Join(quotas, " ");
+  } else {
+    node.identity.options = Cat(stage_name::Exactly(options.temperature), ' ',
+                                Join(weights, " ", stage_name::Exactly));
   }
-  node.identity.options = Join(quotas, " ");  // The name rounds the weights.
   node.spec.row_order = RowOrder::kShuffled;
   node.lineage.sampled = true;
-  node.lineage.drawn_order =
-      HashOf(node.lineage.drawn_order, node.identity.name);
-  node.open = [quotas](OpenContext& context) {
-    return OpenMix(context, quotas);
+  node.lineage.drawn_order = HashOf(node.lineage.drawn_order,
+                                    node.identity.name, node.identity.options);
+  node.open = [options](OpenContext& context) {
+    return OpenMix(context, options);
   };
   return absl::OkStatus();
 }
@@ -117,9 +130,16 @@ absl::Status BuildMix(Node& node, const MixOptions& options) {
 
 Dataset Mix(const std::vector<Dataset>& datasets, const MixOptions& options,
             Where where) {
-  const std::string display =
-      internal::Cat("Mix(weights=[", internal::Join(options.weights, ", "),
-                    "], size=", options.size, ')');
+  using internal::Cat;
+  std::vector<std::string> shown;
+  if (!options.weights.empty()) {
+    shown.push_back(
+        Cat("weights=[", internal::Join(options.weights, ", "), ']'));
+  }
+  if (options.size != 0) shown.push_back(Cat("size=", options.size));
+  if (options.temperature != 0)
+    shown.push_back(Cat("temperature=", options.temperature));
+  const std::string display = Cat("Mix(", internal::Join(shown, ", "), ')');
   return internal::AddStage(
       {display, {internal::stage_name::Mix(options)}}, where, datasets,
       [&](internal::Node& node) { return internal::BuildMix(node, options); });

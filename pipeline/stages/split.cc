@@ -1,10 +1,9 @@
-#include <bit>
 #include <cmath>
 #include <string>
 #include <utility>
 
 #include "shapeline/base/hash.h"
-#include "shapeline/pipeline/internal/open/open_context.h"
+#include "shapeline/pipeline/internal/open/groups.h"
 
 namespace shapeline {
 namespace internal {
@@ -18,10 +17,16 @@ bool IsAbsolute(std::string_view path) {
 }
 
 absl::StatusOr<Records> OpenSide(OpenContext& context,
-                                 const SplitOptions& options, bool held_out) {
+                                 const SplitOptions& options,
+                                 const GroupSource& source, bool held_out) {
+  Groups groups;
+  if (source.field >= 0) {
+    SL_ASSIGN_OR_RETURN(groups, source.Read(context));
+  }
   const Records& input = context.input();
   const uint64_t salt = HashBytes(options.name);
   const auto group_of = [&](int64_t id) {
+    if (source.field >= 0) return groups.names[groups.of_record[id]];
     const std::string name = input.keys(id).Name();
     return options.group ? options.group(name) : name;
   };
@@ -62,20 +67,29 @@ DatasetSplit Dataset::Split(const SplitOptions& options, Where where) const {
   const auto side = [&](bool held_out) {
     const std::string display = internal::Cat(
         "Split(", options.name, options.name.empty() ? "" : ", ",
-        "fraction=", options.fraction, options.group ? ", by group" : "", ").",
+        "fraction=", options.fraction, options.group ? ", by group" : "",
+        options.field.empty() ? "" : ", by ", options.field, ").",
         held_out ? "held_out" : "kept");
     return internal::AddStage(
         {display,
          {internal::stage_name::Split(options, held_out),
-          std::to_string(std::bit_cast<uint64_t>(options.fraction))}},
+          internal::stage_name::Exactly(options.fraction)}},
         where, {*this}, [&](internal::Node& node) {
           if (!(options.fraction > 0 && options.fraction < 1)) {
             return internal::Invalid("the fraction must lie between 0 and 1");
           }
-          node.lineage.Select(
-              options.group ? "" : node.identity.name + node.identity.options);
-          node.open = [options, held_out](internal::OpenContext& context) {
-            return internal::OpenSide(context, options, held_out);
+          internal::GroupSource source;
+          if (!options.field.empty()) {
+            SL_ASSIGN_OR_RETURN(
+                source, internal::GroupSource::Bind(node.spec, options.field,
+                                                    options.group));
+          }
+          node.lineage.Select(options.group || source.field >= 0
+                                  ? ""
+                                  : node.identity.name + node.identity.options);
+          node.open = [options, source,
+                       held_out](internal::OpenContext& context) {
+            return internal::OpenSide(context, options, source, held_out);
           };
           return absl::OkStatus();
         });

@@ -44,7 +44,7 @@ class SlicedSchedule final : public Schedule {
     if (batch == 0) std::ranges::fill(plan.resets, 1);
   }
 
-  Counts dropped() const override { return input_->dropped(); }
+  Counts counts() const override { return input_->counts(); }
 
  private:
   SchedulePtr input_;

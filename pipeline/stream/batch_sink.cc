@@ -8,6 +8,7 @@
 #include "shapeline/pipeline/internal/plan/bucket_schedule.h"
 #include "shapeline/pipeline/internal/plan/epoch_plan.h"
 #include "shapeline/pipeline/internal/plan/fixed_schedule.h"
+#include "shapeline/pipeline/internal/plan/generated_column.h"
 #include "shapeline/pipeline/internal/records/memory_column.h"
 #include "shapeline/pipeline/stream/stream_graph.h"
 
@@ -19,6 +20,7 @@ struct WindowBatching {
   int64_t window = 1;
   Remainder remainder = Remainder::kShort;
   std::optional<Bucketing> bucketing = {};  // Or else one batch of each window.
+  std::vector<Mask> masks = {};
 };
 
 // Batches each window of records as if it were a dataset's epoch.
@@ -54,11 +56,12 @@ class BatchSink final : public Sink {
  private:
   static absl::Status CheckLengths(const Bucketing& bucketing,
                                    const StreamItem& item) {
-    for (const BucketAxis& axis : bucketing.axes) {
-      SL_RETURN_IF_ERROR(bucketing.CheckLength(
-          axis, item.fields[axis.field].shape()[axis.axis]));
+    BucketLengths lengths = {};
+    for (size_t i = 0; i < bucketing.axes.size(); ++i) {
+      const BucketAxis& axis = bucketing.axes[i];
+      lengths[i] = item.fields[axis.field].shape()[axis.axis];
     }
-    return absl::OkStatus();
+    return bucketing.Check(lengths);
   }
 
   std::shared_ptr<const Records> HeldRecords(
@@ -67,19 +70,22 @@ class BatchSink final : public Sink {
     records->count = std::ssize(*items);
     records->order = IdentityOrder(records->count);
     records->keys = [items](int64_t id) { return (*items)[id].key; };
-    for (size_t field = 0; field < spec_->fields.size(); ++field) {
+    for (size_t field = 0; field < spec_->fields.size() - how_.masks.size();
+         ++field) {
       records->columns.push_back(std::make_shared<MemoryColumn>(
           spec_->fields[field].dtype, [items, field](int64_t id) -> TensorRef {
             return (*items)[id].fields[field].ref();
           }));
     }
+    AddMasks(how_.masks, records->columns);
     Batching batching = FixedBatching(setup_.label, records->order, how_.window,
                                       how_.remainder);
     if (how_.bucketing) {
       batching.schedule = [bucketing = *how_.bucketing, held = *records,
                            id = HashOf(setup_.stage_seed, windows_)](
                               Scratch& scratch, uint64_t epoch) {
-        return ScheduleBuckets(bucketing, held, scratch, id, epoch);
+        return ScheduleBuckets(bucketing, held, scratch,
+                               {epoch, HashOf(scratch.seed(), id, epoch)});
       };
     }
     records->batching = std::move(batching);
@@ -92,16 +98,16 @@ class BatchSink final : public Sink {
     ++windows_;
     bool wanted = true;
     const absl::Status status = Guard([&] {
-      const EpochPlan plan(spec_, HeldRecords(items),
+      const EpochPlan plan(spec_, spec_, HeldRecords(items),
                            {.seed = setup_.core.options.seed,
                             .epoch = static_cast<int64_t>(setup_.epoch)},
                            0, 1);
-      const Counts dropped = plan.schedule().dropped();
-      for (const auto& [what, count] : dropped.totals())
+      const Counts counts = plan.schedule().counts();
+      for (const auto& [what, count] : counts.totals())
         setup_.Count(what, count);
       for (int64_t step = 0; wanted && step < plan.schedule().size(); ++step) {
-        std::shared_ptr<BatchData> batch = Collate(plan, step);
-        if (!batch->errors.empty()) return batch->errors.begin()->second;
+        SL_ASSIGN_OR_RETURN(std::shared_ptr<BatchData> batch,
+                            Collate(plan, step));
         wanted = setup_.next.Push({.batch = std::move(batch)});
       }
       return absl::OkStatus();
@@ -112,18 +118,13 @@ class BatchSink final : public Sink {
     return wanted && status.ok();
   }
 
-  static std::shared_ptr<BatchData> Collate(const EpochPlan& plan,
-                                            int64_t step) {
+  static absl::StatusOr<std::shared_ptr<BatchData>> Collate(
+      const EpochPlan& plan, int64_t step) {
     auto batch = std::make_shared<BatchData>();
     Scratch scratch(Purpose::kLoad, plan.context());
-    BatchData no_other_rank;
-    plan.LayOutStep(scratch, step, *batch, no_other_rank);
-    Allocate(*batch);
-    for (int64_t row = 0; row < batch->plan.real_rows; ++row) {
-      LoadRow(scratch, *batch, row);
-    }
-    AddFiller(*batch, /*with_values=*/true);
-    batch->AddTotalsTo(*batch);
+    plan.LayOutStep(scratch, step, *batch);
+    SL_RETURN_IF_ERROR(LoadWhole(scratch, *batch));
+    if (!batch->errors.empty()) return batch->errors.begin()->second;
     batch->state = {};
     return batch;
   }
@@ -156,9 +157,11 @@ Stream Stream::Batch(int64_t size, const BatchOptions& options,
       {internal::Cat("Batch(", size, ')'),
        {internal::stage_name::Of("Batch", size)}},
       where, [&](Spec& spec, internal::StreamStage& stage) {
-        SL_RETURN_IF_ERROR(internal::BatchSpec(spec, size, options.remainder));
-        stage.make_sink =
-            internal::BatchSinkMaker(spec, {size, options.remainder});
+        SL_ASSIGN_OR_RETURN(const auto masks,
+                            internal::BatchSpec(spec, size, options));
+        stage.make_sink = internal::BatchSinkMaker(
+            spec,
+            {.window = size, .remainder = options.remainder, .masks = masks});
         return absl::OkStatus();
       });
 }
@@ -166,20 +169,25 @@ Stream Stream::Batch(int64_t size, const BatchOptions& options,
 Stream Stream::BucketByLength(const BucketOptions& options,
                               const StreamWindow& window, Where where) const {
   return internal::AddStreamStage(
-      *this,
-      {internal::Describe(options),
-       {internal::stage_name::BucketByLength(options)}},
-      where, [&](Spec& spec, internal::StreamStage& stage) {
+      *this, internal::BucketStageInfo(options), where,
+      [&](Spec& spec, internal::StreamStage& stage) {
         if (window.records < 1) return internal::Invalid("the window is empty");
         if (options.padded_lengths != 0) {
           return internal::Invalid(
               "a stream's lengths are not known, so none can be chosen; give "
               "`boundaries` and `pad_to_boundary`");
         }
+        if (options.balanced_ranks != 0 || options.constant_steps) {
+          return internal::Invalid(
+              "a stream has one rank and no step count, so `balanced_ranks` "
+              "and `constant_steps` need a Dataset");
+        }
         SL_ASSIGN_OR_RETURN(const internal::Bucketing bucketing,
                             internal::BucketSpec(spec, options));
-        stage.make_sink = internal::BatchSinkMaker(
-            spec, {.window = window.records, .bucketing = bucketing});
+        stage.make_sink =
+            internal::BatchSinkMaker(spec, {.window = window.records,
+                                            .bucketing = bucketing,
+                                            .masks = bucketing.masks});
         return absl::OkStatus();
       });
 }

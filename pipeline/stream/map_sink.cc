@@ -165,14 +165,16 @@ class MapSink final : public Sink {
 };
 
 Stream AddMap(const Stream& input, const Fields& fields, OpPtr op,
-              const Fields& into, bool filters, const Where& where) {
+              const MapOptions& options, bool filters, const Where& where) {
   return AddStreamStage(
-      input, OpStageInfo(filters ? "Filter" : "Map", op, fields, into, where),
+      input,
+      OpStageInfo(filters ? "Filter" : "Map", op, fields, options, where),
       where, [&](Spec& spec, StreamStage& stage) {
         Spec mapped = spec;
-        SL_ASSIGN_OR_RETURN(const auto bound,
-                            BoundOp::Bind(std::move(op), fields, into, mapped,
-                                          /*planned=*/false));
+        SL_ASSIGN_OR_RETURN(
+            const auto bound,
+            BoundOp::Bind(std::move(op), fields, options.into, mapped,
+                          /*planned=*/false));
         if (!filters) spec = mapped;
         stage.make_sink = [bound, filters](const SinkSetup& setup) {
           return std::make_unique<MapSink>(setup, bound, filters);
@@ -186,8 +188,7 @@ Stream AddMap(const Stream& input, const Fields& fields, OpPtr op,
 
 Stream Stream::Map(const Fields& fields, OpPtr op, const MapOptions& options,
                    Where where) const {
-  return internal::AddMap(*this, fields, std::move(op), options.into, false,
-                          where);
+  return internal::AddMap(*this, fields, std::move(op), options, false, where);
 }
 
 Stream Stream::Map(const Fields& fields, DynamicFunction function,

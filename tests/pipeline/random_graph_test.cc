@@ -1,6 +1,9 @@
 #include <algorithm>
 
+#include "shapeline/ops/cast.h"
 #include "shapeline/ops/frame.h"
+#include "shapeline/ops/random_gain.h"
+#include "shapeline/ops/sometimes.h"
 #include "tests/data_test_util.h"
 
 namespace shapeline::testing {
@@ -37,9 +40,31 @@ class GraphMaker {
 
   Dataset Batched(const Dataset& data) {
     const int size = 2 + Below(4);
-    switch (Below(4)) {
+    switch (Below(8)) {
       case 0:
         return data.Batch(size);
+      case 4:
+        return data.Batch(size, {.pad_values = {{"x", -1}},
+                                 .pad_left = Below(2) == 0,
+                                 .pad_to_multiple = 1 + Below(3)});
+      case 5:
+        return data
+            .Pack({.length = 9 + Below(4),
+                   .rows = size - 1,
+                   .fields = "x",
+                   .max_segments = Below(3),
+                   .constant_steps = Below(2) == 0})
+            .Select("x");
+      case 6:
+        return data.BucketByLength({.field = "x",
+                                    .budget = 40,
+                                    .quadratic_length = size + 2,
+                                    .balanced_ranks = size,
+                                    .constant_steps = Below(2) == 0});
+      case 7:
+        return data.Batch(size)
+            .MapBatch("x", NegateRows)
+            .MapBatch("x", NegateRows);
       case 1:
         return data.Batch(size, {.remainder = Remainder::kShort});
       case 2:
@@ -124,6 +149,11 @@ class GraphMaker {
     std::ranges::transform(in, out.begin(), std::negate());
   }
 
+  static void NegateRows(View<const float, kAny, kAny> in,
+                         View<float, kAny, kAny> out) {
+    std::ranges::transform(in, out.begin(), std::negate());
+  }
+
   static void NegateAll(Records& records) {
     for (PlainRecord& record : records) {
       for (double& value : ValuesOf(record)) value = -value;
@@ -189,12 +219,42 @@ TEST_P(RandomGraph, KeepsItsPromisesWithDrawsMixesAndLanes) {
   const Dataset second = maker.Make(4).data;
   const Dataset mixed = Mix({first, second}, {.weights = {1, 2}, .size = 14})
                             .Draw(second.Rename("x", "partner"));
-  EXPECT_TRUE(CheckDataset(maker.Batched(mixed)));
+  EXPECT_TRUE(CheckDataset(mixed.Batch(3)));
+  EXPECT_TRUE(CheckDataset(
+      maker.Batched(mixed.Select("partner").Rename("partner", "x"))));
   EXPECT_TRUE(CheckDataset(Concat({first, Sequences({9})})
                                .Splice()
                                .Lanes({.rows = 1 + maker.Below(4),
                                        .length = 2,
                                        .keep_tails = maker.Below(2) == 0})));
+}
+
+TEST_P(RandomGraph, KeepsItsPromisesWithGroupsAndTemperatures) {
+  GraphMaker maker(3000 + GetParam());
+  const Dataset data = Concat({maker.Make(4).data, Sequences({1, 2, 3})});
+  const Dataset classed =
+      data.Map("x", [](Floats x) { return x.size() % 3; }, {.into = "class"});
+  EXPECT_TRUE(CheckDataset(classed.BatchByGroup(
+      {.field = "class", .groups = 2, .rows_per_group = 1 + maker.Below(3)})));
+  EXPECT_TRUE(CheckDataset(
+      maker.Batched(classed.BalanceClasses({.field = "class", .size = 12}))));
+  EXPECT_TRUE(
+      CheckDataset(maker.Batched(classed.Split({.field = "class"}).kept)));
+  EXPECT_TRUE(CheckDataset(maker.Batched(
+      Mix({data, Sequences({4})}, {.size = 14, .temperature = 3}))));
+  EXPECT_TRUE(
+      CheckDataset(data.Map("x", Cast({.to = DType::kI32}))
+                       .PackForTransformers({.length = 5,
+                                             .rows = 2,
+                                             .fields = "x",
+                                             .overlong = Overlong::kSplit})));
+}
+
+// The ops that draw, behind any graph.
+TEST_P(RandomGraph, KeepsItsPromisesWithRandomOps) {
+  GraphMaker maker(4000 + GetParam());
+  EXPECT_TRUE(CheckDataset(maker.Batched(
+      maker.Make(4).data.Map("x", Sometimes(0.5, RandomGain())))));
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomGraph, ::testing::Range(0, 10));

@@ -38,6 +38,9 @@ struct AxisAccess {
   static void MarkRandom(Axis& axis) { axis.random_ = axis.has_lengths(); }
   static void MarkDeferred(Axis& axis) { axis.deferred_ = axis.has_lengths(); }
 
+  // It stays the same variable.
+  static void MarkUnpadded(Axis& axis) { axis.padded_ = false; }
+
   // Replaces the bounds, but for the extent of a padded axis.
   static void Bound(Axis& axis, int64_t min, int64_t max) {
     axis.min_ = min;

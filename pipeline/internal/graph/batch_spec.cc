@@ -13,12 +13,13 @@ void AddRowAxis(Spec& spec, const Axis& rows) {
   }
 }
 
-absl::Status BatchSpec(Spec& spec, int64_t size, Remainder remainder) {
+absl::StatusOr<std::vector<Mask>> BatchSpec(Spec& spec, int64_t size,
+                                            const BatchOptions& options) {
   if (size < 1) return Invalid("the size must be at least 1");
-  AddRowAxis(spec, remainder == Remainder::kShort
+  AddRowAxis(spec, options.remainder == Remainder::kShort
                        ? Axis::Variable("batch", 1, size)
                        : Axis(size));
-  return absl::OkStatus();
+  return PaddingSpec(spec, Padding::Of(options));
 }
 
 }  // namespace shapeline::internal

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "shapeline/pipeline/internal/graph/padding_spec.h"
 #include "shapeline/pipeline/spec.h"
 #include "shapeline/pipeline/stage_options.h"
 
@@ -13,6 +15,7 @@ namespace shapeline::internal {
 void AddRowAxis(Spec& spec, const Axis& rows);
 
 // The spec rule of Batch.
-absl::Status BatchSpec(Spec& spec, int64_t size, Remainder remainder);
+absl::StatusOr<std::vector<Mask>> BatchSpec(Spec& spec, int64_t size,
+                                            const BatchOptions& options);
 
 }  // namespace shapeline::internal

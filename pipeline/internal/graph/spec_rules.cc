@@ -10,7 +10,7 @@ namespace shapeline::internal {
 absl::Status RefuseBatches() {
   return Invalid(
       "it works on records, but its input is batched; move it before the stage "
-      "that batches");
+      "that batches, or for a Map use MapBatch");
 }
 
 absl::StatusOr<std::vector<int>> IndicesOf(const Spec& spec,

@@ -1,5 +1,7 @@
 #include "shapeline/pipeline/internal/graph/stage_names.h"
 
+#include <bit>
+
 #include "shapeline/base/text.h"
 
 namespace shapeline::internal::stage_name {
@@ -60,9 +62,10 @@ std::string FilterExtents(const Fields& fields) {
 }
 
 std::string Split(const SplitOptions& options, bool held_out) {
-  return Of("Split", Cat(If(!options.name.empty(), options.name, ", "),
-                         "fraction=", options.fraction,
-                         If(options.group != nullptr, ", by group"))) +
+  return Of("Split",
+            Cat(If(!options.name.empty(), options.name, ", "), "fraction=",
+                options.fraction, If(options.group != nullptr, ", by group"),
+                If(!options.field.empty(), ", by field ", options.field))) +
          (held_out ? ".held_out" : ".kept");
 }
 
@@ -113,6 +116,53 @@ std::string Lanes(const LanesOptions& options) {
             Cat(If(!options.fields.names().empty(), List(options.fields), ": "),
                 "rows=", options.rows, ", length=", options.length,
                 If(options.keep_tails, ", keep_tails")));
+}
+
+std::string Pack(std::string_view kind, const PackOptions& options) {
+  return Of(kind, Cat(List(options.fields), ": length=", options.length,
+                      ", rows=", options.rows));
+}
+
+std::string BatchByGroup(const GroupOptions& options) {
+  return Of("BatchByGroup", Cat(options.field, ": ", options.groups, " x ",
+                                options.rows_per_group));
+}
+
+std::string BalanceClasses(const BalanceOptions& options) {
+  return Of("BalanceClasses", Cat(options.field, ": size=", options.size));
+}
+
+std::string ExactOptions(const Padding& padding) {
+  std::string text = If(padding.left, " left") +
+                     If(padding.multiple != 1, " multiple ", padding.multiple);
+  for (const auto& [field, value] : padding.values) {
+    text += Cat(" pad ", Quote(field), Exactly(value));
+  }
+  for (const auto& [field, mask] : padding.masks) {
+    text += Cat(" mask ", Quote(field), Quote(mask));
+  }
+  return text;
+}
+
+std::string ExactOptions(const BucketOptions& options) {
+  return Cat(
+      ExactOptions(Padding::Of(options)), If(options.both_axes, " both axes"),
+      If(options.quadratic_length != 0, " quadratic ",
+         options.quadratic_length),
+      If(options.balanced_ranks != 0, " balanced ", options.balanced_ranks),
+      If(options.constant_steps, " constant steps"));
+}
+
+std::string ExactOptions(const PackOptions& options) {
+  return Cat(ExactOptions(Padding{.values = options.pad_values}),
+             If(options.max_segments != 0, " segments ", options.max_segments),
+             If(options.overlong != Overlong::kError, " overlong ",
+                static_cast<int>(options.overlong)),
+             If(options.constant_steps, " constant steps"));
+}
+
+std::string Exactly(double number) {
+  return std::to_string(std::bit_cast<uint64_t>(number));
 }
 
 }  // namespace shapeline::internal::stage_name

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "shapeline/pipeline/dtype.h"
+#include "shapeline/pipeline/internal/graph/padding_spec.h"
 #include "shapeline/pipeline/op.h"
 #include "shapeline/pipeline/stage_options.h"
 
@@ -22,7 +23,7 @@ std::string Range(std::string_view field, int64_t count);
 std::string FromVector(std::string_view field, DType dtype,
                        const Shape& extents);
 
-// `kind` is "Map" or "Filter". It may throw what the op does.
+// `kind` is "Map", "MapBatch" or "Filter". It may throw what the op does.
 std::string Op(std::string_view kind, const shapeline::Op& op,
                const Fields& fields, const Fields& into);
 
@@ -36,5 +37,14 @@ std::string Mix(const MixOptions& options);
 std::string Batch(int64_t size, Remainder remainder);
 std::string BucketByLength(const BucketOptions& options);
 std::string Lanes(const LanesOptions& options);
+std::string Pack(std::string_view kind, const PackOptions& options);
+std::string BatchByGroup(const GroupOptions& options);
+std::string BalanceClasses(const BalanceOptions& options);
+
+// StageIdentity::options. Each is empty for the defaults.
+std::string ExactOptions(const Padding& padding);
+std::string ExactOptions(const BucketOptions& options);
+std::string ExactOptions(const PackOptions& options);
+std::string Exactly(double number);
 
 }  // namespace shapeline::internal::stage_name

@@ -5,6 +5,7 @@
 #include "shapeline/pipeline/internal/graph/axis_access.h"
 #include "shapeline/pipeline/internal/load/collate.h"
 #include "shapeline/pipeline/internal/load/epoch_reader.h"
+#include "shapeline/pipeline/internal/plan/generated_column.h"
 #include "shapeline/pipeline/internal/plan/layout.h"
 #include "shapeline/storage/internal/requests/scope.h"
 
@@ -35,8 +36,16 @@ absl::StatusOr<Batch> LoaderAccess::Preview(const Loader& loader, int64_t epoch,
   const StorageScope scope(loader.core_->storage);
   Scratch planning(Purpose::kPlan, plan->context());
   auto batch = std::make_shared<BatchData>();
-  BatchData other_rank;
-  plan->LayOutStep(planning, step * plan->stride(), *batch, other_rank);
+  plan->LayOutStep(planning, step * plan->stride(), *batch);
+  Scratch loading(Purpose::kLoad, plan->context());
+  std::vector<int> indices;
+  for (const std::string& field : fields.names()) {
+    SL_ASSIGN_OR_RETURN(indices.emplace_back(), loader.spec().IndexOf(field));
+    if (!IsGenerated(*batch->records->columns[indices.back()])) continue;
+    // A MapBatch needs whole batches.
+    SL_RETURN_IF_ERROR(Guard([&] { return LoadWhole(loading, *batch); }));
+    return Batch(std::move(batch));
+  }
   if (lengths != PreviewLengths::kPlanned) {
     Scratch worst(lengths == PreviewLengths::kShortest ? Purpose::kShortest
                                                        : Purpose::kLongest,
@@ -46,14 +55,11 @@ absl::StatusOr<Batch> LoaderAccess::Preview(const Loader& loader, int64_t epoch,
   }
   if (!batch->errors.empty()) return batch->errors.begin()->second;
   AddFiller(*batch, /*with_values=*/false);
-  for (const std::string& field : fields.names()) {
-    SL_ASSIGN_OR_RETURN(const int index, loader.spec().IndexOf(field));
-    Scratch loading(Purpose::kLoad, plan->context());
+  for (const int index : indices) {
     SL_RETURN_IF_ERROR(Guard([&] {
       return LoadOneField(loading, *batch, index, loader.core_->bad_records);
     }));
   }
-  batch->AddTotalsTo(*batch);
   return Batch(std::move(batch));
 }
 

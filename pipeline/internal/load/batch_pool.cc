@@ -16,6 +16,7 @@ std::shared_ptr<BatchData> BatchPool::Take() {
             const std::shared_ptr<BatchPool> pool = weak.lock();
             if (pool == nullptr || pool->forked()) return;
             owned->epoch.reset();
+            owned->step_plan.reset();
             const std::lock_guard lock(pool->mutex_);
             if (pool->idle_.size() < pool->capacity_) {
               pool->idle_.push_back(std::move(owned));

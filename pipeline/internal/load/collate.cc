@@ -5,11 +5,18 @@
 
 #include "shapeline/base/errors.h"
 #include "shapeline/pipeline/internal/graph/axis_access.h"
+#include "shapeline/pipeline/internal/load/batch_maps.h"
+#include "shapeline/pipeline/internal/load/packed_rows.h"
 #include "shapeline/pipeline/internal/plan/layout.h"
 #include "shapeline/pipeline/internal/records/record_names.h"
 
 namespace shapeline::internal {
 namespace {
+
+std::byte* AddressOf(MutableTensorRef tensor, const Shape& indices) {
+  for (const int64_t index : indices) tensor = tensor.row(index);
+  return tensor.data;
+}
 
 absl::Status LoadField(Scratch& loading, BatchData& batch, int field,
                        int64_t row) {
@@ -29,11 +36,11 @@ absl::Status LoadField(Scratch& loading, BatchData& batch, int field,
     }
     batch.SetRowExtents(field, row, extents);
   }
-  const MutableTensorRef out = batch.fields[field].values.ref().row(row);
+  MutableTensorRef out = batch.fields[field].values.ref().row(row);
   if (extents != out.shape) {
-    Clear(IsDenseCorner(extents, out.shape)
-              ? Rows(out, extents[0], out.shape[0])
-              : out);
+    const Window window = batch.RowWindow(field, row);
+    SetOutside(out, window, batch.spec->fields[field].pad_value.value_or(0));
+    if (extents.elements() > 0) out.data = AddressOf(out, window.origin);
   }
   return column.Fill(loading, visit, Window::Corner(extents), out);
 }
@@ -47,20 +54,22 @@ void Allocate(BatchData& batch) {
   }
 }
 
-void LoadRow(Scratch& loading, BatchData& batch, int64_t row) {
+void LoadVisit(Scratch& loading, BatchData& batch, int64_t visit) {
   const absl::Status status = Guard([&] {
     for (int field = 0; field < std::ssize(batch.fields); ++field) {
-      SL_RETURN_IF_ERROR(LoadField(loading, batch, field, row));
+      SL_RETURN_IF_ERROR(batch.plan.packed
+                             ? LoadSegment(loading, batch, field, visit)
+                             : LoadField(loading, batch, field, visit));
     }
     return absl::OkStatus();
   });
   if (status.ok()) return;
   absl::Status named = WithRecord(status, "", [&] {
     return NameRecord(batch.records->keys, batch.records->columns, loading,
-                      batch.plan.visits[row]);
+                      batch.plan.visits[visit]);
   });
-  const std::lock_guard lock(batch.errors_mutex);
-  batch.errors.emplace(row, std::move(named));
+  const std::lock_guard lock(batch.mutex);
+  batch.errors.emplace(visit, std::move(named));
 }
 
 absl::Status LoadOneField(Scratch& loading, BatchData& batch, int field,
@@ -80,6 +89,10 @@ absl::Status LoadOneField(Scratch& loading, BatchData& batch, int field,
 
 bool AddFiller(BatchData& batch, bool with_values) {
   RowPlan& plan = batch.plan;
+  if (plan.packed) {
+    if (with_values) FinishPackedRows(batch);
+    return true;
+  }
   const int64_t loaded = std::ssize(plan.visits);
   int64_t valid = 0;
   while (batch.errors.contains(valid)) ++valid;
@@ -101,14 +114,31 @@ bool AddFiller(BatchData& batch, bool with_values) {
   return true;
 }
 
+absl::Status FinishBatch(Scratch& loading, BatchData& batch) {
+  SL_RETURN_IF_ERROR(RunBatchMaps(loading, batch));
+  for (size_t field = 0; field < batch.public_spec->fields.size(); ++field) {
+    const std::optional<double>& value = batch.spec->fields[field].pad_value;
+    if (!value) continue;
+    for (int64_t row = 0; row < batch.plan.rows; ++row) {
+      if (batch.weights[row] == 0)
+        Set(batch.fields[field].values.ref().row(row), *value);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status LoadWhole(Scratch& loading, BatchData& batch) {
+  Allocate(batch);
+  for (int64_t visit = 0; visit < std::ssize(batch.plan.visits); ++visit) {
+    LoadVisit(loading, batch, visit);
+  }
+  if (!AddFiller(batch, true)) return batch.errors.begin()->second;
+  return FinishBatch(loading, batch);
+}
+
 absl::Status BorrowFiller(const EpochPlan& plan, int64_t consumed,
                           Scratch& planning, Scratch& loading, BatchData& batch,
                           const BadRecords& bad_records) {
-  BatchData totals;
-  totals.step_rows = batch.step_rows;
-  for (const FieldData& field : batch.fields) {
-    totals.fields.emplace_back().step_tokens = field.step_tokens;
-  }
   const RowPlan original = batch.plan;
   for (int64_t tried = 0; tried < plan.schedule().size(); ++tried) {
     plan.PlanRows(planning, (consumed + tried) % plan.schedule().size(), batch);
@@ -122,17 +152,12 @@ absl::Status BorrowFiller(const EpochPlan& plan, int64_t consumed,
       if (plan.lanes()) batch.plan.rows = original.rows;
       LayOut(planning, batch);
       Allocate(batch);
-      LoadRow(loading, batch, 0);
+      LoadVisit(loading, batch, 0);
       if (!batch.errors.empty() &&
           bad_records.IsFatal(batch.errors.begin()->second)) {
         return batch.errors.begin()->second;
       }
-      if (!AddFiller(batch, true)) continue;
-      batch.step_rows = totals.step_rows;
-      for (size_t i = 0; i < batch.fields.size(); ++i) {
-        batch.fields[i].step_tokens = totals.fields[i].step_tokens;
-      }
-      return absl::OkStatus();
+      if (AddFiller(batch, true)) return absl::OkStatus();
     }
   }
   return BadData("every record of the epoch is bad");

@@ -1,4 +1,4 @@
-// Filling a batch that has been laid out. Only LoadRow may run on several
+// Filling a batch that has been laid out. Only LoadVisit may run on several
 // threads at once.
 #pragma once
 
@@ -12,7 +12,7 @@ namespace shapeline::internal {
 void Allocate(BatchData& batch);
 
 // Loads one of the plan's visits. A failure is left in `batch.errors`.
-void LoadRow(Scratch& loading, BatchData& batch, int64_t row);
+void LoadVisit(Scratch& loading, BatchData& batch, int64_t visit);
 
 // Allocates and loads just this field of the rows of weight 1. A row that fails
 // gets weight 0, unless its error is fatal.
@@ -20,8 +20,15 @@ absl::Status LoadOneField(Scratch& loading, BatchData& batch, int field,
                           const BadRecords& bad_records);
 
 // Copies a valid row over those that failed or have no visit, with weight 0.
-// Returns false if there is no valid row.
+// Returns false if there is no valid row. A packed batch gets padding instead.
 bool AddFiller(BatchData& batch, bool with_values);
+
+// After AddFiller: runs the MapBatch stages, and puts pad values into filler.
+absl::Status FinishBatch(Scratch& loading, BatchData& batch);
+
+// All of the above, on this thread. Records that fail are left in
+// `batch.errors`, and are an error only if no row is valid.
+absl::Status LoadWhole(Scratch& loading, BatchData& batch);
 
 // Replaces a batch that has no valid row by filler from another batch. Fails if
 // the epoch has no valid row at all, on a fatal error, or if `loading` is

@@ -49,7 +49,7 @@ absl::Status EpochReader::Start() {
   }
   if (core_->pool == nullptr || core_->pool->forked()) {
     core_->pool = std::make_shared<BatchPool>(
-        Lookahead(core_->options, *core_->spec).batches());
+        Lookahead(core_->options, *core_->loaded_spec).batches());
   }
   prefetcher_.Reset(
       std::make_unique<Prefetcher>(*core_, plan_, TakeReadAhead()));
@@ -87,8 +87,8 @@ absl::StatusOr<Batch> EpochReader::Deliver(LoadedStep step) {
   }
   SL_RETURN_IF_ERROR(step.status);
   if (core_->state.consumed == 0) {
-    const Counts dropped = plan_->schedule().dropped();
-    for (const auto& [what, count] : dropped.totals()) {
+    const Counts counts = plan_->schedule().counts();
+    for (const auto& [what, count] : counts.totals()) {
       AddCount(core_->report, plan_->stage(), what, count);
     }
   }

@@ -11,8 +11,8 @@ namespace shapeline::internal {
 // Whether LoadRun can succeed for such a batch. It loads nothing.
 bool LoadsByRuns(Scratch& loading, const BatchData& batch);
 
-// Does what LoadRow would for rows `first` to `end`. If it returns false, they
-// are left to LoadRow, which then finds any fault. Requires LoadsByRuns.
+// Does what LoadVisit would for rows `first` to `end`. If it returns false,
+// they are left to LoadVisit, which then finds any fault. Requires LoadsByRuns.
 bool LoadRun(Scratch& loading, BatchData& batch, int64_t first, int64_t end);
 
 }  // namespace shapeline::internal

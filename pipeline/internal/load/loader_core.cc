@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "shapeline/base/cpu_count.h"
+#include "shapeline/pipeline/internal/load/batch_maps.h"
 #include "shapeline/pipeline/internal/open/open_graph.h"
 #include "shapeline/pipeline/internal/plan/fixed_schedule.h"
 #include "shapeline/storage/internal/storage.h"
@@ -56,6 +57,8 @@ absl::StatusOr<std::shared_ptr<LoaderCore>> LoaderCore::Open(
                  .data_fingerprint = records.fingerprint,
                  .options_fingerprint = graph.options_fingerprint};
   core->spec = std::make_shared<Spec>(std::move(graph.spec));
+  core->loaded_spec =
+      std::make_shared<Spec>(AddFieldsOfBatchMaps(*core->spec, records));
   core->records = std::make_shared<Records>(std::move(records));
   core->index = std::move(graph.index);
   core->report = std::move(graph.report);
@@ -77,7 +80,7 @@ absl::StatusOr<std::shared_ptr<const EpochPlan>> LoaderCore::PlanOf(
   if (last_plan == nullptr || last_plan->start() != start) {
     last_plan.reset();
     SL_RETURN_IF_ERROR(Guard([&] {
-      last_plan = std::make_shared<EpochPlan>(spec, records, start,
+      last_plan = std::make_shared<EpochPlan>(spec, loaded_spec, records, start,
                                               options.rank, options.ranks);
       return absl::OkStatus();
     }));

@@ -27,6 +27,7 @@ struct LoaderCore {
   bool elastic = false;  // Whether threads may be added on slow storage.
   std::shared_ptr<Storage> storage;
   std::shared_ptr<const Spec> spec;
+  std::shared_ptr<const Spec> loaded_spec;  // With what only MapBatch sees.
   std::shared_ptr<const Records> records;
   Index index;
   std::shared_ptr<BatchPool> pool;  // Made by the first range.

@@ -39,7 +39,6 @@ struct Prefetcher::Worker {
   StageClock clock;
   Scratch planning;
   Scratch loading;
-  BatchData other_rank;
   std::optional<bool> loads_by_runs;
 };
 
@@ -240,8 +239,7 @@ void Prefetcher::PlanJob(Worker& worker, Job& job) {
   for (LoadedStep& step : job.steps) {
     step.status = Guard([&] {
       step.batch = pool_->Take();
-      plan_->LayOutStep(worker.planning, consumed, *step.batch,
-                        worker.other_rank);
+      plan_->LayOutStep(worker.planning, consumed, *step.batch);
       return absl::OkStatus();
     });
     consumed += plan_->stride();
@@ -283,7 +281,7 @@ void Prefetcher::LoadTask(Worker& worker, const Task& task) {
   for (int64_t row = task.first; row < task.end; ++row) {
     if (worker.loading.cancelled()) return;
     worker.clock.BeginRecord();
-    LoadRow(worker.loading, *task.batch, row);
+    LoadVisit(worker.loading, *task.batch, row);
     worker.clock.EndRecord();
   }
 }
@@ -295,7 +293,7 @@ void Prefetcher::Finish(Worker& worker, LoadedStep& step, int64_t consumed) {
     for (const auto& [row, error] : batch.errors) {
       if (policy_.IsFatal(error)) return error;
       // A record that only lent itself as filler is another batch's to report.
-      if (row < batch.plan.real_rows) {
+      if (batch.plan.packed || row < batch.plan.real_rows) {
         step.bad_records.emplace_back(batch.plan.visits[row].id, error);
       }
     }
@@ -306,8 +304,7 @@ void Prefetcher::Finish(Worker& worker, LoadedStep& step, int64_t consumed) {
       SL_RETURN_IF_ERROR(BorrowFiller(*plan_, consumed, worker.planning,
                                       worker.loading, batch, policy_));
     }
-    batch.AddTotalsTo(batch);
-    return absl::OkStatus();
+    return FinishBatch(worker.loading, batch);
   });
 }
 

@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "shapeline/pipeline/internal/plan/generated_column.h"
+
 namespace shapeline::internal {
 
 void AddToReport(const BatchData& batch, Report& report) {
@@ -10,7 +12,8 @@ void AddToReport(const BatchData& batch, Report& report) {
   report.rows += rows;
   report.filler_rows += batch.plan.rows - rows;
   for (int field = 0; field < std::ssize(batch.fields); ++field) {
-    if (!batch.HasLengths(field)) continue;
+    if (!batch.HasLengths(field) || IsGenerated(*batch.records->columns[field]))
+      continue;
     const int64_t padded = batch.fields[field].shape.WithoutFirst().elements();
     for (int64_t row = 0; row < batch.plan.rows; ++row) {
       if (batch.weights[row] == 0) continue;

@@ -30,8 +30,9 @@ StageIdentity IdentifyOp(std::string_view kind, const Op& op,
 }  // namespace
 
 StageInfo OpStageInfo(std::string_view kind, const OpPtr& op,
-                      const Fields& fields, const Fields& into,
+                      const Fields& fields, const MapOptions& options,
                       const Where& where) {
+  const Fields& into = options.into;
   std::string described = op == nullptr ? "null" : "?";
   // For an op whose Describe throws. If its traits do, binding it fails.
   StageIdentity identity = {.name = stage_name::OfFields(kind, fields)};
@@ -41,9 +42,9 @@ StageInfo OpStageInfo(std::string_view kind, const OpPtr& op,
     described = DescribeOp(*op);
     return absl::OkStatus();
   }).IgnoreError();
-  return {Cat(kind, '(', Join(fields.names(), ", "),
-              into.names().empty() ? "" : " -> ", Join(into.names(), ", "),
-              ": ", described, ')'),
+  return {Cat(kind, options.name.empty() ? "" : ' ' + Quote(options.name), '(',
+              Join(fields.names(), ", "), into.names().empty() ? "" : " -> ",
+              Join(into.names(), ", "), ": ", described, ')'),
           identity};
 }
 

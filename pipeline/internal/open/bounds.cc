@@ -6,6 +6,7 @@
 
 #include "shapeline/base/errors.h"
 #include "shapeline/pipeline/internal/graph/axis_access.h"
+#include "shapeline/pipeline/internal/graph/padding_spec.h"
 #include "shapeline/pipeline/internal/graph/spec_rules.h"
 
 namespace shapeline::internal {
@@ -59,6 +60,15 @@ absl::StatusOr<Spec> SpecWithDataBounds(OpenContext& context,
       const int ranks = context.options().ranks;
       axes[0] = (axes[0].max() + ranks - 1) / ranks;
     }
+    if (spec.packed) {
+      for (Axis& axis : axes) {
+        if (axis.SameAs(spec.packed->segments)) {
+          AxisAccess::Bound(axis, 0,
+                            std::min(axis.max(), batching.max_segments));
+        }
+      }
+      continue;
+    }
     if (std::none_of(axes.begin() + first, axes.end(),
                      std::mem_fn(&Axis::has_lengths))) {
       continue;
@@ -78,7 +88,9 @@ absl::StatusOr<Spec> SpecWithDataBounds(OpenContext& context,
         if (forced.variable != AxisAccess::Variable(axis)) continue;
         max = std::max(max, forced.length * AxisAccess::Multiple(axis));
       }
-      AxisAccess::Bound(axis, bounds.shortest[index], max);
+      AxisAccess::Bound(
+          axis, bounds.shortest[index],
+          RoundUp(max, spec.pad_to_multiple, AxisAccess::Multiple(axis)));
     }
   }
   return spec;

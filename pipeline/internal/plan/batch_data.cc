@@ -23,17 +23,23 @@ absl::Span<const int64_t> BatchData::Lengths(int field) const {
   return Lengths(field, first == axes.end() ? 0 : first - axes.begin());
 }
 
-void BatchData::AddTotalsTo(BatchData& step) const {
-  const int64_t real_rows = RealRows();
-  step.step_rows += real_rows;
-  for (int field = 0; field < std::ssize(fields); ++field) {
-    const absl::Span<const int64_t> lengths = Lengths(field);
-    int64_t tokens = std::reduce(lengths.begin(), lengths.end());
-    for (int64_t row = 0; real_rows < plan.rows && row < plan.rows; ++row) {
-      if (weights[row] == 0) tokens -= lengths[row];
-    }
-    step.fields[field].step_tokens += tokens;
+int64_t BatchData::RealTokens(int field) const {
+  const absl::Span<const int64_t> lengths = Lengths(field);
+  if (RealRows() == plan.rows)
+    return std::reduce(lengths.begin(), lengths.end());
+  int64_t tokens = 0;
+  for (int64_t row = 0; row < plan.rows; ++row) {
+    if (weights[row] != 0) tokens += lengths[row];
   }
+  return tokens;
+}
+
+Window BatchData::RowWindow(int field, int64_t row) const {
+  Window window = Window::Corner(RowExtents(field, row));
+  for (int axis = 0; spec->pad_left && axis < window.extents.rank(); ++axis) {
+    window.origin[axis] = fields[field].shape[axis + 1] - window.extents[axis];
+  }
+  return window;
 }
 
 int64_t BatchData::bytes() const {

@@ -4,6 +4,8 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "shapeline/pipeline/internal/records/records.h"
@@ -15,25 +17,44 @@ namespace shapeline::internal {
 struct FieldData {
   Shape shape;  // Rows first, also where the spec has no row axis.
   std::vector<int64_t> lengths;  // For each axis of a record, for each row.
-  int64_t step_tokens = 0;
   Tensor values;
+};
+
+class EpochPlan;
+
+// Of real rows, and for each field of their lengths.
+struct Totals {
+  int64_t rows = 0;
+  std::vector<int64_t> tokens = {};
 };
 
 // What a Batch is a handle to. Its vectors keep their memory when it is reused.
 struct BatchData {
+  std::shared_ptr<const Spec> public_spec;
+  // That, followed by the fields that only MapBatch stages see.
   std::shared_ptr<const Spec> spec;
   std::shared_ptr<const Records> records;
   std::shared_ptr<EpochContext> epoch;
 
+  int64_t epoch_number = 0;
+  int64_t index = 0;  // In the epoch's schedule.
   RowPlan plan;
   std::vector<FieldData> fields;
   std::vector<float> weights;
-  int64_t step_rows = 0;
   int64_t trimmed_values = 0;
   LoaderState state;
 
-  std::mutex errors_mutex;
-  std::map<int64_t, absl::Status> errors;  // By row.
+  // With several ranks: the step that it is a part of.
+  std::shared_ptr<const EpochPlan> step_plan;
+  int64_t step_consumed = 0;
+
+  mutable std::mutex mutex;  // For these two.
+  mutable std::optional<Totals> other_ranks;
+  std::map<int64_t, absl::Status> errors;  // By visit.
+
+  std::string KeyOf(int64_t visit) const {
+    return records->keys(plan.visits[visit].id).ToString();
+  }
 
   // A field's axes, without the row axis.
   absl::Span<const Axis> RecordAxes(int field) const {
@@ -57,8 +78,12 @@ struct BatchData {
     }
   }
 
-  // Of weight 1.
+  // Where a row's values lie among its padding.
+  Window RowWindow(int field, int64_t row) const;
+
+  // The rows of weight 1, and the sum of their Lengths.
   int64_t RealRows() const;
+  int64_t RealTokens(int field) const;
 
   // The lengths that BatchLayout::lengths gives for a field.
   absl::Span<const int64_t> Lengths(int field) const;
@@ -66,9 +91,6 @@ struct BatchData {
     return absl::MakeSpan(fields[field].lengths)
         .subspan(record_axis * plan.rows, plan.rows);
   }
-
-  // Counts the rows of weight 1 into step_rows and step_tokens of `step`.
-  void AddTotalsTo(BatchData& step) const;
 
   int64_t bytes() const;
 };

@@ -1,16 +1,15 @@
 #include "shapeline/pipeline/internal/plan/bucket_schedule.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <deque>
+#include <iterator>
 #include <span>
 #include <tuple>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "shapeline/base/hash.h"
-#include "shapeline/pipeline/internal/plan/local_order.h"
 #include "shapeline/pipeline/internal/plan/permutation.h"
 #include "shapeline/pipeline/internal/plan/sort_by_rank.h"
 
@@ -21,7 +20,7 @@ namespace {
 // Sorting alone would pad least, but give the same batches in every epoch.
 constexpr double kStray = 0.75;
 
-using Lengths = std::array<int64_t, 2>;
+using Lengths = BucketLengths;
 
 struct Item {
   double rank = 0;
@@ -38,21 +37,23 @@ struct Group {
   int64_t end = 0;
   int64_t rows = 0;               // With filler.
   Lengths forced = {kAny, kAny};  // For each axis.
+  double cost = 0;
 };
 
 class BucketSchedule final : public Schedule {
  public:
   BucketSchedule(Bucketing bucketing, const Records& records, Scratch& scratch,
-                 uint64_t stage_seed, uint64_t epoch)
+                 const PlanRequest& request)
       : bucketing_(std::move(bucketing)),
         order_(records.order),
-        epoch_(epoch),
-        key_(HashOf(scratch.seed(), stage_seed, epoch)) {
-    OrderWindows windows = order_->Windows(scratch, epoch);
+        epoch_(request.epoch),
+        key_(request.key),
+        stray_(kStray * request.randomness) {
+    OrderWindows windows = order_->Windows(scratch, epoch_);
     streams_ = windows.streams;
     // Without windows all records are sorted together, so their order is moot.
     visited_ = streams_ > 0 ? order_.get() : &order_->Unshuffled();
-    if (streams_ == 0) windows.positions.Add(visited_->Size(scratch, epoch));
+    if (streams_ == 0) windows.positions.Add(visited_->Size(scratch, epoch_));
     positions_.reserve(windows.positions.total());
     for (int64_t i = 0; i < windows.positions.pieces(); ++i) {
       PackWindow(ReadLengths(
@@ -64,21 +65,25 @@ class BucketSchedule final : public Schedule {
     second_lengths_ = std::vector<int64_t>();
   }
 
-  int64_t streams() const { return streams_; }
-  int64_t most_batches_of_window() const { return most_batches_; }
+  Locality locality() const override {
+    return {streams_, streams_ > 0 ? most_batches_ - 1 : 0};
+  }
 
   int64_t size() const override { return std::ssize(groups_); }
 
+  Work WorkOf(int64_t batch) const override {
+    const Group& group = GroupOf(batch);
+    return {group.end - group.begin, group.cost};
+  }
+
   void Rows(Scratch& scratch, int64_t batch, RowPlan& plan) const override {
-    const auto [window, within] = batches_.Find(batch);
-    const Group& group =
-        groups_[batches_.start(window) +
-                Permute(within, batches_.size(window),
-                        streams_ > 0 ? HashOf(key_, window) : key_)];
+    const Group& group = GroupOf(batch);
     for (int64_t i = group.begin; i < group.end; ++i) {
       plan.visits.push_back(visited_->At(scratch, epoch_, positions_[i]));
     }
-    if (streams_ > 0) plan.windows.assign(plan.visits.size(), window);
+    if (streams_ > 0) {
+      plan.windows.assign(plan.visits.size(), batches_.Find(batch).piece);
+    }
     plan.rows = group.rows;
     for (size_t i = 0; i < bucketing_.axes.size(); ++i) {
       const BucketAxis& axis = bucketing_.axes[i];
@@ -89,15 +94,20 @@ class BucketSchedule final : public Schedule {
   }
 
  private:
+  const Group& GroupOf(int64_t batch) const {
+    const auto [window, within] = batches_.Find(batch);
+    return groups_[batches_.start(window) +
+                   Permute(within, batches_.size(window),
+                           streams_ > 0 ? HashOf(key_, window) : key_)];
+  }
+
   void PackWindow(std::vector<Item> items) {
     const auto overlong = [this](const Item& item) {
-      return RowsFor(LengthsOf(item)) == 0;
+      return !bucketing_.Fits(LengthsOf(item));
     };
-    std::vector<int64_t> alone;
-    for (const Item& item : items) {
-      if (overlong(item)) alone.push_back(item.position);
-    }
-    std::erase_if(items, overlong);
+    std::vector<Item> alone;
+    std::ranges::copy_if(items, std::back_inserter(alone), overlong);
+    if (!alone.empty()) std::erase_if(items, overlong);
     if (bucketing_.axes[0].boundaries.empty()) {
       SortRoughly(items);
       PackToBudget(items);
@@ -105,9 +115,11 @@ class BucketSchedule final : public Schedule {
       PackBuckets(items);
     }
     for (const Item& item : items) positions_.push_back(item.position);
-    for (const int64_t position : alone) {
-      groups_.push_back({std::ssize(positions_), std::ssize(positions_) + 1});
-      positions_.push_back(position);
+    for (const Item& item : alone) {
+      groups_.push_back({.begin = std::ssize(positions_),
+                         .end = std::ssize(positions_) + 1,
+                         .cost = CostOf(1, LengthsOf(item))});
+      positions_.push_back(item.position);
     }
   }
 
@@ -146,27 +158,6 @@ class BucketSchedule final : public Schedule {
            0x1p-53;
   }
 
-  static int64_t BucketOf(const BucketAxis& axis, int64_t length) {
-    return std::ranges::lower_bound(axis.boundaries, length) -
-           axis.boundaries.begin();
-  }
-
-  // The most rows of these padded lengths that a batch can hold.
-  int64_t RowsFor(const Lengths& lengths) const {
-    const BucketOptions& options = bucketing_.options;
-    if (options.budget <= 0) {
-      const size_t bucket = BucketOf(bucketing_.axes[0], lengths[0]);
-      return bucket < options.batch_sizes.size() ? options.batch_sizes[bucket]
-                                                 : 0;
-    }
-    int64_t rows = options.max_rows > 0 ? options.max_rows : kUnbounded;
-    for (size_t i = 0; i < bucketing_.axes.size(); ++i) {
-      rows = std::min(
-          rows, bucketing_.axes[i].limit / std::max<int64_t>(lengths[i], 1));
-    }
-    return rows;
-  }
-
   // Sorts by the length along one axis, with noise, and returns about how many
   // batches the items make.
   double SortAlong(std::span<Item> items, int axis) const {
@@ -178,7 +169,7 @@ class BucketSchedule final : public Schedule {
     absl::flat_hash_map<int64_t, Span> spans;
     for (const Item& item : items) {
       spans[LengthsOf(item)[axis]].size +=
-          1 / static_cast<double>(RowsFor(LengthsOf(item)));
+          1 / static_cast<double>(bucketing_.RowsFor(LengthsOf(item)));
     }
     std::vector<int64_t> lengths;
     lengths.reserve(spans.size());
@@ -192,7 +183,7 @@ class BucketSchedule final : public Schedule {
     for (Item& item : items) {
       const Span& span = spans[LengthsOf(item)[axis]];
       item.rank = span.begin + span.size * Noise(item, 2 * axis) +
-                  2 * kStray * Noise(item, 2 * axis + 1);
+                  2 * stray_ * Noise(item, 2 * axis + 1);
     }
     SortByRank(items);
     return batches;
@@ -219,30 +210,20 @@ class BucketSchedule final : public Schedule {
       for (; end < std::ssize(items); ++end) {
         longest = {std::max(longest[0], LengthsOf(items[end])[0]),
                    std::max(longest[1], LengthsOf(items[end])[1])};
-        if (end - begin >= RowsFor(longest)) break;
+        if (end - begin >= bucketing_.RowsFor(longest)) break;
       }
       AddGroup(items, {begin, end});
     }
   }
 
   void PackBuckets(std::span<Item> items) {
-    const auto padded = [this](const Item& item) {
-      Lengths lengths = {};
-      for (size_t i = 0; i < bucketing_.axes.size(); ++i) {
-        const BucketAxis& axis = bucketing_.axes[i];
-        const size_t bucket = BucketOf(axis, LengthsOf(item)[i]);
-        lengths[i] = bucket < axis.boundaries.size() ? axis.boundaries[bucket]
-                                                     : LengthsOf(item)[i];
-      }
-      return lengths;
-    };
     // The whole part of a rank is the bucket's number.
     const BucketAxis& last = bucketing_.axes.back();
     for (Item& item : items) {
-      int64_t bucket = BucketOf(bucketing_.axes[0], LengthsOf(item)[0]);
+      int64_t bucket = bucketing_.axes[0].BucketOf(LengthsOf(item)[0]);
       if (bucketing_.axes.size() == 2) {
         bucket = bucket * (std::ssize(last.boundaries) + 1) +
-                 BucketOf(last, LengthsOf(item)[1]);
+                 last.BucketOf(LengthsOf(item)[1]);
       }
       item.rank = static_cast<double>(bucket) + Noise(item, 0) / 2;
     }
@@ -250,8 +231,8 @@ class BucketSchedule final : public Schedule {
     const bool round_up = bucketing_.options.pad_to_boundary ||
                           bucketing_.options.padded_lengths > 0;
     for (int64_t begin = 0, end = 0; begin < std::ssize(items); begin = end) {
-      const Lengths lengths = padded(items[begin]);
-      const int64_t rows = RowsFor(lengths);
+      const Lengths lengths = bucketing_.AtBoundaries(LengthsOf(items[begin]));
+      const int64_t rows = bucketing_.RowsFor(lengths);
       while (end < std::ssize(items) && end - begin < rows &&
              std::floor(items[end].rank) == std::floor(items[begin].rank)) {
         ++end;
@@ -261,14 +242,26 @@ class BucketSchedule final : public Schedule {
     }
   }
 
+  // Batches under one budget differ in a model's quadratic work alone.
+  double CostOf(int64_t rows, const Lengths& padded) const {
+    const auto a = static_cast<double>(padded[0]);
+    const auto b = static_cast<double>(padded[1]);
+    return static_cast<double>(rows) *
+           (bucketing_.options.both_axes ? a * a * b * b : a * a + b * b);
+  }
+
   void AddGroup(std::span<const Item> items, Group group) {
-    if (bucketing_.options.trim) {
-      group.forced = LengthsOf(items[group.begin]);
-      for (int64_t i = group.begin; i < group.end; ++i) {
-        group.forced = {std::min(group.forced[0], LengthsOf(items[i])[0]),
-                        std::min(group.forced[1], LengthsOf(items[i])[1])};
-      }
+    Lengths shortest = LengthsOf(items[group.begin]);
+    Lengths longest = shortest;
+    for (const Item& item :
+         items.subspan(group.begin, group.end - group.begin)) {
+      const auto [a, b] = LengthsOf(item);
+      shortest = {std::min(shortest[0], a), std::min(shortest[1], b)};
+      longest = {std::max(longest[0], a), std::max(longest[1], b)};
     }
+    if (bucketing_.options.trim) group.forced = shortest;
+    group.cost = CostOf(std::max(group.rows, group.end - group.begin),
+                        group.forced[0] == kAny ? longest : group.forced);
     // The items of this window will follow those of the others.
     group.begin += std::ssize(positions_);
     group.end += std::ssize(positions_);
@@ -279,6 +272,7 @@ class BucketSchedule final : public Schedule {
   OrderPtr order_;
   uint64_t epoch_;
   uint64_t key_;
+  double stray_;
   const Order* visited_ = nullptr;  // Whose positions these are.
   std::vector<int64_t> positions_;
   std::deque<Group> groups_;
@@ -294,12 +288,8 @@ class BucketSchedule final : public Schedule {
 }  // namespace
 
 SchedulePtr ScheduleBuckets(const Bucketing& bucketing, const Records& records,
-                            Scratch& scratch, uint64_t stage_seed,
-                            uint64_t epoch) {
-  const auto schedule = std::make_shared<BucketSchedule>(
-      bucketing, records, scratch, stage_seed, epoch);
-  return InterleaveStreams(schedule, schedule->streams(),
-                           schedule->most_batches_of_window());
+                            Scratch& scratch, const PlanRequest& request) {
+  return std::make_shared<BucketSchedule>(bucketing, records, scratch, request);
 }
 
 }  // namespace shapeline::internal

@@ -9,10 +9,12 @@ namespace shapeline::internal {
 
 // One epoch's batches, and this rank's share of them. A step is named by the
 // number of batches that all ranks have consumed before it. Thread-safe.
-class EpochPlan {
+class EpochPlan : public std::enable_shared_from_this<EpochPlan> {
  public:
-  // `start` gives the seed, the epoch and the fingerprints.
-  EpochPlan(std::shared_ptr<const Spec> spec,
+  // The specs are as in BatchData. `start` gives the seed, the epoch and the
+  // fingerprints.
+  EpochPlan(std::shared_ptr<const Spec> public_spec,
+            std::shared_ptr<const Spec> spec,
             std::shared_ptr<const Records> records, const LoaderState& start,
             int rank, int ranks);
 
@@ -30,10 +32,10 @@ class EpochPlan {
   int64_t stride() const { return lanes_ ? 1 : ranks_; }
   int64_t StepsFrom(int64_t consumed) const;
 
-  // Lays out this rank's batch, with the other ranks' totals. `other` is a
-  // buffer for theirs.
-  void LayOutStep(Scratch& planning, int64_t consumed, BatchData& batch,
-                  BatchData& other) const;
+  // Lays out this rank's batch. With several ranks, a shared_ptr must own this.
+  void LayOutStep(Scratch& planning, int64_t consumed, BatchData& batch) const;
+
+  Totals TotalsOfOtherRanks(int64_t consumed) const;
 
   // Sets `batch.plan` to the rows that this rank loads in a step.
   void PlanShare(Scratch& planning, int64_t consumed, BatchData& batch) const {
@@ -47,6 +49,7 @@ class EpochPlan {
   void PlanShare(Scratch& planning, int64_t consumed, int rank,
                  BatchData& batch) const;
 
+  std::shared_ptr<const Spec> public_spec_;
   std::shared_ptr<const Spec> spec_;
   std::shared_ptr<const Records> records_;
   LoaderState start_;
@@ -57,5 +60,8 @@ class EpochPlan {
   std::shared_ptr<EpochContext> context_;
   SchedulePtr schedule_;
 };
+
+// Null if there is one rank. The first call works them out.
+const Totals* TotalsOfOtherRanks(const BatchData& batch);
 
 }  // namespace shapeline::internal

@@ -20,15 +20,8 @@ class FixedSchedule final : public Schedule {
         remainder_(remainder),
         windows_(order_->Windows(scratch, epoch)) {}
 
-  const OrderWindows& windows() const { return windows_; }
-
-  // The most batches that take rows from one window.
-  int64_t MostBatchesOfWindow() const {
-    int64_t most = 0;
-    for (int64_t i = 0; i < windows_.positions.pieces(); ++i) {
-      most = std::max(most, windows_.positions.size(i) / rows_ + 2);
-    }
-    return most;
+  Locality locality() const override {
+    return LocalityOf(windows_.streams, windows_.positions, rows_);
   }
 
   int64_t size() const override {
@@ -52,7 +45,7 @@ class FixedSchedule final : public Schedule {
     if (remainder_ == Remainder::kFill) plan.rows = rows_;
   }
 
-  Counts dropped() const override {
+  Counts counts() const override {
     Counts counts;
     if (remainder_ == Remainder::kDrop) {
       counts.Add("records dropped from last batches", records_ % rows_);
@@ -76,10 +69,8 @@ Batching FixedBatching(std::string stage, OrderPtr order, int64_t size,
   return {.schedule =
               [order = std::move(order), size, remainder](Scratch& scratch,
                                                           uint64_t epoch) {
-                const auto schedule = std::make_shared<FixedSchedule>(
-                    scratch, order, epoch, size, remainder);
-                return InterleaveStreams(schedule, schedule->windows().streams,
-                                         schedule->MostBatchesOfWindow());
+                return InterleaveStreams(std::make_shared<FixedSchedule>(
+                    scratch, order, epoch, size, remainder));
               },
           .stage = std::move(stage)};
 }

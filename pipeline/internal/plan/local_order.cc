@@ -96,25 +96,36 @@ class LocalOrder final : public Order {
 
 class InterleavedSchedule final : public Schedule {
  public:
-  InterleavedSchedule(SchedulePtr by_window, const Locality& locality)
-      : by_window_(std::move(by_window)), locality_(locality) {}
+  explicit InterleavedSchedule(SchedulePtr by_window)
+      : by_window_(std::move(by_window)), locality_(by_window_->locality()) {
+    locality_.span *= locality_.streams;
+  }
 
   int64_t size() const override { return by_window_->size(); }
   Locality locality() const override { return locality_; }
-  Counts dropped() const override { return by_window_->dropped(); }
+  Counts counts() const override { return by_window_->counts(); }
+
+  Work WorkOf(int64_t batch) const override {
+    return by_window_->WorkOf(ByWindow(batch));
+  }
 
   void Rows(Scratch& scratch, int64_t batch, RowPlan& plan) const override {
-    const int64_t streams = locality_.streams;
-    const int64_t stream = batch % streams;
-    // The first streams take the batches that are left over.
-    const int64_t first =
-        stream * (size() / streams) + std::min(stream, size() % streams);
-    by_window_->Rows(scratch, first + batch / streams, plan);
+    by_window_->Rows(scratch, ByWindow(batch), plan);
     // Two streams read their parts of one window at different times.
-    for (int64_t& window : plan.windows) window = window * streams + stream;
+    for (int64_t& window : plan.windows) {
+      window = window * locality_.streams + batch % locality_.streams;
+    }
   }
 
  private:
+  int64_t ByWindow(int64_t batch) const {
+    const int64_t streams = locality_.streams;
+    const int64_t stream = batch % streams;
+    // The first streams take the batches that are left over.
+    return stream * (size() / streams) + std::min(stream, size() % streams) +
+           batch / streams;
+  }
+
   SchedulePtr by_window_;
   Locality locality_;
 };
@@ -127,12 +138,18 @@ OrderPtr ShuffleInWindows(OrderPtr input, int64_t window, int64_t streams,
                                       stage_seed);
 }
 
-SchedulePtr InterleaveStreams(SchedulePtr by_window, int64_t streams,
-                              int64_t most_batches) {
-  if (streams == 0) return by_window;
-  return std::make_shared<InterleavedSchedule>(
-      std::move(by_window),
-      Schedule::Locality{streams, (most_batches - 1) * streams});
+Schedule::Locality LocalityOf(int64_t streams, const Offsets& windows,
+                              int64_t rows) {
+  Schedule::Locality locality = {.streams = streams};
+  for (int64_t i = 0; streams > 0 && i < windows.pieces(); ++i) {
+    locality.span = std::max(locality.span, windows.size(i) / rows + 1);
+  }
+  return locality;
+}
+
+SchedulePtr InterleaveStreams(SchedulePtr by_window) {
+  if (by_window->locality().streams == 0) return by_window;
+  return std::make_shared<InterleavedSchedule>(std::move(by_window));
 }
 
 }  // namespace shapeline::internal

@@ -16,9 +16,12 @@ namespace shapeline::internal {
 OrderPtr ShuffleInWindows(OrderPtr input, int64_t window, int64_t streams,
                           uint64_t stage_seed);
 
-// `by_window` lists its batches a window at a time, with at most `most_batches`
-// from each. Without streams it is returned as it is.
-SchedulePtr InterleaveStreams(SchedulePtr by_window, int64_t streams,
-                              int64_t most_batches);
+// Of a schedule that takes each `rows` rows of these windows as a batch.
+Schedule::Locality LocalityOf(int64_t streams, const Offsets& windows,
+                              int64_t rows);
+
+// `by_window` lists its batches a window at a time, and its locality gives the
+// streams to make. Without any it is returned as it is.
+SchedulePtr InterleaveStreams(SchedulePtr by_window);
 
 }  // namespace shapeline::internal

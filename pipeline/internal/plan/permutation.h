@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
+#include <utility>
 
 #include "absl/types/span.h"
 #include "shapeline/pipeline/internal/records/visit.h"
+#include "shapeline/pipeline/random.h"
 
 namespace shapeline::internal {
 
@@ -15,5 +18,13 @@ int64_t Permute(int64_t index, int64_t size, uint64_t key);
 
 // The same for the id of each visit, at a fraction of the time.
 void PermuteIds(absl::Span<Visit> visits, int64_t size, uint64_t key);
+
+// The Fisher-Yates shuffle. What std::shuffle gives differs between libraries.
+template <typename T>
+void Shuffle(std::span<T> items, Random& random) {
+  for (int64_t left = std::ssize(items); left > 1; --left) {
+    std::swap(items[left - 1], items[random.Below(left)]);
+  }
+}
 
 }  // namespace shapeline::internal

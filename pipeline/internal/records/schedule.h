@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -19,10 +20,21 @@ struct ForcedLength {
   int64_t length = 0;
 };
 
+// The place of a record, or of a piece of it, in a packed batch.
+struct SegmentPlan {
+  int64_t row = 0;
+  int64_t offset = 0;  // In the record.
+  int64_t length = 0;
+  // LayOut sets these two: its first step in the row, and its number there.
+  int64_t begin = 0;
+  int64_t index = 0;
+};
+
 // The rows of one batch.
 struct RowPlan {
+  // One for each row, or if it is packed for each segment.
   std::vector<Visit> visits;
-  // How many visits are real. Any others are there for filler to copy.
+  // How many rows are real. Any other visits are there for filler to copy.
   int64_t real_rows = 0;
   // With filler.
   int64_t rows = 0;
@@ -31,6 +43,16 @@ struct RowPlan {
   int64_t first_lane = 0;
   // Only in a shard-local order: the window of each visit.
   std::vector<int64_t> windows;
+  bool packed = false;
+  std::vector<SegmentPlan> segments;  // For each visit, row by row.
+
+  // The indices of a row's visits.
+  Interval VisitsOf(int64_t row) const {
+    if (!packed) return {row, row + 1};
+    const auto found =
+        std::ranges::equal_range(segments, row, {}, &SegmentPlan::row);
+    return {found.begin() - segments.begin(), found.end() - segments.begin()};
+  }
 };
 
 // One epoch's list of batches.
@@ -51,11 +73,20 @@ class Schedule {
   };
   virtual Locality locality() const { return {}; }
 
-  // What the epoch leaves out.
-  virtual Counts dropped() const { return {}; }
+  // What the epoch leaves out or repeats.
+  virtual Counts counts() const { return {}; }
+
+  // Of a schedule whose batches may be split or balanced.
+  struct Work {
+    int64_t visits = 0;
+    double cost = 0;
+  };
+  virtual Work WorkOf(int64_t /*batch*/) const { return {}; }
 };
 
 using SchedulePtr = std::shared_ptr<const Schedule>;
+
+struct BatchMap;
 
 // What a stage that batches leaves for the loader.
 struct Batching {
@@ -66,6 +97,10 @@ struct Batching {
   std::vector<ForcedLength> longest = {};
   // Whether ranks share the rows of every batch, instead of taking turns.
   bool lanes = false;
+  // Those of MapBatch, in their order.
+  std::vector<std::shared_ptr<const BatchMap>> maps = {};
+  // The most segments in a packed row.
+  int64_t max_segments = kUnbounded;
 };
 
 }  // namespace shapeline::internal

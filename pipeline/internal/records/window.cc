@@ -82,4 +82,28 @@ void Clear(const MutableTensorRef& tensor) {
   }
 }
 
+void Set(const MutableTensorRef& tensor, double value) {
+  if (value == 0) return Clear(tensor);
+  VisitAnyDType(tensor.dtype, [&]<typename T>(std::type_identity<T>) {
+    if constexpr (!std::is_same_v<T, std::string>) {
+      using Wide = std::conditional_t<std::is_integral_v<T>, T, float>;
+      std::fill_n(reinterpret_cast<T*>(tensor.data), tensor.shape.elements(),
+                  T(static_cast<Wide>(value)));
+    }
+  });
+}
+
+void SetOutside(const MutableTensorRef& tensor, const Window& window,
+                double value) {
+  if (window.extents == tensor.shape) return;
+  const int64_t begin = window.origin[0];
+  const int64_t end = begin + window.extents[0];
+  Set(Rows(tensor, 0, begin), value);
+  Set(Rows(tensor, end, tensor.shape[0]), value);
+  if (IsDenseCorner(window.extents, tensor.shape)) return;
+  const Window inner = {window.origin.WithoutFirst(),
+                        window.extents.WithoutFirst()};
+  for (int64_t i = begin; i < end; ++i) SetOutside(tensor.row(i), inner, value);
+}
+
 }  // namespace shapeline::internal

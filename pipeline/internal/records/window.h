@@ -42,6 +42,13 @@ void Copy(const TensorRef& from, const MutableTensorRef& to);
 // Sets every element to zero or the empty string.
 void Clear(const MutableTensorRef& tensor);
 
+// Sets every element to `value`, which must fit the type, or for strings be 0.
+void Set(const MutableTensorRef& tensor, double value);
+
+// The same for the elements outside a window.
+void SetOutside(const MutableTensorRef& tensor, const Window& window,
+                double value);
+
 // Whether a corner of these extents lies in one piece in a tensor of `shape`.
 inline bool IsDenseCorner(const Shape& extents, const Shape& shape) {
   return shape.rank() == 0 ||

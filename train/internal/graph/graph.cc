@@ -140,6 +140,7 @@ absl::StatusOr<Value> Graph::AddInput(std::string_view field,
   SL_RETURN_IF_ERROR(
       WithContext(label, found.ok() ? CheckInput(*found) : found.status()));
   nodes.push_back({.spec = *found, .label = label});
+  nodes.back().spec.pad_value.reset();  // Feeding it puts zeros there.
   return ValueOf(static_cast<int>(nodes.size()) - 1);
 }
 

@@ -63,6 +63,21 @@ absl::Status CheckInput(const FieldSpec& field) {
   return absl::OkStatus();
 }
 
+absl::Status CheckBatchLayout(const Spec& spec) {
+  if (!spec.batched) {
+    return Invalid("the records are not batched; add Batch or BucketByLength");
+  }
+  if (spec.packed) {
+    return Invalid(
+        "the batches are packed, and layers would carry one record into the "
+        "next; use BucketByLength in place of Pack");
+  }
+  if (spec.pad_left) {
+    return Invalid("it cannot mask padding on the left; unset `pad_left`");
+  }
+  return absl::OkStatus();
+}
+
 absl::Status ExpectFloats(const FieldSpec& value) {
   if (value.dtype == DType::kF32) return absl::OkStatus();
   return Invalid("expected f32, but found ", value,

@@ -27,6 +27,8 @@ std::string Signature(const FieldSpec& value);
 
 // Ok if a model can take the field; see Model::Input.
 absl::Status CheckInput(const FieldSpec& field);
+// Layers mask each row by its lengths, counted from its start.
+absl::Status CheckBatchLayout(const Spec& spec);
 
 absl::Status ExpectFloats(const FieldSpec& value);
 // Ok for f32[..., width].

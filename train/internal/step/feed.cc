@@ -35,9 +35,7 @@ absl::Status CheckFits(const FieldSpec& input, bool any_width,
 absl::StatusOr<Extents> InputExtents(const Graph& graph, int node,
                                      const BatchLayout& batch) {
   const FieldSpec& input = graph.nodes[node].spec;
-  if (!batch.spec().batched) {
-    return Invalid("the records are not batched; add Batch or BucketByLength");
-  }
+  SL_RETURN_IF_ERROR(CheckBatchLayout(batch.spec()));
   const bool any_width = graph.TakesAnyWidth(node);
   SL_ASSIGN_OR_RETURN(const int index, batch.spec().IndexOf(input.name));
   SL_RETURN_IF_ERROR(CheckFits(input, any_width, batch.spec().fields[index]));
@@ -148,6 +146,14 @@ std::vector<int32_t> ReadIds(const TensorRef& field, int64_t first_row,
                  });
     }
   });
+  for (int64_t row = 0; row < slice.rows; ++row) {
+    for (int64_t step = 0; step < slice.steps; ++step) {
+      const int64_t real =
+          step < slice.lengths[row] ? slice.column_lengths[row] : 0;
+      std::fill(ids.begin() + slice.Offset(row, step, real),
+                ids.begin() + slice.Offset(row, step + 1), 0);
+    }
+  }
   return ids;
 }
 

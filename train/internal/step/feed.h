@@ -33,8 +33,7 @@ struct Feed {
 };
 
 // These two take a field of the whole batch, and give the slice of it with the
-// extents `slice` that starts at `first_row`. Floats get zeros in their
-// padding.
+// extents `slice` that starts at `first_row`, with zeros in its padding.
 std::vector<int32_t> ReadIds(const TensorRef& field, int64_t first_row,
                              const Extents& slice);
 void UploadFloats(Backend& backend, const TensorRef& field, int64_t first_row,

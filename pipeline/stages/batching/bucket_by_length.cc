@@ -5,6 +5,7 @@
 #include "shapeline/pipeline/internal/open/bounds.h"
 #include "shapeline/pipeline/internal/open/open_context.h"
 #include "shapeline/pipeline/internal/plan/bucket_schedule.h"
+#include "shapeline/pipeline/internal/plan/generated_column.h"
 
 namespace shapeline {
 namespace internal {
@@ -14,13 +15,19 @@ namespace {
 // about equally many values lie between each two.
 std::vector<int64_t> ChooseBoundaries(OpenContext& context,
                                       const Records& records,
-                                      const BucketAxis& axis, int count) {
+                                      const Bucketing& bucketing,
+                                      size_t index) {
+  const BucketAxis& axis = bucketing.axes[index];
+  const int count = bucketing.options.padded_lengths;
   std::map<int64_t, double> values;
   double total = 0;
   for (int64_t id = 0; id < records.count; ++id) {
     const auto extents =
         records.columns[axis.field]->Extents(context.worker().longest, {id});
-    if (!extents.ok() || (*extents)[axis.axis] > axis.limit) continue;
+    if (!extents.ok()) continue;
+    BucketLengths lengths = {};
+    lengths[index] = (*extents)[axis.axis];
+    if (bucketing.RowsFor(lengths) == 0) continue;
     const int64_t length = std::max((*extents)[axis.axis], int64_t{1});
     values[length] += static_cast<double>(length);
     total += static_cast<double>(length);
@@ -41,13 +48,15 @@ absl::StatusOr<Records> ApplyOverlong(OpenContext& context,
                                       const Bucketing& bucketing) {
   const Records& input = context.input();
   const auto check = [&](OpenWorker& worker, int64_t id) {
-    for (const BucketAxis& axis : bucketing.axes) {
+    BucketLengths lengths = {};
+    for (size_t i = 0; i < bucketing.axes.size(); ++i) {
+      const BucketAxis& axis = bucketing.axes[i];
       SL_ASSIGN_OR_RETURN(
           const Shape extents,
           input.columns[axis.field]->Extents(worker.longest, {id}));
-      SL_RETURN_IF_ERROR(bucketing.CheckLength(axis, extents[axis.axis]));
+      lengths[i] = extents[axis.axis];
     }
-    return absl::OkStatus();
+    return bucketing.Check(lengths);
   };
   SL_ASSIGN_OR_RETURN(const RecordErrors overlong,
                       context.ForEach(input, check));
@@ -58,7 +67,7 @@ absl::StatusOr<Records> ApplyOverlong(OpenContext& context,
       return context.KeepIf(
           input, kOverlongDropped,
           [&](OpenWorker&, int64_t id) { return !overlong.contains(id); });
-    case Overlong::kAlone:
+    default:
       break;
   }
   context.Count(kOverlongAlone, std::ssize(overlong));
@@ -66,30 +75,52 @@ absl::StatusOr<Records> ApplyOverlong(OpenContext& context,
 }
 
 absl::StatusOr<Records> OpenBuckets(OpenContext& context, Bucketing bucketing) {
-  SL_ASSIGN_OR_RETURN(Records records, ApplyOverlong(context, bucketing));
   const BucketOptions& options = bucketing.options;
-  Batching batching = {.schedule = {}, .stage = context.node().label};
-  for (BucketAxis& axis : bucketing.axes) {
-    if (options.padded_lengths > 0) {
-      axis.boundaries =
-          ChooseBoundaries(context, records, axis, options.padded_lengths);
+  const auto choose_boundaries = [&](const Records& records) {
+    for (size_t i = 0; options.padded_lengths > 0 && i < bucketing.axes.size();
+         ++i) {
+      bucketing.axes[i].boundaries =
+          ChooseBoundaries(context, records, bucketing, i);
     }
+  };
+  // Two lengths that each fit the budget may still pad to an area beyond it.
+  if (options.both_axes) choose_boundaries(context.input());
+  SL_ASSIGN_OR_RETURN(Records records, ApplyOverlong(context, bucketing));
+  if (!options.both_axes) choose_boundaries(records);
+
+  Batching batching = {.schedule = {}, .stage = context.node().label};
+  BucketLengths shortest = {};
+  for (size_t i = 0; i < bucketing.axes.size(); ++i) {
+    const BucketAxis& axis = bucketing.axes[i];
     if (options.pad_to_boundary) {
       batching.longest.push_back({axis.variable, axis.limit / axis.multiple});
+    } else if (options.both_axes && !axis.boundaries.empty()) {
+      batching.longest.push_back(
+          {axis.variable, axis.boundaries.back() / axis.multiple});
     }
-    if (options.budget > 0) {
-      SL_ASSIGN_OR_RETURN(
-          const Bounds bounds,
-          FindBounds(context, records, axis.field, WantedBounds::kShortest));
-      const int64_t shortest = std::max(bounds.shortest[axis.axis], int64_t{1});
-      batching.max_rows =
-          std::clamp(axis.limit / shortest, int64_t{1}, batching.max_rows);
-    }
+    if (options.budget <= 0) continue;
+    SL_ASSIGN_OR_RETURN(
+        const Bounds bounds,
+        FindBounds(context, records, axis.field, WantedBounds::kShortest));
+    shortest[i] = bounds.shortest[axis.axis];
   }
-  batching.schedule = [bucketing, records, seed = context.hashes().seed](
-                          Scratch& scratch, uint64_t epoch) {
-    return ScheduleBuckets(bucketing, records, scratch, seed, epoch);
+  if (options.budget > 0) {
+    batching.max_rows = std::max<int64_t>(bucketing.RowsFor(shortest), 1);
+  }
+  const Planner planner = [bucketing, records](Scratch& scratch,
+                                               const PlanRequest& request) {
+    return ScheduleBuckets(bucketing, records, scratch, request);
   };
+  SL_ASSIGN_OR_RETURN(
+      batching.schedule,
+      ScheduleSteps(planner, records, context.hashes().seed,
+                    {options.constant_steps, options.balanced_ranks}));
+  const int ranks = context.options().ranks;
+  if (options.balanced_ranks % ranks != 0) {
+    context.Warn(Cat(ranks, " ranks do not divide its `balanced_ranks` of ",
+                     options.balanced_ranks, ", so steps are not balanced"));
+  }
+  AddMasks(bucketing.masks, records.columns);
   records.batching = std::move(batching);
   return records;
 }
@@ -100,9 +131,8 @@ absl::StatusOr<Records> OpenBuckets(OpenContext& context, Bucketing bucketing) {
 Dataset Dataset::BucketByLength(const BucketOptions& options,
                                 Where where) const {
   return internal::AddStage(
-      {internal::Describe(options),
-       {internal::stage_name::BucketByLength(options)}},
-      where, {*this}, [&](internal::Node& node) {
+      internal::BucketStageInfo(options), where, {*this},
+      [&](internal::Node& node) {
         SL_ASSIGN_OR_RETURN(const internal::Bucketing bucketing,
                             internal::BucketSpec(node.spec, options));
         node.lineage.DrawOrder();

@@ -37,7 +37,7 @@ class LaneSchedule final : public Schedule {
     }
   }
 
-  Counts dropped() const override {
+  Counts counts() const override {
     Counts counts;
     counts.Add("windows dropped from the ends of lanes",
                left_over_ - longer_lanes_);
