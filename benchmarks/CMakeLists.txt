@@ -8,6 +8,7 @@ function(shapeline_benchmark name)
   target_link_libraries(${name}_benchmark PRIVATE ${ARGN})
 endfunction()
 
+shapeline_benchmark(batching shapeline::pipeline benchmark::benchmark_main)
 shapeline_benchmark(planning shapeline::ops benchmark::benchmark_main)
 shapeline_benchmark(training shapeline::gpu benchmark::benchmark_main)
 

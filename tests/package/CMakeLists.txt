@@ -33,5 +33,6 @@ set_source_files_properties(${programs} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
 add_library(package_user OBJECT EXCLUDE_FROM_ALL
   user/examples_test.cc user/first_example_test.cc ${programs})
 shapeline_configure(package_user)
+target_include_directories(package_user PRIVATE ..)
 target_compile_definitions(package_user PRIVATE EXAMPLES="")
 target_link_libraries(package_user PRIVATE shapeline::shapeline)

@@ -145,7 +145,7 @@ TEST(Pack, RefusesSplitsCutsOrDropsAnOverlongRecord) {
 
 TEST(Pack, WarnsOfComputingALongRecordForEachPiece) {
   const Dataset computed =
-      Sequences({100}).Map("x", [](Floats in, View<float, kAny> out) {
+      Sequences({100, 1}).Map("x", [](Floats in, View<float, kAny> out) {
         std::ranges::copy(in, out.begin());
       });
   const PackOptions options = {

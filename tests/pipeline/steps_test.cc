@@ -107,7 +107,7 @@ std::set<int64_t> StepCounts(const Dataset& data) {
 TEST(ConstantSteps, HoldsInEveryEpochAndForEverySeed) {
   const Dataset data = LogNormal(300);
   for (const Dataset& input : {data, data.Shuffle({.window = 50, .streams = 2}),
-                               Mix({data.Shuffle(), Sequences({1, 200})},
+                               Mix({data.Shuffle(), LogNormal(5)},
                                    {.weights = {9, 1}, .size = 150})}) {
     const std::set<int64_t> free =
         StepCounts(input.BucketByLength({.field = "x", .budget = 300}));

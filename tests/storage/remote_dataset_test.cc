@@ -153,6 +153,20 @@ TEST_F(RemoteDataset, ShowsAndStoresNoSecret) {
   EXPECT_EQ((seen + all.str()).find("SECRET"), std::string::npos);
 }
 
+TEST_F(RemoteDataset, RequestsNoUrlThatIsOnlyText) {
+  const TempFolder cache;
+  const Dataset lines =
+      FromVector(Strings{server_.Url("page")})
+          .Map("value",
+               [](std::string_view text) {
+                 return Array<uint8_t, kAny>({std::ssize(text)});
+               },
+               {.version = "1"})
+          .Cache({.folder = cache / "values"});
+  EXPECT_EQ(ReadRows(lines, {.index_cache = cache / "index"}).size(), 1);
+  EXPECT_EQ(server_.counts().requests, 0);
+}
+
 TEST_F(RemoteDataset, SendsCredentialsOnlyToTheirOwnHost) {
   WriteLoose(folder_, "", Utterances(0, 1));
   TestServer other(folder_.path());

@@ -2,6 +2,7 @@
 
 #include <climits>
 
+#include "shapeline/base/url.h"
 #include "shapeline/pipeline/internal/cache/disk_cached_column.h"
 #include "shapeline/pipeline/internal/map/function_op.h"
 #include "shapeline/pipeline/internal/records/record_names.h"
@@ -11,9 +12,11 @@
 namespace shapeline::internal {
 namespace {
 
-// Spares most lines of text a system call.
+// Spares most lines of text a system call. A URL in a corpus's text must cause
+// no request.
 bool CouldBePath(const std::string& text) {
-  return text.size() < PATH_MAX && text.find('\n') == std::string::npos &&
+  return text.size() < PATH_MAX && SchemeOf(text).empty() &&
+         text.find('\n') == std::string::npos &&
          (text.find('/') != std::string::npos ||
           (WithoutExtension(text).size() + 1 < text.size() &&
            text.find(' ', WithoutExtension(text).size()) == std::string::npos));

@@ -22,6 +22,7 @@ add_subdirectory("${EXAMPLES}" examples)
 add_executable(user_test examples_test.cc first_example_test.cc)
 target_link_libraries(user_test PRIVATE
   shapeline::shapeline shapeline::testing GTest::gmock_main)
+target_include_directories(user_test PRIVATE ../..)  # For sentencepiece_bytes.h.
 target_compile_definitions(user_test PRIVATE EXAMPLES="$<TARGET_FILE_DIR:generator>")
 add_test(NAME user_test COMMAND user_test)
 set_tests_properties(user_test PROPERTIES ENVIRONMENT "SHAPELINE_CACHE=")

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "sentencepiece_bytes.h"
+
 namespace {
 
 namespace slt = shapeline::testing;
@@ -74,6 +76,37 @@ TEST_F(ExamplesTest, SpeechCtc) {
       Run("speech_ctc clips.csv 300"),
       AllOf(HasSubstr("cer 0 after"),
             ::testing::ContainsRegex("clips/(lo/[0-9]+\tlo|hi/[0-9]+\thi)")));
+}
+
+TEST_F(ExamplesTest, LanguageModel) {
+  folder_.Write("pieces.model", slt::SentencePieceBytes({"▁yes", "▁no"}));
+  std::string lines;
+  for (int i = 0; i < 500; ++i)
+    lines += R"({"prompt": "yes no", "answer": "no"})"
+             "\n";
+  folder_.Write("a.jsonl", lines);
+  folder_.Write("b.jsonl", lines);
+  const std::string command =
+      "language_model pieces.model cache a.jsonl b.jsonl";
+  EXPECT_THAT(Run(command), AllOf(HasSubstr("labels: i64[8, 512]"),
+                                  HasSubstr("tokens 5000\n")));
+  EXPECT_FALSE(std::filesystem::is_empty(folder_ / "cache"));
+  EXPECT_THAT(Run(command), HasSubstr("tokens 5000\n"));
+}
+
+TEST_F(ExamplesTest, Speakers) {
+  std::string manifest = "audio,speaker\n";
+  for (int i = 0; i < 40; i += 2) {
+    for (const std::string& clip :
+         {"lo/" + std::to_string(i), "hi/" + std::to_string(i + 1)}) {
+      manifest.append("clips/").append(clip).append(".wav,").append(
+          std::to_string(i / 4)) += '\n';
+    }
+  }
+  folder_.Write("speakers.csv", manifest);
+  EXPECT_THAT(Run("speakers speakers.csv clips/lo clips/hi"),
+              AllOf(HasSubstr("audio: f32[16, 198, 80]"),
+                    HasSubstr("mask: bool[16, 198]"), HasSubstr("clips 4")));
 }
 
 TEST_F(ExamplesTest, LibTorchLoop) {

@@ -42,6 +42,7 @@ std::vector<FrozenGraph> OpGraphs(const std::string& root);
 std::vector<FrozenGraph> FileGraphs(const std::string& root);
 std::vector<FrozenGraph> ShardGraphs(const std::string& root);
 std::vector<FrozenGraph> BranchGraphs();
+std::vector<FrozenGraph> BatchGraphs();
 std::vector<FrozenStream> FrozenStreams();
 
 // The graph whose index is stored.
@@ -64,6 +65,7 @@ inline std::vector<FrozenGraph> FrozenGraphs(const std::string& root) {
                    FileGraphs(root),
                    ShardGraphs(root),
                    BranchGraphs(),
+                   BatchGraphs(),
                    {IndexedGraph(root)}});
 }
 
