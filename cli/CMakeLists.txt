@@ -1,15 +1,25 @@
 find_package(CLI11 REQUIRED CONFIG)
 find_package(nlohmann_json REQUIRED CONFIG)
 
+# What the Python package draws its pages with too.
+file(GLOB page_sources CONFIGURE_DEPENDS html/*.cc epoch_summary.cc printable.cc)
+list(FILTER page_sources EXCLUDE REGEX "/pages.cc$")
+add_library(shapeline_pages STATIC ${page_sources})
+shapeline_configure(shapeline_pages)
+set_target_properties(shapeline_pages PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(shapeline_pages PRIVATE
+  shapeline::recipes absl::str_format absl::strings PkgConfig::shapeline_utf8proc)
+
 # The tests link these same objects against a double of the GPU.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+list(REMOVE_ITEM sources ${page_sources})
 add_library(shapeline_cli OBJECT ${sources})
 shapeline_configure(shapeline_cli)
 shapeline_link_into_include_dir(cli)
 target_compile_definitions(shapeline_cli PRIVATE
   SHAPELINE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(shapeline_cli PRIVATE
-  shapeline::recipes absl::cleanup absl::str_format absl::strings CLI11::CLI11
+  shapeline_pages shapeline::recipes absl::cleanup absl::str_format absl::strings CLI11::CLI11
   nlohmann_json::nlohmann_json PkgConfig::shapeline_utf8proc)
 if(SHAPELINE_MPI)
   target_compile_definitions(shapeline_cli PRIVATE SHAPELINE_MPI)

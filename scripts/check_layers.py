@@ -74,6 +74,7 @@ ROWS = [
     "cli/*.h",
     "cli/html/*",
     "cli/*",
+    "python/native/*",
 ]
 
 # What a folder may include of the headers that are not installed, beside its own.

@@ -1,7 +1,7 @@
 #include "shapeline/testing/plain.h"
 
-#include <gtest/gtest.h>
-
+#include <array>
+#include <charconv>
 #include <cmath>
 #include <optional>
 
@@ -16,6 +16,12 @@ struct Window {
   Shape origin;
   Shape extents;
 };
+
+// The shortest text that tells the number apart from all others.
+std::string Exactly(double number) {
+  std::array<char, 32> text;
+  return {text.data(), std::to_chars(text.begin(), text.end(), number).ptr};
+}
 
 template <typename T>
 bool IsPadding(double number, double pad) {
@@ -120,9 +126,12 @@ absl::Status AddSegments(const Batch& batch, int64_t row, PlainBatch& plain) {
 std::ostream& operator<<(std::ostream& out, const PlainRecord& record) {
   out << record.key << ':';
   for (const PlainField& field : record.fields) {
-    out << ' ' << field.extents
-        << (field.strings.empty() ? ::testing::PrintToString(field.numbers)
-                                  : ::testing::PrintToString(field.strings));
+    out << ' ' << field.extents << "{ "
+        << internal::Join(field.numbers, ", ", Exactly)
+        << internal::Join(
+               field.strings, ", ",
+               [](const std::string& text) { return internal::Quote(text); })
+        << " }";
   }
   return out;
 }

@@ -83,11 +83,15 @@ Html FactTable(const Facts& facts) {
   return Tag("table", rows);
 }
 
+std::string Page(const std::string& title, const Html& body) {
+  return std::string(kHead) +
+         (Tag("title", title) + Tag("h1", title) + body).markup() + "</html>\n";
+}
+
 absl::Status WritePage(const std::string& path, const std::string& title,
                        const Html& body) {
   std::ofstream file(path);
-  file << kHead << (Tag("title", title) + Tag("h1", title) + body).markup()
-       << "</html>\n";
+  file << Page(title, body);
   file.close();
   if (file) return absl::OkStatus();
   const int cause = errno;

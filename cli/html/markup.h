@@ -61,6 +61,7 @@ using Facts = std::vector<std::pair<std::string, std::string>>;
 Html FactTable(const Facts& facts);
 
 // A page that has no script and fetches nothing.
+std::string Page(const std::string& title, const Html& body);
 absl::Status WritePage(const std::string& path, const std::string& title,
                        const Html& body);
 

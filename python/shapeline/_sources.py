@@ -1,0 +1,302 @@
+"""Datasets from memory, and from Python's own functions and datasets."""
+
+import dataclasses
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, Required, TypedDict
+
+import numpy as np
+
+from . import _returns
+from ._arrays import convert, type_of
+from ._dataset import Dataset
+from ._errors import GraphError
+from ._functions import Function, Outputs, Shapes, names_of
+from ._types import DType, Fields, Shape, StrPath, ValueRange
+
+
+def range(count: int, *, field: str = "index") -> Dataset:
+    """One i64 for each of 0, 1, 2 and so on below `count`."""
+    return Dataset._source("range", locals())
+
+
+def _declared_of(arrays: Sequence[Any], stacked: bool) -> _returns.Declared:
+    # An empty list has no type of its own.
+    types = {array.dtype for array in arrays if array.size > 0} or {
+        array.dtype for array in arrays
+    }
+    if not types:
+        raise GraphError(
+            'there are no values to tell the type from; give a `spec`, as "f32[steps]"'
+        )
+    if len({dtype.kind in "UOT" for dtype in types}) > 1:
+        raise GraphError("the values are not all numbers or all strings")
+    varies = [
+        len(set(extents)) > 1 or (axis == 0 and not stacked)
+        for axis, extents in enumerate(zip(*(array.shape for array in arrays)))
+    ]
+    return _returns.Declared(
+        type_of(np.empty(0, np.result_type(*types))),
+        tuple("length" if axis else "" for axis in varies),
+        tuple(
+            None if axis else extent for axis, extent in zip(varies, arrays[0].shape)
+        ),
+    )
+
+
+def from_vector(
+    values: Sequence[Any] | Any,
+    *,
+    field: str = "value",
+    spec: str | None = None,
+    keys: Sequence[str] = (),
+    range: ValueRange | None = None,
+    rate: int = 0,
+) -> Dataset:
+    """One record for each number, string, list or array of `values`, which are copied.
+
+    Args:
+        spec: As "i32[tokens]" or "u8[height, width, 3]". By default the type is NumPy's, but
+            f32 for wider floats. In a list of arrays the first axis varies, and so does any
+            other that differs. The rows of one array have a fixed shape.
+        keys: One for each record, to `zip` or `join` with files. By default its index.
+        range: Of integers; by default from the least value to the greatest.
+        rate: Of audio.
+    """
+    if isinstance(values, str):
+        raise TypeError("`values` must be a list or an array, but is a string")
+    # NumPy's own strings lose their trailing NULs, and would swallow a number among them.
+    stacked = hasattr(values, "shape")
+    records = [
+        np.asarray(value, dtype=object if isinstance(value, str) else None)
+        for value in (np.asarray(values)[:1] if stacked else values)
+    ]
+    declared = _declared_of(records, stacked) if spec is None else _returns.parse(spec)
+    kind = declared.tensor_type()
+    for index, record in enumerate(records):
+        if record.ndim != len(kind["extents"]) or any(
+            extent not in (None, found)
+            for extent, found in zip(kind["extents"], record.shape)
+        ):
+            raise GraphError(
+                f"record {index} has the shape {record.shape}, but needs {tuple(kind['extents'])}"
+            )
+    if stacked:
+        flat = convert(values, declared.dtype, "`values`")
+        shapes = np.tile(np.array(flat.shape[1:], np.int64), (len(flat), 1))
+    else:
+        parts = [
+            convert(record, declared.dtype, f"record {i}").ravel()
+            for i, record in enumerate(records)
+        ]
+        flat = (
+            np.concatenate(parts) if parts else convert([], declared.dtype, "`values`")
+        )
+        shapes = np.array([record.shape for record in records], np.int64).reshape(
+            len(records), len(declared.names)
+        )
+    return Dataset._source(
+        "from_vector",
+        {
+            "type": kind,
+            "values": flat.copy() if stacked else flat,
+            "shapes": shapes,
+            "field": field,
+            "keys": list(keys),
+            "range": declared.range if range is None else range,
+            "rate": rate or declared.rate,
+        },
+    )
+
+
+def from_function(
+    count: int,
+    load: Callable[..., Any],
+    *,
+    returns: _returns.Returns,
+    fields: Fields = "value",
+    extents: Callable[[int], Any] | Sequence[Any] | None = None,
+    random: bool = False,
+    processes: int = 0,
+    version: str = "",
+    range: ValueRange | None = None,
+    rate: int = 0,
+) -> Dataset:
+    """`count` records, each loaded on demand by `load(index)`.
+
+    Args:
+        returns: As in `map`. If it is a dict, it also names the `fields`.
+        extents: For named axes: each record's length or shapes, as a sequence or as a
+            function of the index. Without these or a bound, `open` loads every record to see.
+        version: As in `map`, but it must cover the data too.
+    """
+    names, outputs = _returns.parse_all(returns)
+    names = names or names_of(fields)
+    stated = _returns.shared_options(outputs)
+    range, rate = stated["range"] if range is None else range, rate or stated["rate"]
+    if stated["bound"] and extents is None:
+        indices = Dataset._source("range", {"count": count, "field": names[0]})
+        return indices.map(
+            names[0],
+            load,
+            into=names,
+            name="FromFunction",
+            returns=list(returns.values()) if isinstance(returns, Mapping) else returns,
+            random=random,
+            processes=processes,
+            version=version,
+            range=range,
+            rate=rate,
+        )
+    if extents is not None and not callable(extents):
+        if len(extents) != count:
+            raise GraphError(
+                f"there are {count} records, but `extents` has {len(extents)}"
+            )
+        extents = _Item(extents)
+    dtypes = [output.dtype for output in outputs]
+    return Dataset._source(
+        "from_function",
+        {
+            "count": count,
+            "function": Function(
+                load,
+                Outputs(dtypes, names if len(names) == len(dtypes) else ()),
+                processes,
+            ),
+            "inputs": 1,
+            "outputs": [output.tensor_type() for output in outputs],
+            "random": random,
+            "sets_extents": extents is None,
+            "fields": names,
+            "extents": None if extents is None else Shapes(extents, outputs),
+            "version": version,
+            "range": range,
+            "rate": rate,
+        },
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class _Item:
+    items: Any
+
+    def __call__(self, index: int) -> Any:
+        return self.items[index]
+
+
+def from_dataset(
+    dataset: Any,
+    *,
+    returns: Mapping[str, str],
+    extents: Callable[[int], Any] | Sequence[Any] | Literal["measure"] | None = None,
+    processes: int = 0,
+    version: str = "",
+) -> Dataset:
+    """Any map-style dataset, such as PyTorch's: an object with `len` and `[index]`.
+
+    An item is a dict, a tuple or one value, and `returns` names and declares its fields, as
+    {"audio": "f32[samples]", "label": "i64"}. Its own random transforms are not reproducible:
+    put them in a `map` with `random=True`.
+
+    Args:
+        extents: Needed for named axes without a bound: as in `from_function`, or "measure"
+            to have `open` read every item. With a `version` those lengths are kept on disk.
+    """
+    _, outputs = _returns.parse_all(returns)
+    if (
+        extents is None
+        and any(output.varies for output in outputs)
+        and not _returns.shared_options(outputs)["bound"]
+    ):
+        raise GraphError(
+            "the plan needs the lengths of the named axes in `returns`: give them as `extents`, "
+            'bound them as in "f32[samples<=480000]", or set extents="measure" to read every item in `open`'
+        )
+    if isinstance(extents, str) and extents != "measure":
+        raise GraphError(
+            f'`extents` must be a function, a sequence or "measure", but is {extents!r}'
+        )
+    return from_function(
+        len(dataset),
+        _Item(dataset),
+        returns=returns,
+        extents=None if isinstance(extents, str) else extents,
+        processes=processes,
+        version=version,
+    )
+
+
+class ArrowColumn(TypedDict, total=False):
+    name: Required[str]
+    """Use "audio.bytes" for one member of a struct, and "audio" for all of them."""
+    field: str
+    dtype: DType
+    """float64, decimals, dates and times need one."""
+    path: bool
+    """Whether its strings are paths that a decoder can open."""
+    nulls: Literal["error", "drop", "fill"]
+    shape: Shape
+    """Fixes the lengths of lists, as (None, 80)."""
+    pad: bool
+    range: ValueRange
+    rate: int
+
+
+def from_arrow(
+    table: Any,
+    *,
+    columns: Sequence[str | ArrowColumn] = (),
+    key: str = "",
+    nulls: Literal["error", "drop", "fill"] = "error",
+    root: StrPath = "",
+    version: str = "",
+) -> Dataset:
+    """One record for each row of an Arrow table, without a copy.
+
+    `table` is from pyarrow, Polars or DuckDB, a Hugging Face dataset, or the path of a Parquet
+    file or folder, which pyarrow reads into memory now. A binary is u8[bytes], which decoders
+    take; each level of lists adds an axis; and each member of a struct is a field.
+
+    Args:
+        columns: The ones to read; by default all.
+        key: A column that gives each record its key. By default the row's index.
+        nulls: What becomes of a row with a null.
+        root: The folder that relative paths start from.
+        version: A text that changes whenever the values do, so that later stages' lengths
+            are kept on disk. A Hugging Face dataset brings its own.
+    """
+    if isinstance(columns, str):
+        raise TypeError("`columns` must be a list")
+    listed: list[ArrowColumn] = [
+        {"name": column} if isinstance(column, str) else column for column in columns
+    ]
+    if isinstance(table, str | os.PathLike):
+        import pyarrow.parquet
+
+        table = pyarrow.parquet.ParquetDataset(table)
+        wanted = [column["name"] for column in listed] + [key]
+        needed = [
+            name
+            for name in table.schema.names
+            if any(f"{w}.".startswith(f"{name}.") for w in wanted)
+        ]
+        table = table.read(columns=needed if listed else None)
+    elif hasattr(table, "with_format") and hasattr(table, "_fingerprint"):
+        # Its own table lacks the effects of select, filter and shuffle.
+        table, version = table.with_format("arrow")[:], version or table._fingerprint
+    if not hasattr(table, "__arrow_c_stream__"):
+        raise TypeError(
+            f"expected an Arrow table, a Hugging Face dataset or a Parquet file, but found {type(table)}"
+        )
+    return Dataset._source(
+        "from_arrow",
+        {
+            "table": table,
+            "columns": listed,
+            "key": key,
+            "nulls": nulls,
+            "root": root,
+            "version": version,
+        },
+    )
