@@ -47,6 +47,18 @@ def crop_corner(height: int, width: int) -> tuple[int, int]:
     return random.randrange(height - 47), random.randrange(width - 47)
 
 
+def python_samples(index: int) -> NDArray[np.float32]:
+    """About a millisecond of work that holds the GIL."""
+    return np.array(
+        [sum(range(i, i + 40), index) % 256 for i in range(1000)], np.float32
+    )
+
+
+def numpy_samples(index: int) -> NDArray[np.float32]:
+    """About a tenth of that, in a few calls of NumPy."""
+    return np.sin(np.arange(16_000, dtype=np.float32) * (index % 100)) * np.float32(0.5)
+
+
 def text_ids(corpus: Path) -> NDArray[np.int32]:
     """[windows, 129]."""
     text = np.fromfile(corpus / "text" / "corpus.txt", np.uint8)

@@ -12,8 +12,17 @@ from typing import Any
 import numpy as np
 import soundfile
 import torch
-from common import Buckets, crop_corner, files, mel_filters, pairs_of, text_ids
-from timing import Pass, main
+from common import (
+    Buckets,
+    crop_corner,
+    files,
+    mel_filters,
+    numpy_samples,
+    pairs_of,
+    python_samples,
+    text_ids,
+)
+from timing import Pass, consume, main
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import DataLoader
 from torchvision.io import decode_image
@@ -48,7 +57,7 @@ def drain(
     loader = DataLoader(
         dataset, num_workers=WORKERS, persistent_workers=WORKERS > 0, **options
     )
-    return lambda: sum(units(batch) for batch in loader)
+    return lambda: sum(consume(units(batch)) for batch in loader)
 
 
 def pad(examples: list[tuple[torch.Tensor, ...]]) -> tuple[Any, ...]:
@@ -156,6 +165,14 @@ def tiny_elements(_: Path) -> Pass:
     )
 
 
+def python_function(_: Path) -> Pass:
+    return drain(Indexed(2000, python_samples), len, batch_size=16, shuffle=True)
+
+
+def numpy_function(_: Path) -> Pass:
+    return drain(Indexed(10_000, numpy_samples), len, batch_size=16, shuffle=True)
+
+
 if __name__ == "__main__":
     workloads = (
         audio_frames,
@@ -165,6 +182,8 @@ if __name__ == "__main__":
         array_bucket,
         text_windows,
         tiny_elements,
+        python_function,
+        numpy_function,
     )
     main(
         f"DataLoader {torch.__version__}, {WORKERS} workers",

@@ -179,10 +179,8 @@ def test_each_struct_lists_its_members_in_order():
         (ROOT / "python/native/members.h").read_text(),
     )
     for struct, members in listed:
-        if struct != "TensorType":
-            assert (
-                re.findall(r"\w+", members) == members_of(struct) or struct == "Report"
-            )
+        if struct not in ("TensorType", "Report"):  # They are no options.
+            assert re.findall(r"\w+", members) == members_of(struct)
 
 
 def test_importing_it_imports_no_framework(run):
