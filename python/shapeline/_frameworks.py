@@ -41,7 +41,8 @@ class _Torch(Framework):
             self._stream = torch.cuda.Stream(self.device)
 
     def wrap(self, array: Array, bfloat16: bool = False) -> Any:
-        tensor = self._torch.from_numpy(array)
+        # NumPy has two types for u64, of which PyTorch takes one.
+        tensor = self._torch.from_numpy(array.view(array.dtype.str))
         if bfloat16:
             tensor = tensor.view(self._torch.bfloat16)
         if self.device is None:

@@ -256,7 +256,8 @@ def from_arrow(
 
     `table` is from pyarrow, Polars or DuckDB, a Hugging Face dataset, or the path of a Parquet
     file or folder, which pyarrow reads into memory now. A binary is u8[bytes], which decoders
-    take; each level of lists adds an axis; and each member of a struct is a field.
+    take; each level of lists adds an axis; and each member of a struct is a field. A Hugging Face
+    dataset that was shuffled or filtered may be copied into memory.
 
     Args:
         columns: The ones to read; by default all.
@@ -275,14 +276,21 @@ def from_arrow(
         import pyarrow.parquet
 
         table = pyarrow.parquet.ParquetDataset(table)
-        wanted = [column["name"] for column in listed] + [key]
-        needed = [
-            name
-            for name in table.schema.names
-            if any(f"{w}.".startswith(f"{name}.") for w in wanted)
+        holders = [
+            [name for name in table.schema.names if f"{wanted}.".startswith(f"{name}.")]
+            for wanted in filter(None, [*(column["name"] for column in listed), key])
         ]
-        table = table.read(columns=needed if listed else None)
+        if all(holders):
+            needed = sorted({name for names in holders for name in names})
+            table = table.read(columns=needed if listed else None)
+        else:
+            # The library names the column that is missing, and those that there are.
+            table = table.schema.empty_table()
     elif hasattr(table, "with_format") and hasattr(table, "_fingerprint"):
+        if table.format["type"] == "custom":
+            raise GraphError(
+                "this dataset has a transform, which its table lacks; use from_dataset, or a map"
+            )
         # Its own table lacks the effects of select, filter and shuffle.
         table, version = table.with_format("arrow")[:], version or table._fingerprint
     if not hasattr(table, "__arrow_c_stream__"):

@@ -92,13 +92,22 @@ class _Fsspec:
     def __init__(self, system: Any) -> None:
         self._system = system
 
+    def _path(self, url: str) -> str:
+        """Without a scheme that the user chose, which the file system would take for a folder."""
+        scheme, _, path = url.partition("://")
+        known = getattr(self._system, "protocol", scheme)
+        return url if scheme in ([known] if isinstance(known, str) else known) else path
+
     def read(self, path: str, offset: int, size: int) -> bytes:
-        return bytes(self._system.cat_file(path, start=offset, end=offset + size))
+        return bytes(
+            self._system.cat_file(self._path(path), start=offset, end=offset + size)
+        )
 
     def stat(self, path: str) -> dict[str, Any]:
-        return self._info(self._system.info(path))
+        return self._info(self._system.info(self._path(path)))
 
     def list(self, folder: str) -> list[dict[str, Any]]:
+        folder = self._path(folder)
         own = self._system._strip_protocol(folder).rstrip("/")
         return [
             {"name": name.rpartition("/")[2], "info": self._info(entry)}
