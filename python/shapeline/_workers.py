@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import pickle
+import select
 import signal
 import socket
 import sys
@@ -44,6 +45,9 @@ def _serve(function: Native, connection: socket.socket) -> None:
     # OpenMP's threads do not survive a fork, and the workers use the cores already.
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(1)
+        torch.default_generator.seed()
+    # Or forked workers would all make the same draws, in a dataset's own transforms.
+    np.random.seed()
     connection.setblocking(True)
     call("serve", function=function, socket=connection.fileno())
 
@@ -54,6 +58,7 @@ class Workers:
     def __init__(self, count: int) -> None:
         self.count = count
         self._processes: list[BaseProcess] = []
+        self._sockets: list[socket.socket] = []
         self._users = 0
         self._parent = os.getpid()
 
@@ -70,15 +75,23 @@ class Workers:
         """Starts them anew, unless all are running."""
         if self._parent != os.getpid():
             self._parent, self._processes = os.getpid(), []
-        if sum(process.is_alive() for process in self._processes) == self.count:
+        if self._all_running():
             return
         self._stop()
-        sockets = [self._start_one(function) for _ in range(self.count)]
+        self._sockets = [self._start_one(function) for _ in range(self.count)]
         call(
-            "use_workers", function=function, sockets=[end.fileno() for end in sockets]
+            "use_workers",
+            function=function,
+            sockets=[end.fileno() for end in self._sockets],
         )
-        for end in sockets:
-            end.close()
+
+    def _all_running(self) -> bool:
+        # A process that is dying closes its socket before `is_alive` can tell.
+        hung_up = select.poll()
+        for end in self._sockets:
+            hung_up.register(end, select.POLLHUP)
+        alive = sum(process.is_alive() for process in self._processes)
+        return alive == self.count and not hung_up.poll(0)
 
     def _start_one(self, function: Native) -> socket.socket:
         ours, theirs = socket.socketpair()
@@ -95,6 +108,8 @@ class Workers:
 
     def _stop(self) -> None:
         processes, self._processes = self._processes, []
+        while self._sockets:
+            self._sockets.pop().close()
         if self._parent != os.getpid():
             return
         # The library keeps its sockets, so that a call that comes late fails at once.
