@@ -81,6 +81,10 @@ def normalize(*, per_feature: bool = False, epsilon: float = 1e-8) -> Op:
 
 def sometimes(probability: float, op: Op) -> Op:
     """Applies an op that keeps types and extents with this probability."""
+    if not isinstance(op, Op):
+        raise TypeError(
+            f"op must be a built-in op, but is {op!r}; a function can toss its own coin, in a `map` with random=True"
+        )
     return Op("sometimes", locals())
 
 
@@ -95,6 +99,8 @@ class Statistics:
 
 def standardize(statistics: Statistics) -> Op:
     """(x - mean) / stddev, with statistics that were fitted or are given."""
+    if not isinstance(statistics, Statistics):
+        raise TypeError(f"expected Statistics(mean, stddev), but found {statistics!r}")
     return Op("standardize", vars(statistics))
 
 

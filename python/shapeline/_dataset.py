@@ -3,13 +3,14 @@
 import dataclasses
 import functools
 import math
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple, Self, Unpack
 
 from ._batch import Batch
 from ._bucketing import BucketOptions, checked
 from ._frameworks import To
-from ._functions import Function, Outputs, Spread
+from ._functions import Spread, checked_function, predicate
 from ._graph import Graph, Op
 from ._loader import Loader
 from ._options import LoaderOptions
@@ -40,7 +41,12 @@ class Dataset(Graph):
 
     def __getitem__(self, index: int) -> Batch:
         """Record or batch `index` of epoch 0 under seed 0, for debugging. It opens the dataset."""
-        loader = self._debugging
+        if not hasattr(index, "__index__"):
+            raise TypeError(
+                f"a Dataset's index is an integer, but is {index!r}; `select` picks "
+                "fields, and `skip` and `take` pick records"
+            )
+        index, loader = operator.index(index), self._debugging
         steps = loader.steps(0)
         if not -steps <= index < steps:
             raise IndexError(f"index {index} is out of range for {steps} steps")
@@ -115,14 +121,16 @@ class Dataset(Graph):
         `open` loads every record for this, and with a `version` keeps the answers on disk.
         `filter_extents` and `filter_keys` load nothing.
         """
-        function = Function(keep, Outputs(["bool"]), processes)
+        function = predicate(keep, processes)
         return self._then(
             "filter", {"fields": fields, "function": function, "version": version}
         )
 
     def filter_extents(self, fields: Fields, keep: Callable[..., Any]) -> Self:
         """Keeps the records for which `keep`, given each field's shape, is true."""
-        return self._then("filter_extents", {"fields": fields, "keep": Spread(keep)})
+        return self._then(
+            "filter_extents", {"fields": fields, "keep": Spread(checked_function(keep))}
+        )
 
     def filter_keys(self, keep: Callable[[str], Any]) -> Self:
         """Keeps the records for whose key `keep` is true."""

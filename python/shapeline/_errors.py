@@ -48,9 +48,20 @@ _CLASSES: dict[str, type[Error]] = {
 _REMEDIES = {
     "returns an Array": "declares `returns`",
     "return an Array with a `bound`, or write an Op with Axis::DeriveRandom": "give a `bound`",
-    "or return an Array": "or leave `extents` out to have it measured",
+    "give `extents`, or return an Array": "make `extents` a function, or leave it out to have the axis measured",
     "call NextEpoch again": "iterate again",
+    "a later NextEpoch": "a later loop",
     "kAny": "None",
+    "` to false": "` to False",
+    "or else to true": "or else to True",
+    "needs MissingPolicy::": "needs `missing` to be MissingPolicy::",
+    "needs ChannelPolicy::": "needs `channels` to be ChannelPolicy::",
+    "needs ColumnType::": "needs the `type` ColumnType::",
+    "special_ids()": "`special_ids`",
+    "implement Tokenizer": "give tokenize a tokenizer of Hugging Face's",
+    "a Parquet file; save it as CSV or JSON Lines": "a Parquet file; read it with from_arrow",
+    "`storage.file_systems`": "the `file_systems` of `storage`",
+    "HttpOptions has": "http_file_system has",
 }
 
 
@@ -75,17 +86,27 @@ def _translate(words: str) -> str:
         words = words.replace(old, new)
     words = re.sub(r" \(--[a-z-]+\)", "", words)
     words = re.sub(
-        r"\b(?:\w+::)?k([A-Z]\w+)", lambda m: f'"{_snake_case(m[1])}"', words
+        r"(?:\b\w+::|(?<= to | or | be )|(?<=, ))k([A-Z][a-z]\w*|[A-Z]\d+)(?![\w:])",
+        lambda m: f'"{_snake_case(m[1])}"',
+        words,
     )
     words = re.sub(r"\(\{(\..*?)\}\)", r"(\1)", words)
     words = re.sub(r"(?<![\w)])\.(\w+) = ", r"\1=", words)
-    # Not in the name of a file, or of a field that a spec shows.
-    return re.sub(r"(?<![\w/.-])[A-Z][A-Za-z0-9]+\b(?!\.\w|/|: \w+\[)", _rename, words)
+    # Not in the name of a file, or of a field that a spec or a stage shows.
+    return re.sub(
+        r"(?<![\w.-])[A-Z][A-Za-z0-9]+(?=\()"
+        r"|(?<![\w.(-])(?<!-> )[A-Z][A-Za-z0-9]+\b(?!\.\w|: \w+\[)",
+        _rename,
+        words,
+    )
 
 
 def in_python_terms(message: str) -> str:
     """With Python's names and keywords. The user's own text stays as it is."""
-    parts = re.split(r'("(?:[^"\\\n]|\\.)*"|exception: .*)', message)
+    # Quotations, exceptions, and the words of a path.
+    parts = re.split(
+        r'("(?:[^"\\\n]|\\.)*"|exception: .*|(?<![^\s(])[^\s"(]*/[^\s"]*)', message
+    )
     parts[::2] = map(_translate, parts[::2])
     return "".join(parts)
 
@@ -106,6 +127,12 @@ def exception_for(
 ) -> BaseException:
     message = in_python_terms(message)
     if thrown is None:
+        message = re.sub(
+            r"(?m)(: expected the extents .*, but found \[.*\])$",
+            r"\1; declare the function's output in `returns`",
+            message,
+            count=1,
+        )
         return _CLASSES.get(code, Error)(message)
     note = message.replace(f": exception: {summary(thrown)}", "", 1)
     if note not in getattr(thrown, "__notes__", ()):

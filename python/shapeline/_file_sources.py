@@ -53,6 +53,10 @@ def read_shards(
     begin at the first dot, and WeNet's at the last.
     """
     arguments = dict(locals())
+    if not isinstance(fields, Mapping):
+        raise TypeError(
+            '`fields` must give each field its extension, as {"audio": "flac"}'
+        )
     arguments["fields"] = [
         {"name": name, "extensions": names_of(given)} for name, given in fields.items()
     ]

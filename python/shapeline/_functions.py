@@ -1,6 +1,7 @@
 """Users' functions as the library calls them."""
 
 import dataclasses
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
@@ -11,7 +12,7 @@ from ._arrays import Array, convert
 from ._errors import GraphError
 from ._native import Native
 from ._spec import Spec
-from ._types import DType, Fields, ValueRange
+from ._types import Fields, ValueRange
 from ._workers import Workers
 
 Extents: TypeAlias = Callable[..., Any] | Literal["input"]
@@ -21,37 +22,63 @@ def names_of(fields: Fields) -> list[str]:
     return [fields] if isinstance(fields, str) else list(fields)
 
 
-@dataclasses.dataclass(frozen=True)
 class Outputs:
     """Takes a value, a tuple or a dict apart into arrays of the declared types."""
 
-    dtypes: Sequence[DType]
-    names: Sequence[str] = ()
+    def __init__(
+        self, declared: Sequence[_returns.Declared], names: Sequence[str] = ()
+    ) -> None:
+        self.dtypes = [output.dtype for output in declared]
+        self._declared = declared
+        self._names = names if len(names) == len(declared) else ()
+        self._labels = [*map(repr, self._names)] or ["the function's result"] * len(
+            declared
+        )
 
     def __call__(self, result: Any) -> list[Array]:
-        if isinstance(result, Mapping) and self.names:
-            values = [result[name] for name in self.names]
-        elif len(self.dtypes) == 1:
-            values = [result]
-        elif isinstance(result, tuple | list) and len(result) == len(self.dtypes):
-            values = list(result)
-        else:
-            found = (
-                len(result)
-                if isinstance(result, tuple | list)
-                else f"a {type(result).__name__}"
+        arrays = []
+        for value, output, label in zip(
+            self._values(result), self._declared, self._labels
+        ):
+            array = convert(value, output.dtype, label)
+            arrays.append(array if array.size else with_all_axes(array, output))
+        return arrays
+
+    def _values(self, result: Any) -> Sequence[Any]:
+        count = len(self._declared)
+        if isinstance(result, Mapping) and self._names:
+            for name in self._names:
+                if name not in result:
+                    raise KeyError(
+                        f"the result has no {name!r}, but only {list(result)}"
+                    )
+            return [result[name] for name in self._names]
+        if count == 1:
+            # As an item of PyTorch's TensorDataset.
+            wrapped = (
+                isinstance(result, tuple)
+                and len(result) == 1
+                and np.ndim(result[0]) == len(self._declared[0].names)
             )
-            raise TypeError(
-                f"the function must give {len(self.dtypes)} values, but gave {found}"
-            )
-        return [
-            convert(
-                value,
-                dtype,
-                repr(self.names[i]) if self.names else "the function's result",
-            )
-            for i, (value, dtype) in enumerate(zip(values, self.dtypes))
-        ]
+            return result if wrapped else [result]
+        if isinstance(result, tuple | list) and len(result) == count:
+            return result
+        found = (
+            len(result)
+            if isinstance(result, tuple | list)
+            else f"one {type(result).__name__}"
+        )
+        raise TypeError(
+            f"the function must give {count} values, but gave {found}; it has an output "
+            "for each spec in `returns`, or else for each input"
+        )
+
+
+def with_all_axes(array: Array, output: _returns.Declared) -> Array:
+    """An empty list cannot show the axes that follow its first."""
+    if array.shape != (0,) or not any(output.names[:1]):
+        return array
+    return array.reshape(output.shape_with([0] * len(output.names)))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,6 +99,8 @@ class Function(Native):
     ) -> None:
         if not callable(function):
             raise TypeError(f"expected an op or a function, but found {function!r}")
+        if not isinstance(processes, int | np.integer):
+            raise TypeError(f"processes must be an integer, but is {processes!r}")
         if processes < 0:
             raise GraphError("`processes` cannot be negative")
         super().__init__(
@@ -86,6 +115,27 @@ class Function(Native):
 
 
 @dataclasses.dataclass(frozen=True)
+class _Truth:
+    function: Callable[..., Any]
+
+    def __call__(self, *values: Any) -> bool:
+        return bool(self.function(*values))
+
+
+def predicate(keep: Callable[..., Any], processes: int) -> Function:
+    """A filter's function. Its result counts as it would in an `if`."""
+    return Function(
+        _Truth(checked_function(keep)), Outputs([_returns.Declared("bool")]), processes
+    )
+
+
+def checked_function(keep: Callable[..., Any]) -> Callable[..., Any]:
+    if not callable(keep):
+        raise TypeError(f"keep must be a function, but is {keep!r}")
+    return keep
+
+
+@dataclasses.dataclass(frozen=True)
 class Spread:
     """Calls a function with the items of a list as its arguments."""
 
@@ -95,28 +145,54 @@ class Spread:
         return self.function(*values)
 
 
+def _is_list(given: Any) -> bool:
+    return isinstance(given, tuple | list) or getattr(given, "ndim", 0) > 0
+
+
+def _shape_of(given: Any, output: _returns.Declared) -> list[int] | None:
+    """From a whole shape or the lengths of the named axes, if `given` is either."""
+    try:
+        lengths = [*map(operator.index, given if _is_list(given) else [given])]
+    except TypeError:
+        return None
+    if len(lengths) == len(output.names):
+        return lengths
+    if len(lengths) == sum(map(bool, output.names)):
+        return output.shape_with(lengths)
+    return None
+
+
 @dataclasses.dataclass(frozen=True)
 class Shapes:
-    """An extents rule. For an axis that alone varies, it may give just a number."""
+    """An extents rule. It gives one shape for all outputs that vary, or one for each output."""
 
     rule: Callable[[Any], Any]
     outputs: Sequence[_returns.Declared]
+    names: Sequence[str]
 
-    def __call__(self, argument: Any) -> list[Sequence[int | None]]:
+    def __call__(self, argument: Any) -> list[list[int]]:
         given = self.rule(argument)
-        if isinstance(given, int | np.integer):
-            given = [given] * len(self.outputs)
-        elif len(self.outputs) == 1:
-            given = [given]
-        return [
-            [
-                int(shape) if name else limit
-                for name, limit in zip(output.names, output.limits)
+        shared = [given] * len(self.outputs)
+        readings: list[Sequence[Any]] = [shared]
+        if isinstance(given, Mapping):
+            readings = [[given.get(name) for name in self.names]]
+        elif _is_list(given):
+            # (3, 5) is two lengths for two outputs that vary, and a shape for just one.
+            several = sum(output.varies for output in self.outputs) > 1
+            readings = [given, shared] if several else [shared, given]
+        for reading in readings:
+            if len(reading) != len(self.outputs):
+                continue
+            shapes = [
+                _shape_of(shape, output) if output.varies else output.shape_with(())
+                for shape, output in zip(reading, self.outputs)
             ]
-            if isinstance(shape, int | np.integer)
-            else shape
-            for output, shape in zip(self.outputs, given, strict=True)
-        ]
+            if None not in shapes:
+                return [shape or [] for shape in shapes]
+        raise TypeError(
+            "`extents` must give integers for each output's shape, or for just its "
+            f"named axes, but gave {given!r}"
+        )
 
 
 def declared_like(spec: Spec, name: str) -> _returns.Declared:
@@ -160,19 +236,17 @@ def map_arguments(
     if isinstance(extents, str) and extents != "input":
         raise GraphError(f'`extents` must be a function or "input", but is {extents!r}')
     names = names or names_of(into)
+    if returns is None and len(names) not in (0, len(inputs)):
+        raise GraphError(
+            f"by default the function has an output like each of {inputs}, but `into` is "
+            f"{names}; declare its outputs in `returns`"
+        )
     stated = _returns.shared_options(outputs)
     bound = bound or stated["bound"]
     keys = names or inputs[: len(outputs)]
     return {
         "fields": inputs,
-        "function": Function(
-            function,
-            Outputs(
-                [output.dtype for output in outputs],
-                keys if len(keys) == len(outputs) else (),
-            ),
-            processes,
-        ),
+        "function": Function(function, Outputs(outputs, keys), processes),
         "inputs": len(inputs),
         "outputs": []
         if returns is None
@@ -182,7 +256,9 @@ def map_arguments(
         "into": names,
         "name": name,
         "version": version,
-        "extents": Shapes(Spread(extents), outputs) if callable(extents) else None,
+        "extents": Shapes(Spread(extents), outputs, keys)
+        if callable(extents)
+        else None,
         "bound": bound,
         "range": stated["range"] if range is None else range,
         "rate": rate or stated["rate"],

@@ -80,8 +80,9 @@ class Graph(Native):
             returns: The outputs' specs, as "f32[frames, 80]", a list of such, or a dict of
                 them by name. `open` finds the lengths of named axes by running the function
                 on every record, unless there are `extents` or a `bound`.
-            extents: A function from the inputs' shapes to the outputs'; or "input", for named
-                axes that are as long as the same axes of the matching inputs.
+            extents: A function from the inputs' shapes to the outputs', or to the lengths of
+                just their named axes. Or "input", for named axes that are as long as the axes
+                in the same places of the matching inputs.
             random: Pass the function a `numpy.random.Generator` as its last argument. Its
                 draws follow from the seed, the epoch and the record.
             processes: Run the function in this many worker processes. The batches are the same.

@@ -36,6 +36,14 @@ class Declared:
     def varies(self) -> bool:
         return any(self.names)
 
+    def shape_with(self, lengths: Sequence[int]) -> list[int]:
+        """The shape in which the named axes have these lengths."""
+        rest = iter(lengths)
+        return [
+            next(rest) if name else limit or 0
+            for name, limit in zip(self.names, self.limits)
+        ]
+
     def tensor_type(self) -> dict[str, Any]:
         extents = [
             None if name else limit for name, limit in zip(self.names, self.limits)
@@ -63,6 +71,8 @@ def parse(text: str) -> Declared:
         raise GraphError(
             f"a record has at most {_MOST_AXES} axes, but {text!r} has {len(axes)}"
         )
+    if spec["end"] and spec["dtype"][0] not in "iu":
+        raise GraphError(f"only integers have a range, but {text!r} gives one")
     limits = [axis["extent"] or axis["most"] for axis in axes]
     return Declared(
         cast(DType, spec["dtype"]),
@@ -79,9 +89,8 @@ def parse_all(returns: Returns) -> tuple[list[str], list[Declared]]:
         raise GraphError("`returns` is empty")
     if isinstance(returns, Mapping):
         return list(returns), [parse(text) for text in returns.values()]
-    return [], [
-        parse(text) for text in ([returns] if isinstance(returns, str) else returns)
-    ]
+    several = isinstance(returns, Sequence) and not isinstance(returns, str)
+    return [], [parse(text) for text in (returns if several else [cast(str, returns)])]
 
 
 def shared_options(outputs: Sequence[Declared]) -> dict[str, Any]:

@@ -8,16 +8,24 @@ from typing import Any, Literal, Required, TypedDict
 import numpy as np
 
 from . import _returns
-from ._arrays import convert, type_of
+from ._arrays import Array, convert, type_of
 from ._dataset import Dataset
 from ._errors import GraphError
-from ._functions import Function, Outputs, Shapes, names_of
+from ._functions import Function, Outputs, Shapes, names_of, with_all_axes
 from ._types import DType, Fields, Shape, StrPath, ValueRange
 
 
 def range(count: int, *, field: str = "index") -> Dataset:
     """One i64 for each of 0, 1, 2 and so on below `count`."""
     return Dataset._source("range", locals())
+
+
+def _array_of(value: Any) -> Array:
+    if isinstance(value, bytes):
+        return np.frombuffer(value, np.uint8)
+    array = np.asarray(value)
+    # NumPy's own strings lose their trailing NULs, and would swallow a number among them.
+    return np.asarray(value, dtype=object) if array.dtype.kind == "U" else array
 
 
 def _declared_of(arrays: Sequence[Any], stacked: bool) -> _returns.Declared:
@@ -31,16 +39,22 @@ def _declared_of(arrays: Sequence[Any], stacked: bool) -> _returns.Declared:
         )
     if len({dtype.kind in "UOT" for dtype in types}) > 1:
         raise GraphError("the values are not all numbers or all strings")
+    common = np.result_type(*types)
+    if common.kind == "f" and all(dtype.kind != "f" for dtype in types):
+        # NumPy would round integers that are too large for i64.
+        common = np.dtype(np.uint64)
+    shapes = [array.shape for array in arrays]
+    rank = max(map(len, shapes))
+    # An empty list has no further axes either.
+    shapes = [shape for shape in shapes if shape != (0,) or rank == 1]
     varies = [
         len(set(extents)) > 1 or (axis == 0 and not stacked)
-        for axis, extents in enumerate(zip(*(array.shape for array in arrays)))
+        for axis, extents in enumerate(zip(*shapes))
     ]
     return _returns.Declared(
-        type_of(np.empty(0, np.result_type(*types))),
+        type_of(np.empty(0, common)),
         tuple("length" if axis else "" for axis in varies),
-        tuple(
-            None if axis else extent for axis, extent in zip(varies, arrays[0].shape)
-        ),
+        tuple(None if axis else extent for axis, extent in zip(varies, shapes[0])),
     )
 
 
@@ -53,7 +67,7 @@ def from_vector(
     range: ValueRange | None = None,
     rate: int = 0,
 ) -> Dataset:
-    """One record for each number, string, list or array of `values`, which are copied.
+    """One record for each number, string, bytes, list or array of `values`, which are copied.
 
     Args:
         spec: As "i32[tokens]" or "u8[height, width, 3]". By default the type is NumPy's, but
@@ -63,23 +77,31 @@ def from_vector(
         range: Of integers; by default from the least value to the greatest.
         rate: Of audio.
     """
-    if isinstance(values, str):
-        raise TypeError("`values` must be a list or an array, but is a string")
-    # NumPy's own strings lose their trailing NULs, and would swallow a number among them.
+    for name, given in (("values", values), ("keys", keys)):
+        # A set's order would differ between ranks.
+        if isinstance(given, str | bytes | Mapping | set | frozenset):
+            raise TypeError(
+                f"`{name}` must be a list or an array, but is a {type(given).__name__}"
+            )
     stacked = hasattr(values, "shape")
-    records = [
-        np.asarray(value, dtype=object if isinstance(value, str) else None)
-        for value in (np.asarray(values)[:1] if stacked else values)
-    ]
+    if stacked:
+        values = np.asarray(values)
+        if values.ndim == 0:
+            raise TypeError("`values` must be a list or an array, but is one value")
+        # As pandas' columns of lists.
+        if values.dtype == object and values.ndim == 1 and values.size:
+            stacked = isinstance(values[0], str)
+    records = [_array_of(value) for value in (values[:1] if stacked else values)]
     declared = _declared_of(records, stacked) if spec is None else _returns.parse(spec)
+    records = [with_all_axes(record, declared) for record in records]
     kind = declared.tensor_type()
     for index, record in enumerate(records):
-        if record.ndim != len(kind["extents"]) or any(
-            extent not in (None, found)
-            for extent, found in zip(kind["extents"], record.shape)
+        if record.ndim != len(declared.names) or any(
+            limit is not None and (found > limit if name else found != limit)
+            for name, limit, found in zip(declared.names, declared.limits, record.shape)
         ):
             raise GraphError(
-                f"record {index} has the shape {record.shape}, but needs {tuple(kind['extents'])}"
+                f"record {index} has the shape {record.shape}, but needs {spec or tuple(kind['extents'])}"
             )
     if stacked:
         flat = convert(values, declared.dtype, "`values`")
@@ -126,12 +148,18 @@ def from_function(
 
     Args:
         returns: As in `map`. If it is a dict, it also names the `fields`.
-        extents: For named axes: each record's length or shapes, as a sequence or as a
-            function of the index. Without these or a bound, `open` loads every record to see.
+        extents: For named axes: a sequence, or a function of the index, with each record's
+            length or shape; or a tuple or dict of these, for fields that differ. Without
+            these or a bound, `open` loads every record to see.
         version: As in `map`, but it must cover the data too.
     """
     names, outputs = _returns.parse_all(returns)
     names = names or names_of(fields)
+    if len(names) != len(outputs):
+        raise GraphError(
+            f"`returns` has {len(outputs)} specs, but the fields are {names}; name each, "
+            'as in {"audio": "f32[samples]", "label": "i64"}'
+        )
     stated = _returns.shared_options(outputs)
     range, rate = stated["range"] if range is None else range, rate or stated["rate"]
     if stated["bound"] and extents is None:
@@ -149,27 +177,26 @@ def from_function(
             rate=rate,
         )
     if extents is not None and not callable(extents):
+        if isinstance(extents, str) or not hasattr(extents, "__len__"):
+            raise TypeError(
+                f"`extents` must be a function or a sequence, but is {extents!r}"
+            )
         if len(extents) != count:
             raise GraphError(
                 f"there are {count} records, but `extents` has {len(extents)}"
             )
         extents = _Item(extents)
-    dtypes = [output.dtype for output in outputs]
     return Dataset._source(
         "from_function",
         {
             "count": count,
-            "function": Function(
-                load,
-                Outputs(dtypes, names if len(names) == len(dtypes) else ()),
-                processes,
-            ),
+            "function": Function(load, Outputs(outputs, names), processes),
             "inputs": 1,
             "outputs": [output.tensor_type() for output in outputs],
             "random": random,
             "sets_extents": extents is None,
             "fields": names,
-            "extents": None if extents is None else Shapes(extents, outputs),
+            "extents": None if extents is None else Shapes(extents, outputs, names),
             "version": version,
             "range": range,
             "rate": rate,
@@ -202,7 +229,13 @@ def from_dataset(
     Args:
         extents: Needed for named axes without a bound: as in `from_function`, or "measure"
             to have `open` read every item. With a `version` those lengths are kept on disk.
+        version: It stands for the code and the data, so give each dataset its own.
     """
+    if not (hasattr(dataset, "__len__") and hasattr(dataset, "__getitem__")):
+        raise TypeError(
+            f"a map-style dataset has `len` and `[index]`, but a {type(dataset).__name__} "
+            "does not; for one that can only be iterated, use `from_generator`"
+        )
     _, outputs = _returns.parse_all(returns)
     if (
         extents is None

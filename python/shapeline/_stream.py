@@ -8,7 +8,7 @@ from . import _returns
 from ._arrays import Array
 from ._bucketing import BucketOptions, checked
 from ._frameworks import To
-from ._functions import Function, Outputs
+from ._functions import Outputs, predicate
 from ._graph import Graph
 from ._loader import StreamLoader
 from ._options import LoaderOptions, with_rank
@@ -28,13 +28,8 @@ class Stream(Graph):
         self, fields: Fields, keep: Callable[..., Any], *, processes: int = 0
     ) -> Self:
         """Keeps the records for whose values of `fields` the function is true."""
-        return self._then(
-            "stream_filter",
-            {
-                "fields": fields,
-                "function": Function(keep, Outputs(["bool"]), processes),
-            },
-        )
+        function = predicate(keep, processes)
+        return self._then("stream_filter", {"fields": fields, "function": function})
 
     def shuffle(self, *, records: int = 1024) -> Self:
         """Holds this many records, and gives a random one of them for each that arrives."""
@@ -79,9 +74,7 @@ def from_generator(
     return Stream._source(
         "from_generator",
         {
-            "generator": _Records(
-                generator, Outputs([output.dtype for output in outputs], names)
-            ),
+            "generator": _Records(generator, Outputs(outputs, names)),
             "returns": dict(zip(names, map(vars, outputs))),
         },
     )

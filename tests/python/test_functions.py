@@ -1,6 +1,7 @@
 import itertools
 import os
 import signal
+import time
 import traceback
 
 import numpy as np
@@ -259,3 +260,65 @@ def test_a_generators_exception_reaches_the_loop():
     )
     with pytest.raises(Unlucky):
         list(stream.open())
+
+
+def test_a_filters_result_counts_as_in_an_if():
+    texts = sl.from_vector(["a", " ", "b"], field="x")
+    assert values(texts.filter("x", str.strip)) == ["a", "b"]
+    assert values(texts.filter("x", {"b": 7}.get)) == ["b"]
+    stream = sl.from_generator(lambda: "a b", returns={"x": "string"})
+    assert values(stream.filter("x", str.strip)) == ["a", "b"]
+    with pytest.raises(ValueError, match="truth value of an array"):
+        ramps().filter("x", lambda x: x > 1).open()
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [(2, 3), (2, 3, 1), np.array([2, 3]), ((2, 3, 1), ()), {"image": (2, 3)}],
+)
+def test_extents_need_only_what_varies(shape):
+    item = np.ones((2, 3, 1), "u1"), 7
+    returns = {"image": "u8[height, width, 1]", "label": "i64"}
+    data = sl.from_dataset([item], returns=returns, extents=[shape])
+    assert data[0]["image"].shape == (2, 3, 1)
+
+
+def test_extents_are_shared_or_given_for_each_field():
+    def lengths(item, extents):
+        returns = {"a": "f32[n]", "b": "f32[m]"}
+        record = sl.from_dataset([item], returns=returns, extents=[extents])[0]
+        return len(record["a"]), len(record["b"])
+
+    assert lengths(([1, 2], [3]), (2, 1)) == (2, 1)
+    assert lengths(([1, 2], [3]), {"b": 1, "a": (2,)}) == (2, 1)
+    for shared in (2, (2,), np.array(2)):
+        assert lengths(([1, 2], [3, 4]), shared) == (2, 2)
+    for wrong in (2.0, (2, 2, 2), {"a": 2}, None):
+        with pytest.raises(TypeError, match="`extents` must give integers"):
+            lengths(([1, 2], [3, 4]), wrong)
+
+
+def test_an_item_may_be_a_tuple_of_one_or_an_empty_list():
+    assert values(sl.from_dataset([([1, 2],)], returns={"x": "i64[2]"})) == [[1, 2]]
+    assert values(sl.from_dataset([(1,)], returns={"x": "i64[1]"})) == [[1]]
+    boxes = sl.from_function(2, lambda i: [[1, 2, 3, 4]] * i, returns="f32[n, 4]")
+    assert boxes.batch(2)[0].lengths("value").tolist() == [0, 1]
+
+
+def test_a_missing_key_is_named_with_those_that_are_there():
+    with pytest.raises(KeyError, match=r"no 'x', but only \['y'\]"):
+        sl.from_dataset([{"y": 1}], returns={"x": "i64"})[0]
+
+
+def draw_globally(_):
+    time.sleep(0.01)
+    return os.getpid(), np.random.randint(2**62)
+
+
+def test_workers_do_not_repeat_each_others_global_draws():
+    np.random.seed(0)
+    returns = {"worker": "i64", "draw": "i64"}
+    data = sl.from_function(16, draw_globally, returns=returns, processes=2)
+    records = [record.fields for record in read_records(data.open())]
+    assert len({int(record["worker"]) for record in records}) == 2
+    assert len({int(record["draw"]) for record in records}) == 16

@@ -95,6 +95,27 @@ def test_an_error_names_the_line_and_pythons_keywords(clips):
         (lambda: sl.from_vector([1, "a"]), "not all numbers or all strings"),
         (lambda: sl.from_vector([[1], 2]), "record 0 has the shape (1,)"),
         (lambda: sl.from_vector([300], spec="u8"), "cannot hold 300"),
+        (lambda: sl.from_vector([2**63, -1]), "cannot hold -1"),
+        (lambda: sl.from_vector([["a", 1]]), "must be a string, but is 1"),
+        (lambda: sl.from_vector([[1, 2]], spec="u8[n<=1]"), "but needs u8[n<=1]"),
+        (lambda: sl.from_vector([1], spec="f32 in [0, 2)"), "only integers have"),
+        (lambda: sl.from_vector({"x": [1, 2]}), "but is a dict"),
+        (lambda: sl.from_vector({"a", "b"}), "but is a set"),
+        (lambda: sl.from_vector([1, 2], keys="ab"), "`keys` must be a list"),
+        (lambda: sl.from_vector(np.float32(1)), "but is one value"),
+        (lambda: sl.range(3)[1:], "`skip` and `take` pick records"),
+        (lambda: sl.range(3)["index"], "`select` picks fields"),
+        (lambda: sl.range(3).map("index", abs, returns=int), "cannot read the spec"),
+        (lambda: sl.range(3).map("index", abs, into=["a", "b"]), "in `returns`"),
+        (lambda: sl.range(3).map("index", abs, processes=2.0), "must be an integer"),
+        (lambda: sl.range(3).filter("index", 3), "keep must be a function"),
+        (lambda: sl.range(3).filter_extents("index", 3), "keep must be a function"),
+        (lambda: sl.from_dataset([(1, 2)], returns=["i64", "i64"]), "name each"),
+        (lambda: sl.from_dataset(iter([1]), returns={"x": "i64"}), "from_generator"),
+        (lambda: sl.from_function(1, abs, returns="u8[n]", extents=3), "a sequence"),
+        (lambda: sl.read_shards("a.tar", fields=["wav"]), "each field its extension"),
+        (lambda: sl.sometimes(0.5, abs), "must be a built-in op"),
+        (lambda: sl.standardize(([0], [1])), "Statistics(mean, stddev)"),
     ],
 )
 def test_a_mistake_is_refused_at_once(mistake, message):
@@ -112,6 +133,11 @@ def test_a_mistake_is_refused_at_once(mistake, message):
         ([np.ones((2, 3), "f2"), np.ones((1, 3), "f2")], "f16[length, 3]"),
         (np.arange(6, dtype=">u2").reshape(3, 2).T, "u16[3] in [0, 6)"),
         (np.array(["a", "bc"]), "string[]"),
+        (np.array(["a", "bc"], object), "string[]"),
+        (np.array([np.ones(2), np.ones(3)], object), "f32[length]"),
+        ([[], [[1, 2]]], "i64[length, 2] in [1, 3)"),
+        ([["a\0", "b"]], "string[length]"),
+        ([2**63 + 1, 1], "u64[]"),
     ],
 )
 def test_values_come_back_from_a_vector(given, spec):
@@ -126,6 +152,36 @@ def test_values_come_back_from_a_vector(given, spec):
             record.fields["value"] for record in read_records(data.batch(2).open())
         )
     ] == expected
+
+
+def test_a_vector_may_hold_files_as_bytes(clips):
+    data = sl.from_vector([path.read_bytes() for path in sorted(clips.iterdir())])
+    assert data.map("value", sl.decode_audio(rate=16000))[1]["value"].shape == (900,)
+
+
+def test_paths_and_fields_print_as_they_were_given():
+    for path in ("kNN", "/data/kFold/Split/*.wav", "Split/a", "Frame.wav"):
+        assert f"list_files(path: {path})" in repr(sl.list_files(path))
+    renamed = sl.range(3, field="Frame").rename("Frame", "Split").rename("Split", "kHz")
+    assert "range(Frame: 3)" in repr(renamed)
+    assert "rename(Frame -> Split)" in repr(renamed)
+    assert "rename(Split -> kHz)" in repr(renamed)
+
+
+@pytest.mark.parametrize(
+    ("contents", "read", "remedy"),
+    [
+        (b"", sl.decode_csv(fill=1), '`fill` needs `missing` to be "fill"'),
+        (b"", sl.decode_audio(rate=8000, channel=1), '`channels` to be "pick"'),
+        (b"", sl.decode_image(dtype="f32"), 'must be "u8" or "u16"; cast gives'),
+        (b"PAR1\x15", sl.read_text(), "a Parquet file; read it with from_arrow"),
+        (b"", lambda path: [path], "declare the function's output in `returns`"),
+    ],
+)
+def test_a_remedy_is_one_that_python_has(contents, read, remedy, tmp_path):
+    (tmp_path / "file").write_bytes(contents)
+    with pytest.raises(sl.Error, match=re.escape(remedy)):
+        sl.list_files(tmp_path).map("path", read)[0]
 
 
 def test_a_file_name_need_not_be_utf8(tmp_path):
