@@ -15,7 +15,9 @@ files = sl.list_files(sys.argv[1], endings=["npz"])
 frames = sl.decode_array(member="frames", shape=(None, 8))
 tags = sl.decode_array(member="tags", dtype="i32", range=range(3))
 loader = (
-    sl.zip([files.map("path", frames, into="x"), files.map("path", tags, into="y")])
+    files.map("path", frames, into="x")
+    .map("path", tags, into="y")
+    .select(["x", "y"])
     .declare_equal("x", "y")
     .bucket_by_length(
         "x",

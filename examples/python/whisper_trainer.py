@@ -36,7 +36,10 @@ def trainer_of(shards: str, out: str, rows: int = 16, save_steps: int = 500) -> 
     batches = speech(shards).shuffle().batch(rows, pad_values={"labels": -100})
     model = transformers.WhisperForConditionalGeneration.from_pretrained(MODEL)
     model.freeze_encoder()
-    return Trainer(model, arguments, train_dataset=batches.open(seed=7, ranks="auto"))
+    loader = batches.open(seed=7, ranks="auto")
+    trainer = Trainer(model, arguments, train_dataset=loader)
+    trainer.model_accepts_loss_kwargs = False  # Whisper ignores num_items_in_batch.
+    return trainer
 
 
 if __name__ == "__main__":

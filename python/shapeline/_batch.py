@@ -114,6 +114,10 @@ class Batch(BatchLayout, Mapping[str, Any]):
 
     _native: _core.Batch
 
+    def __new__(cls, native: Any, *rest: Any) -> Any:
+        # Hosts that convert a mapping's values rebuild it by its type, and so get a dict.
+        return dict(native) if isinstance(native, Mapping) else super().__new__(cls)
+
     def __init__(self, native: _core.Batch, spec: Spec, to: Framework) -> None:
         super().__init__(native, spec, to)
         self._arrays: dict[str, Any] = {}

@@ -170,6 +170,9 @@ class Loader(BatchSource):
     when it gives the rest of that epoch. The epoch's last batch moves it on to the next.
     """
 
+    # Lightning reads this of whatever has a `sampler`.
+    batch_sampler = None
+
     def __init__(
         self, graph: Native, to: To, device: Any, options: LoaderOptions
     ) -> None:

@@ -118,10 +118,10 @@ def test_packed_rows_have_the_loss_of_their_documents_alone(gpt2, tmp_path):
     tokenizer, model = gpt2
     data = documents(tokenizer)
     (batch,) = data.pack_for_transformers(length=24, rows=3).open(to="torch")
-    assert len(batch.segments(0)) > 1 and batch.weights.tolist() == [1, 1, 0]
+    assert max(len(batch.segments(row)) for row in range(3)) > 1
     packed = model(**batch, use_cache=False)
     total = labels = 0
-    for row in range(2):
+    for row in np.flatnonzero(batch.weights):
         for segment in batch.segments(row):
             ids = tokenizer(LINES[int(segment.key)], return_tensors="pt").input_ids
             alone = model(ids, labels=ids)

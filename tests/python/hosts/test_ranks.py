@@ -33,6 +33,8 @@ def test_lightning(launch, written):
     for runs in ranks:
         unbroken = runs["unbroken"]["steps"]
         assert unbroken[:6] != unbroken[6:12]
+        converted = zip(runs["converted"]["steps"], unbroken, strict=True)
+        assert all(rows[: len(keys)] == keys for rows, keys in converted)
         done = {"bf16": 0, "epoch=0": 6, "epoch=1": 12}
         done |= {f"step={step}": step for step in (2, 6, 9, 12)}
         for name, steps in done.items():

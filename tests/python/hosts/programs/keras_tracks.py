@@ -66,8 +66,10 @@ filled = shapeline.keras.dataset(records.batch(64).open(), ["mix"], targets)
 loss = model.evaluate(filled, verbose=0, return_dict=True)["loss"]
 assert loss == pytest.approx(expected, rel=1e-4)
 
-ragged = sl.from_vector([np.ones(n) for n in random.integers(1, 100, 300)])
+ragged = sl.from_vector(
+    [np.ones(n) for n in np.random.default_rng(0).integers(2, 30, 60)]
+)
 with pytest.raises(sl.GraphError, match="constant_steps"):
     shapeline.keras.dataset(
-        ragged.bucket_by_length("value", budget=300).open(), "value"
+        ragged.bucket_by_length("value", budget=100).open(), "value"
     )

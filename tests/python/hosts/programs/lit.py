@@ -17,6 +17,10 @@ class Module(lightning.LightningModule):
     val_dataloader = train_dataloader
 
     def training_step(self, batch):
+        if isinstance(batch, dict):
+            assert batch["index"].dtype == torch.bfloat16
+            self.steps.append(batch["index"].tolist())
+            return self.model(batch["index"][:, None]).sum()
         self.steps.append(seen.real_keys(batch))
         self.log("loss", loss := seen.loss_of(self.model, batch), on_epoch=True)
         return loss
@@ -51,7 +55,8 @@ saving = [
     ModelCheckpoint("saved", "{step}", every_n_train_steps=1, save_top_k=-1),
     ModelCheckpoint("saved", "{epoch}", save_top_k=-1),
 ]
-runs = {"unbroken": fit(callbacks=saving), "bf16": fit(precision="bf16-true")}
+runs = {"unbroken": fit(callbacks=saving), "bf16": fit(precision="bf16-mixed")}
+runs["converted"] = fit(precision="bf16-true", limit_val_batches=0)
 for name in "step=2", "step=6", "step=9", "step=12", "epoch=0", "epoch=1":
     runs[name] = fit(name)
 seen.write("lightning", runs)
