@@ -98,6 +98,16 @@ struct FilterOptions {
 // An element type and extents, in which kAny stands for any.
 using TensorType = detail::TensorType;
 
+// What one output of a DynamicFunction has in place of its FunctionOptions'.
+struct OutputDetails {
+  std::optional<ValueRange> range = {};
+  int rate = 0;
+  // For each axis that is new, not an input's: its name for people, unless that
+  // is empty, and with FunctionOptions::bound a bound of its own, unless 0.
+  std::vector<std::string> axis_names = {};
+  std::vector<int64_t> bounds = {};
+};
+
 // A function whose types are known only at run time, as in a binding for
 // another language. FunctionOptions apply as they do to any other.
 struct DynamicFunction {
@@ -112,6 +122,8 @@ struct DynamicFunction {
   // Whether `run` gives each output's extents by KernelCall::SetExtents, like a
   // function that returns an Array. Otherwise it fills them like views.
   bool sets_extents = false;
+  // For each output, or empty.
+  std::vector<OutputDetails> details = {};
 };
 
 // Each takes one element for each field, and is called from many threads.

@@ -55,7 +55,7 @@ absl::StatusOr<std::vector<int64_t>> QuotasOf(
   const std::vector<double> given = weights;
   if (options.temperature > 0)
     weights = AtTemperature(weights, options.temperature);
-  const std::vector<int64_t> quotas = Apportion(
+  std::vector<int64_t> quotas = Apportion(
       weights, options.size > 0 ? options.size
                                 : static_cast<int64_t>(std::accumulate(
                                       sizes.begin(), sizes.end(), 0.0)));

@@ -55,8 +55,10 @@ void Check(const absl::Status& status) {
 }
 
 nb::object TextToPython(std::string_view text) {
+  // NOLINTBEGIN(bugprone-suspicious-stringview-data-usage): it gets the size.
   return Steal(
       PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
+  // NOLINTEND(bugprone-suspicious-stringview-data-usage)
 }
 
 std::string TextFromPython(nb::handle text) {

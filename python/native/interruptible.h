@@ -30,8 +30,8 @@ auto Interruptibly(Work work) {
   RunInterruptibly([result, work = std::move(work)](const Post& post) {
     *result = work(post);
   });
-  return std::move(*result)
-      .value();  // NOLINT(bugprone-unchecked-optional-access)
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): or else it has thrown.
+  return *std::move(*result);
 }
 
 // A callback that hands each call of `progress`, which may be empty, to `post`.

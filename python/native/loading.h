@@ -21,14 +21,14 @@ class OpenLoader {
     int64_t range = 0;  // How many there have been.
     std::mutex mutex = {};
 
+    // NOLINTBEGIN(bugprone-unchecked-optional-access): Python knows which it
+    // has.
     BatchSource& source() {
       if (loader) return *loader;
-      return stream_loader
-          .value();  // NOLINT(bugprone-unchecked-optional-access)
+      return stream_loader.value();
     }
-    Loader& planned() {
-      return loader.value();  // NOLINT(bugprone-unchecked-optional-access)
-    }
+    Loader& planned() { return loader.value(); }
+    // NOLINTEND(bugprone-unchecked-optional-access)
   };
 
   explicit OpenLoader(std::shared_ptr<State> state)

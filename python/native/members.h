@@ -253,6 +253,7 @@ SL_STRUCT(S3Options, endpoint, region, addressing, anonymous, credentials,
           refresh_credentials, profile, ca_bundle, stall_timeout);
 SL_STRUCT(LoaderState, seed, epoch, consumed, graph_fingerprint,
           data_fingerprint, options_fingerprint);
+SL_STRUCT(OutputDetails, range, rate, axis_names, bounds);
 SL_STRUCT(TensorType, dtype, extents);
 SL_STRUCT(Report::Count, stage, what, count);
 SL_STRUCT(Report::StageTime, stage, seconds);

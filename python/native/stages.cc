@@ -153,7 +153,8 @@ DynamicFunction DynamicFunctionOf(const Arguments& arguments) {
           },
       .outputs = arguments.Get<std::vector<TensorType>>("outputs"),
       .random = random,
-      .sets_extents = arguments.Get<bool>("sets_extents")};
+      .sets_extents = arguments.Get<bool>("sets_extents"),
+      .details = arguments.Get<std::vector<OutputDetails>>("details")};
 }
 
 void AddStages(Calls& calls) {

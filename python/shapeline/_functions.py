@@ -241,7 +241,7 @@ def map_arguments(
             f"by default the function has an output like each of {inputs}, but `into` is "
             f"{names}; declare its outputs in `returns`"
         )
-    stated = _returns.shared_options(outputs)
+    stated = _returns.stated_options(outputs)
     bound = bound or stated["bound"]
     keys = names or inputs[: len(outputs)]
     return {
@@ -260,6 +260,7 @@ def map_arguments(
         if callable(extents)
         else None,
         "bound": bound,
+        "details": stated["details"],
         "range": stated["range"] if range is None else range,
         "rate": rate or stated["rate"],
     }

@@ -28,12 +28,19 @@ def where() -> dict[str, Any]:
     }
 
 
+def _snapshot(value: Any) -> Any:
+    """So that a caller who changes a list later does not change what is pickled."""
+    if type(value) is dict:
+        return {key: _snapshot(item) for key, item in value.items()}
+    return [_snapshot(item) for item in value] if type(value) is list else value
+
+
 class Native:
     """An immutable C++ object. It pickles as the call that made it."""
 
     def __init__(self, function: str, arguments: Mapping[str, Any]) -> None:
         self._function = function
-        self._arguments = dict(arguments)
+        self._arguments = _snapshot(dict(arguments))
         self._native = _core.call(function, self._arguments)
 
     @classmethod

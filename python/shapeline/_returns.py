@@ -93,25 +93,31 @@ def parse_all(returns: Returns) -> tuple[list[str], list[Declared]]:
     return [], [parse(text) for text in (returns if several else [cast(str, returns)])]
 
 
-def shared_options(outputs: Sequence[Declared]) -> dict[str, Any]:
-    """The `range`, `rate` and `bound` that the specs state. A stage has one of each."""
-    integers = [output for output in outputs if output.dtype[0] in "iu"]
-    ranges = {output.range for output in integers}
-    rates = {output.rate for output in outputs} - {0}
-    bounds = {
-        limit
+def stated_options(outputs: Sequence[Declared]) -> dict[str, Any]:
+    """The stage's `range`, `rate` and `bound`, and each output's own `details`.
+
+    What all outputs share is the stage's, so that its state is that of the same stage in C++.
+    """
+    ranges = {output.range for output in outputs if output.dtype[0] in "iu"}
+    rates = {output.rate for output in outputs}
+    limits = [
+        [limit if name else 0 for name, limit in zip(output.names, output.limits)]
         for output in outputs
-        for name, limit in zip(output.names, output.limits)
-        if name
-    }
-    for found, what in ((ranges, "range"), (rates, "rate"), (bounds, "bound")):
-        if len(found) > 1:
-            raise GraphError(
-                f"the outputs of one function have one {what}, but `returns` gives them "
-                "different ones; use a function for each"
-            )
+    ]
+    bounds = {limit for own in limits for limit in own} - {0}
+    if None in bounds and len(bounds) > 1:
+        raise GraphError("bound all the named axes in `returns`, or none of them")
     return {
-        "range": next(iter(ranges), None),
-        "rate": next(iter(rates), 0),
-        "bound": next(iter(bounds), None) or 0,
+        "range": next(iter(ranges)) if len(ranges) == 1 else None,
+        "rate": next(iter(rates)) if len(rates) == 1 else 0,
+        "bound": max((bound or 0 for bound in bounds), default=0),
+        "details": [
+            {
+                "range": output.range if len(ranges) > 1 else None,
+                "rate": output.rate if len(rates) > 1 else 0,
+                "axis_names": output.names,
+                "bounds": own if len(bounds) > 1 else (),
+            }
+            for output, own in zip(outputs, limits)
+        ],
     }

@@ -160,7 +160,7 @@ def from_function(
             f"`returns` has {len(outputs)} specs, but the fields are {names}; name each, "
             'as in {"audio": "f32[samples]", "label": "i64"}'
         )
-    stated = _returns.shared_options(outputs)
+    stated = _returns.stated_options(outputs)
     range, rate = stated["range"] if range is None else range, rate or stated["rate"]
     if stated["bound"] and extents is None:
         indices = Dataset._source("range", {"count": count, "field": names[0]})
@@ -195,6 +195,7 @@ def from_function(
             "outputs": [output.tensor_type() for output in outputs],
             "random": random,
             "sets_extents": extents is None,
+            "details": stated["details"],
             "fields": names,
             "extents": None if extents is None else Shapes(extents, outputs, names),
             "version": version,
@@ -240,7 +241,7 @@ def from_dataset(
     if (
         extents is None
         and any(output.varies for output in outputs)
-        and not _returns.shared_options(outputs)["bound"]
+        and not _returns.stated_options(outputs)["bound"]
     ):
         raise GraphError(
             "the plan needs the lengths of the named axes in `returns`: give them as `extents`, "

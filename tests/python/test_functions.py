@@ -322,3 +322,26 @@ def test_workers_do_not_repeat_each_others_global_draws():
     records = [record.fields for record in read_records(data.open())]
     assert len({int(record["worker"]) for record in records}) == 2
     assert len({int(record["draw"]) for record in records}) == 16
+
+
+def test_each_output_has_its_own_range_rate_and_bounds():
+    returns = {"a": "f32[n<=8] at 8000 Hz", "b": "i64[m<=2] in [0, 5)", "c": "i64"}
+    data = sl.from_function(2, lambda i: ([0.5], [i] * 3 * i, 99), returns=returns)
+    assert repr(data.spec).splitlines() == [
+        "a: f32[n<=8] at 8000 Hz",
+        "b: i64[m<=2] in [0, 5)",
+        "c: i64[]",
+    ]
+    assert values(data, "c", skip_bad=1) == [99]
+    other = sl.from_function(2, abs, returns={**returns, "b": "i64[m<=3] in [0, 5)"})
+    with pytest.raises(sl.Error, match="the graph has changed"):
+        other.open().resume(data.open().state())
+    with pytest.raises(sl.GraphError, match="or none of them"):
+        sl.from_function(2, abs, returns={**returns, "c": "i64[k]"})
+
+
+def test_a_function_that_always_fails_is_not_hidden_by_skip_bad():
+    data = sl.range(4).map("index", lambda _: fail_on_three(3)).batch(2)
+    with pytest.raises(Unlucky) as caught:
+        list(data.open(skip_bad=2))
+    assert "every record of the epoch is bad" in caught.value.__notes__[0]

@@ -289,3 +289,10 @@ def test_the_harness_finds_a_wrong_record_and_a_global_generator():
     shared = np.random.default_rng(0)
     with pytest.raises(AssertionError, match="at 2 threads"):
         check_dataset(sl.range(4).map("index", lambda _: shared.integers(1 << 40)))
+
+
+def test_a_graph_keeps_the_options_that_it_was_given():
+    weights = [1, 3]
+    data = sl.mix([sl.range(1), sl.range(4).skip(3)], weights=weights, size=4)
+    weights.reverse()
+    assert sorted(values(pickle.loads(pickle.dumps(data)), "index")) == [0, 3, 3, 3]

@@ -81,8 +81,9 @@ Spec AddFieldsOfBatchMaps(Spec spec, Records& records) {
 }
 
 absl::Status RunBatchMaps(Scratch& loading, BatchData& batch) {
-  if (!batch.records->batching) return absl::OkStatus();
-  for (const auto& map : batch.records->batching->maps) {
+  const std::optional<Batching>& batching = batch.records->batching;
+  if (!batching) return absl::OkStatus();
+  for (const auto& map : batching->maps) {
     StageClock* const clock = loading.clock();
     if (clock != nullptr) clock->BeginRecord();
     const absl::Status ran = [&] {

@@ -160,7 +160,8 @@ absl::Status BorrowFiller(const EpochPlan& plan, int64_t consumed,
       if (AddFiller(batch, true)) return absl::OkStatus();
     }
   }
-  return BadData("every record of the epoch is bad");
+  return WithContext("every record of the epoch is bad, such as this one",
+                     batch.errors.begin()->second);
 }
 
 }  // namespace shapeline::internal

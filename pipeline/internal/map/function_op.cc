@@ -32,6 +32,11 @@ bool HasAny(const TensorType& type) {
   return std::ranges::count(type.extents, kAny) > 0;
 }
 
+template <typename T>
+T ElementOrDefault(const std::vector<T>& values, size_t index) {
+  return index < values.size() ? values[index] : T();
+}
+
 std::vector<TensorType> TypesLike(absl::Span<const FieldSpec> fields) {
   std::vector<TensorType> types;
   for (const FieldSpec& field : fields) {
@@ -87,8 +92,8 @@ class FunctionOp final : public Op {
           i < function_.first_sized && !options_.extents && !function_.measure;
       SL_ASSIGN_OR_RETURN(
           outputs.emplace_back(),
-          OutputSpec(types[i], inputs[std::min(i, inputs.size() - 1)],
-                     follows));
+          OutputSpec(types[i], inputs[std::min(i, inputs.size() - 1)], follows,
+                     ElementOrDefault(function_.details, i)));
     }
     return outputs;
   }
@@ -121,6 +126,15 @@ class FunctionOp final : public Op {
     if (options_.range) {
       text += Cat(" range ", options_.range->begin, ' ', options_.range->end);
     }
+    for (size_t i = 0; i < function_.details.size(); ++i) {
+      const OutputDetails& own = function_.details[i];
+      if (own.range)
+        text +=
+            Cat(" range of ", i, ' ', own.range->begin, ' ', own.range->end);
+      if (own.rate != 0) text += Cat(" rate of ", i, ' ', own.rate);
+      if (!own.bounds.empty())
+        text += Cat(" bounds of ", i, ' ', Join(own.bounds, " "));
+    }
     if (!function_.outputs) return text;
     for (const TensorType& type : *function_.outputs) {
       text += Cat(" out ", static_cast<int>(type.dtype), ' ',
@@ -143,18 +157,23 @@ class FunctionOp final : public Op {
   }
 
   absl::StatusOr<FieldSpec> OutputSpec(const TensorType& type,
-                                       const FieldSpec& input,
-                                       bool follows) const {
-    FieldSpec output = {.dtype = type.dtype, .rate = options_.rate};
+                                       const FieldSpec& input, bool follows,
+                                       const OutputDetails& own) const {
+    FieldSpec output = {.dtype = type.dtype,
+                        .rate = own.rate != 0 ? own.rate : options_.rate};
     if (!function_.outputs && output.rate == 0) output.rate = input.rate;
-    if (IsInteger(type.dtype)) output.range = options_.range;
+    if (IsInteger(type.dtype))
+      output.range = own.range ? own.range : options_.range;
     for (int axis = 0; axis < type.extents.rank(); ++axis) {
       if (type.extents[axis] != kAny) {
         output.axes.emplace_back(type.extents[axis]);
       } else if (!follows) {
-        output.axes.push_back(
-            Axis::Variable(axis == 0 ? "length" : Cat("axis", axis), 0,
-                           options_.bound > 0 ? options_.bound : kUnbounded));
+        std::string name = ElementOrDefault(own.axis_names, axis);
+        if (name.empty()) name = axis == 0 ? "length" : Cat("axis", axis);
+        int64_t bound = ElementOrDefault(own.bounds, axis);
+        if (bound <= 0)
+          bound = options_.bound > 0 ? options_.bound : kUnbounded;
+        output.axes.push_back(Axis::Variable(std::move(name), 0, bound));
       } else if (axis < input.rank()) {
         output.axes.push_back(input.axes[axis]);
         if (axis == 0 && output.rate == 0) output.rate = input.rate;
@@ -191,7 +210,8 @@ UserFunction UserFunction::From(DynamicFunction function) {
           .inputs = given(function.inputs),
           .outputs = given(function.outputs),
           .random = function.random,
-          .first_sized = function.sets_extents ? 0 : SIZE_MAX};
+          .first_sized = function.sets_extents ? 0 : SIZE_MAX,
+          .details = std::move(function.details)};
 }
 
 OpPtr MakeFunctionOp(UserFunction function, FunctionOptions options) {

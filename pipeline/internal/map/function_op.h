@@ -23,6 +23,7 @@ struct UserFunction {
   bool random = false;
   // From this output on, the function gives the extents itself.
   size_t first_sized = 0;
+  std::vector<OutputDetails> details = {};
 };
 
 OpPtr MakeFunctionOp(UserFunction function, FunctionOptions options);
