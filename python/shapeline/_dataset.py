@@ -265,7 +265,8 @@ class Dataset(Graph):
         """`pack`, with just "input_ids", "labels" and "position_ids", for `model(**batch)`.
 
         `fields` names the ids and perhaps the labels; by default "input_ids", and "labels" if
-        there is one. Labels are -100 in padding and at the start of each record.
+        there is one. Labels are -100 in padding and at the start of each record. Call the model
+        with `use_cache=False`, or a record attends to those before it in its row.
         """
         return self._then("pack_for_transformers", locals())
 

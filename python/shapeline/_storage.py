@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, TypedDict
 
+from ._errors import GraphError
 from ._native import Native
 from ._types import StrPath
 
@@ -138,6 +139,11 @@ def resolve(storage: StorageOptions | None, paths: Iterable[object]) -> dict[str
                 import fsspec
             except ImportError as error:
                 raise ImportError(f"{scheme}:// needs fsspec; install it") from error
+            if scheme not in (*fsspec.available_protocols(), *fsspec.registry):
+                raise GraphError(
+                    f"neither Shapeline nor fsspec knows {scheme}://; correct the path, or open "
+                    f'with storage={{"file_systems": {{"{scheme}": ...}}}}'
+                )
             systems[scheme] = fsspec.filesystem(scheme)
     for scheme, system in systems.items():
         if not isinstance(system, FileSystem):
