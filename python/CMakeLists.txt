@@ -1,4 +1,5 @@
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module
+  ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind REQUIRED CONFIG)
@@ -7,9 +8,13 @@ shapeline_link_into_include_dir(python)
 shapeline_link_into_include_dir(testing)
 file(GLOB sources CONFIGURE_DEPENDS native/*.cc)
 # These two files of the test harness need no GoogleTest.
-nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS ${sources}
+nanobind_add_module(_core STABLE_ABI NB_STATIC NB_SUPPRESS_WARNINGS ${sources}
   "${PROJECT_SOURCE_DIR}/testing/check.cc" "${PROJECT_SOURCE_DIR}/testing/plain.cc")
-set_target_properties(nanobind-static PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
+foreach(library nanobind-static nanobind-static-abi3)
+  if(TARGET ${library})
+    set_target_properties(${library} PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
+  endif()
+endforeach()
 shapeline_configure(_core)
 target_compile_definitions(_core PRIVATE SHAPELINE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE shapeline_pages shapeline::io shapeline::ops absl::cleanup absl::strings)

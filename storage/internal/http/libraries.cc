@@ -14,16 +14,26 @@ absl::Status MissingLibrary(const char* file, const char* package) {
           " (", cause != nullptr ? cause : "it cannot be loaded", ")"));
 }
 
+// `older` is an earlier release's file, with the same calls. If neither loads,
+// dlerror() says why `file` does not.
+void* OpenEither(const char* file, const char* older) {
+  constexpr int kMode = RTLD_NOW | RTLD_LOCAL;
+  void* library = dlopen(file, kMode);
+  if (library != nullptr || older == nullptr) return library;
+  library = dlopen(older, kMode);
+  return library != nullptr ? library : dlopen(file, kMode);
+}
+
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define SL_HTTP_FIND_CALL(name)                                          \
   api.name = reinterpret_cast<decltype(&::name)>(dlsym(library, #name)); \
   found = found && api.name != nullptr;
-#define SL_HTTP_LOAD(Api, CALLS, file, package)                      \
+#define SL_HTTP_LOAD(Api, CALLS, file, older, package)               \
   static Api api;                                                    \
   static const absl::Status& status = *new absl::Status([] {         \
-    void* const library = dlopen(file, RTLD_NOW | RTLD_LOCAL);       \
+    void* const library = OpenEither(file, older);                   \
     bool found = library != nullptr;                                 \
     if (found) {                                                     \
       CALLS(SL_HTTP_FIND_CALL)                                       \
@@ -34,7 +44,7 @@ absl::Status MissingLibrary(const char* file, const char* package) {
 // NOLINTEND(bugprone-macro-parentheses)
 
 absl::StatusOr<const Curl*> LoadCurl() {
-  SL_HTTP_LOAD(Curl, SL_CURL_CALLS, "libcurl.so.4", "libcurl4");
+  SL_HTTP_LOAD(Curl, SL_CURL_CALLS, "libcurl.so.4", nullptr, "libcurl4");
   static const CURLcode started = api.curl_global_init(CURL_GLOBAL_DEFAULT);
   if (started != CURLE_OK) {
     return absl::InternalError(
@@ -44,12 +54,13 @@ absl::StatusOr<const Curl*> LoadCurl() {
 }
 
 absl::StatusOr<const Crypto*> LoadCrypto() {
-  SL_HTTP_LOAD(Crypto, SL_CRYPTO_CALLS, "libcrypto.so.3", "libssl3");
+  SL_HTTP_LOAD(Crypto, SL_CRYPTO_CALLS, "libcrypto.so.3", "libcrypto.so.1.1",
+               "libssl3");
   return &api;
 }
 
 absl::StatusOr<const Expat*> LoadExpat() {
-  SL_HTTP_LOAD(Expat, SL_EXPAT_CALLS, "libexpat.so.1", "libexpat1");
+  SL_HTTP_LOAD(Expat, SL_EXPAT_CALLS, "libexpat.so.1", nullptr, "libexpat1");
   return &api;
 }
 
