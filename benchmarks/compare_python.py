@@ -1,6 +1,7 @@
 """Times the Python package beside C++ and DataLoader. Start it through benchmarks/python."""
 
 import os
+import statistics
 import sys
 from pathlib import Path
 
@@ -32,12 +33,20 @@ def dataloader(corpus: Path, workload: str, **setting: str) -> float:
     )
 
 
+def share_of_cpp(corpus: Path, workload: str) -> float:
+    """The two are close, so they take turns, which evens out the machine's drift."""
+    return statistics.median(
+        ours(corpus, workload) / run_shapeline(corpus, workload).per_second
+        for _ in range(5)
+    )
+
+
 def compare_stages(corpus: Path, workload: str) -> str:
     rate = ours(corpus, workload)
     # The main thread works for as long as our loading alone takes.
     busy = {"BUSY_SECONDS_PER_UNIT": str(1 / rate)}
     return (
-        f"{rate:,.0f} a second; {rate / run_shapeline(corpus, workload).per_second:.2f} of C++; "
+        f"{rate:,.0f} a second; {share_of_cpp(corpus, workload):.2f} of C++; "
         f"{rate / dataloader(corpus, workload):.2f} of DataLoader, and "
         f"{ours(corpus, workload, **busy) / dataloader(corpus, workload, **busy):.2f} when busy"
     )
