@@ -8,21 +8,34 @@ import sys
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 HERE = Path(__file__).resolve().parent
-# With the part of the corpus that each reads.
-LOADING = {
-    "audio_frames": "audio",
-    "speech_bucket": "audio",
-    "paired_crop": "images",
-    "paired_crop_cached": "images",
-    "array_bucket": "arrays",
-    "text_windows": "text",
-    "tiny_elements": None,
+# With the parts of the corpus that each reads.
+BASIC = {
+    "audio_frames": ["audio"],
+    "speech_bucket": ["audio"],
+    "paired_crop": ["images"],
+    "paired_crop_cached": ["images"],
+    "array_bucket": ["arrays"],
+    "text_windows": ["text"],
+    "tiny_elements": [],
 }
-DECODING = {f"decode_{name}": "compressed" for name in ["m4a", "webm", "mp3", "webp"]}
-PARTS = LOADING | DECODING | {"csv_tables": "tables", "read_bytes": "audio"}
+# These compute so much that one setting of each peer is clearly its fastest.
+HEAVY = {
+    "jpeg_crop": ["jpegs"],
+    "whisper_features": ["shards"],
+    "tar_speech": ["shards"],
+    "augmented_speech": ["shards", "noise"],
+}
+LOADING = BASIC | HEAVY | {"packed_text": ["documents"]}
+READING = {f"decode_{name}": ["compressed"] for name in ["m4a", "webm", "mp3", "webp"]}
+READING |= {"csv_tables": ["tables"], "read_bytes": ["audio"]}
+PARTS = LOADING | READING
 TRAINING = ["gru_tagger", "char_lstm", "conv_upscaler"]
+GROUPS = {"loading": [*LOADING], "training": TRAINING, "reading": [*READING]}
+# Where a peer's own threads or processes call NumPy, whose threads would fight them.
+SERIAL_NUMPY = {"OPENBLAS_NUM_THREADS": "1"}
 
 
 @dataclass
@@ -40,19 +53,45 @@ PEERS = [
         "tf.data",
         "tensorflow",
         "peer_tfdata.py",
-        [*LOADING],
+        [*BASIC],
         [{}, {"TF_AUTOTUNE": "0"}],
     ),
-    Peer("pytorch", "torch", "peer_torch.py", [*LOADING], [{}, {"TORCH_WORKERS": "0"}]),
+    Peer("tf.data", "tensorflow", "peer_tfdata.py", ["jpeg_crop"]),
+    Peer(
+        "pytorch",
+        "torch",
+        "peer_torch.py",
+        [*BASIC, "packed_text"],
+        [{}, {"TORCH_WORKERS": "0"}],
+    ),
+    Peer("pytorch", "torch", "peer_torch.py", [*HEAVY], [SERIAL_NUMPY]),
     Peer("pytorch", "torch", "peer_torch_train.py", TRAINING),
-    # Its own threads call NumPy, whose threads would fight them.
-    Peer("mlx-data", "mlx", "peer_mlx.py", [*LOADING], [{"OPENBLAS_NUM_THREADS": "1"}]),
+    Peer("mlx-data", "mlx", "peer_mlx.py", [*BASIC, *HEAVY], [SERIAL_NUMPY]),
     Peer(
         "dali",
         "nvidia.dali",
         "peer_dali.py",
-        ["speech_bucket", "paired_crop", "paired_crop_cached", "array_bucket"],
+        [
+            "speech_bucket",
+            "paired_crop",
+            "paired_crop_cached",
+            "array_bucket",
+            "jpeg_crop",
+            "whisper_features",
+        ],
     ),
+    Peer(
+        "transformers",
+        "transformers",
+        "peer_transformers.py",
+        ["whisper_features"],
+        [SERIAL_NUMPY],
+    ),
+    Peer(
+        "webdataset", "webdataset", "peer_webdataset.py", ["tar_speech"], [SERIAL_NUMPY]
+    ),
+    Peer("lhotse", "lhotse", "peer_lhotse.py", ["augmented_speech"], [SERIAL_NUMPY]),
+    Peer("grain", "grain", "peer_grain.py", ["packed_text"]),
     Peer(
         "pyav",
         "av",
@@ -133,7 +172,7 @@ def installed(peer: Peer) -> bool:
 
 def make_missing(corpus: Path, workloads: list[str]) -> None:
     corpus.mkdir(parents=True, exist_ok=True)
-    for part in sorted({PARTS.get(workload) or "" for workload in workloads} - {""}):
+    for part in sorted({part for name in workloads for part in PARTS.get(name, [])}):
         if (corpus / part).exists():
             continue
         print(f"Writing {corpus / part}", file=sys.stderr)
@@ -145,9 +184,9 @@ def make_missing(corpus: Path, workloads: list[str]) -> None:
         (unfinished / part).rename(corpus / part)
 
 
-def print_json(workload: str, ours: Result, theirs: list[Result]) -> None:
+def summarize(workload: str, ours: Result, theirs: list[Result]) -> dict[str, Any]:
     best = max(theirs, key=lambda result: result.per_second, default=None)
-    row = {
+    return {
         "workload": workload,
         "per_second": round(ours.per_second, 2),
         "best_peer": best and best.tool,
@@ -155,7 +194,6 @@ def print_json(workload: str, ours: Result, theirs: list[Result]) -> None:
         "peak_bytes": ours.peak_bytes,
         "peers": [vars(result) for result in theirs],
     }
-    print(json.dumps(row), flush=True)
 
 
 def print_text(workload: str, ours: Result, theirs: list[Result]) -> None:
@@ -173,23 +211,41 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="benchmarks/compare")
     parser.add_argument("corpus", type=Path, help="a folder, written if it is missing")
     parser.add_argument(
-        "workloads", nargs="*", help=f"by default all: {', '.join(workloads)}"
+        "workloads",
+        nargs="*",
+        help=f"by default all: {', '.join(workloads)}; or a group: {', '.join(GROUPS)}",
     )
     parser.add_argument("--json", action="store_true", help="one line a workload")
     parser.add_argument("--peers", default=",".join(names), help="default: %(default)s")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        help="a folder for speed.jsonl, the table speed.md and the chart speed.svg",
+    )
+    parser.add_argument(
+        "--seconds",
+        type=float,
+        help="start no further pass of a peer once it has been timed this long",
+    )
     parser.add_argument("--check-usage", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_intermixed_args()
     chosen = set(filter(None, arguments.peers.split(",")))
-    if unknown := (set(arguments.workloads) - set(workloads)) | (chosen - set(names)):
+    asked = [each for name in arguments.workloads for each in GROUPS.get(name, [name])]
+    if unknown := (set(asked) - set(workloads)) | (chosen - set(names)):
         parser.error(f"there is no workload or peer {', '.join(sorted(unknown))}")
     if arguments.check_usage:
         return
 
-    workloads = arguments.workloads or workloads
+    if arguments.seconds is not None:
+        os.environ["TIMED_SECONDS"] = str(arguments.seconds)
+    if arguments.out:
+        arguments.out.mkdir(parents=True, exist_ok=True)
+    workloads = asked or workloads
     make_missing(arguments.corpus, workloads)
     peers = [peer for peer in PEERS if peer.name in chosen and installed(peer)]
     for name in sorted(chosen - {peer.name for peer in peers}):
         print(f"Going on without {name}, which is not installed.", file=sys.stderr)
+    lines = []
     for workload in workloads:
         ours = run_shapeline(arguments.corpus, workload)
         theirs = [
@@ -197,7 +253,16 @@ def main() -> None:
             for peer in peers
             if workload in peer.workloads
         ]
-        (print_json if arguments.json else print_text)(workload, ours, theirs)
+        lines.append(json.dumps(summarize(workload, ours, theirs)) + "\n")
+        if arguments.json:
+            print(lines[-1], end="", flush=True)
+        else:
+            print_text(workload, ours, theirs)
+        if arguments.out:
+            (arguments.out / "speed.jsonl").write_text("".join(lines))
+    if arguments.out:
+        results = str(arguments.out / "speed.jsonl")
+        run([sys.executable, "-B", str(HERE / "report.py"), results], {})
 
 
 if __name__ == "__main__":

@@ -5,7 +5,15 @@ import statistics
 import sys
 from pathlib import Path
 
-from compare import LOADING, Peer, make_missing, run_peer, run_shapeline
+from compare import (
+    HEAVY,
+    LOADING,
+    SERIAL_NUMPY,
+    Peer,
+    make_missing,
+    run_peer,
+    run_shapeline,
+)
 
 # With the name of each in peer_torch.py.
 FUNCTIONS = {
@@ -28,6 +36,8 @@ def ours(corpus: Path, workload: str, **setting: str) -> float:
 
 
 def dataloader(corpus: Path, workload: str, **setting: str) -> float:
+    if workload in HEAVY:
+        return fastest("peer_torch.py", corpus, workload, setting | SERIAL_NUMPY)
     return fastest(
         "peer_torch.py", corpus, workload, setting, setting | {"TORCH_WORKERS": "0"}
     )

@@ -32,6 +32,11 @@ BENCHMARK(Load<CsvTables>)->Name("csv_tables")->Apply(FivePasses);
 BENCHMARK(Load<FileBytes>)->Name("read_bytes")->Apply(FivePasses);
 BENCHMARK(Load<TextWindows>)->Name("text_windows")->Apply(FivePasses);
 BENCHMARK(Load<TinyElements>)->Name("tiny_elements")->Apply(FivePasses);
+BENCHMARK(Load<JpegCrop>)->Name("jpeg_crop")->Apply(FivePasses);
+BENCHMARK(Load<WhisperFeatures>)->Name("whisper_features")->Apply(FivePasses);
+BENCHMARK(Load<TarSpeech>)->Name("tar_speech")->Apply(FivePasses);
+BENCHMARK(Load<AugmentedSpeech>)->Name("augmented_speech")->Apply(FivePasses);
+BENCHMARK(Load<PackedText>)->Name("packed_text")->Apply(FivePasses);
 
 Workload M4a(const std::string& corpus) {
   return DecodeSpeech(corpus, "m4a", 16000);

@@ -9,15 +9,25 @@
 #include "shapeline/io/decode_image.h"
 #include "shapeline/io/list_files.h"
 #include "shapeline/io/read_bytes.h"
+#include "shapeline/io/read_shards.h"
 #include "shapeline/io/read_text.h"
+#include "shapeline/io/read_tokens.h"
+#include "shapeline/ops/add_noise.h"
 #include "shapeline/ops/cast.h"
 #include "shapeline/ops/crop.h"
 #include "shapeline/ops/encode.h"
 #include "shapeline/ops/fit_vocabulary.h"
 #include "shapeline/ops/flip.h"
 #include "shapeline/ops/frame.h"
+#include "shapeline/ops/kaldi_fbank.h"
 #include "shapeline/ops/log_mel.h"
+#include "shapeline/ops/normalize.h"
+#include "shapeline/ops/random_resized_crop.h"
+#include "shapeline/ops/random_speed.h"
+#include "shapeline/ops/reverberate.h"
 #include "shapeline/ops/shift_targets.h"
+#include "shapeline/ops/spec_augment.h"
+#include "shapeline/ops/whisper_log_mel.h"
 #include "shapeline/pipeline/sources.h"
 
 namespace shapeline::benchmarks {
@@ -52,6 +62,11 @@ Dataset CropBatches(const Dataset& pairs) {
       .Map("lr", Scale({.divide = 255}))
       .Map("hr", Scale({.divide = 255}))
       .Batch(16);
+}
+
+Dataset Sounds(const std::string& pattern, const std::string& field) {
+  return ListFiles(pattern, {.field = field})
+      .Map(field, DecodeAudio({.rate = 16000}));
 }
 
 }  // namespace
@@ -129,6 +144,53 @@ Workload TinyElements(const std::string& /*corpus*/) {
               .Map("index",
                    [](int64_t i) { return static_cast<int32_t>(2 * i + 1); })
               .Batch(256)};
+}
+
+Workload JpegCrop(const std::string& corpus) {
+  return {Folder(corpus, "jpegs", DecodeImage())
+              .Shuffle()
+              .Map("jpegs", RandomResizedCrop({.height = 224, .width = 224}))
+              .Map("jpegs", RandomFlip())
+              .Batch(64)};
+}
+
+Workload WhisperFeatures(const std::string& corpus) {
+  return {Sounds(corpus + "/shards/loose/*.flac", "audio")
+              .Shuffle()
+              .Map("audio", WhisperLogMel())
+              .Batch(16)};
+}
+
+Workload TarSpeech(const std::string& corpus) {
+  return {ReadShards(corpus + "/shards/*.tar",
+                     {.fields = {{"audio", {"flac"}}, {"text", {"txt"}}}})
+              .Map("audio", DecodeAudio({.rate = 16000}))
+              .Map("audio", KaldiFbank())
+              .Map("text", ReadText())
+              .BucketByLength({.field = "audio", .budget = 12000}),
+          "audio"};
+}
+
+Workload AugmentedSpeech(const std::string& corpus) {
+  return {Sounds(corpus + "/shards/loose/*.flac", "audio")
+              .Map("audio", RandomSpeed())
+              .Draw(Sounds(corpus + "/noise/rooms", "room"))
+              .Map({"audio", "room"}, Reverberate())
+              .Draw(Sounds(corpus + "/noise/clips", "noise"))
+              .Map({"audio", "noise"}, AddNoise())
+              .Select("audio")
+              .Map("audio", KaldiFbank())
+              .Map("audio", Normalize({.per_feature = true}))
+              .Map("audio", SpecAugment())
+              .BucketByLength({.field = "audio", .budget = 12000}),
+          "audio"};
+}
+
+Workload PackedText(const std::string& corpus) {
+  return {ReadTokens(corpus + "/documents/tokens")
+              .Cache()
+              .Pack({.length = 2048, .rows = 8}),
+          "ids"};
 }
 
 Workload DecodeSpeech(const std::string& corpus, const std::string& format,

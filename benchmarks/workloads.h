@@ -28,6 +28,11 @@ Workload CsvTables(const std::string& corpus);
 Workload FileBytes(const std::string& corpus);
 Workload TextWindows(const std::string& corpus);
 Workload TinyElements(const std::string& corpus);
+Workload JpegCrop(const std::string& corpus);
+Workload WhisperFeatures(const std::string& corpus);
+Workload TarSpeech(const std::string& corpus);
+Workload AugmentedSpeech(const std::string& corpus);
+Workload PackedText(const std::string& corpus);
 
 // Each decodes one folder of the corpus's part "compressed".
 Workload DecodeSpeech(const std::string& corpus, const std::string& format,

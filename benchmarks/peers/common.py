@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,13 +35,43 @@ class Buckets:
         return [index for batch in batches for index in batch]
 
 
+def flac_files(corpus: Path) -> list[str]:
+    return sorted(map(str, (corpus / "shards" / "loose").glob("*.flac")))
+
+
+def tar_files(corpus: Path) -> list[str]:
+    return sorted(map(str, (corpus / "shards").glob("*.tar")))
+
+
+def documents(corpus: Path) -> list[NDArray[np.int32]]:
+    """Each document's ids, in memory."""
+    index = (corpus / "documents" / "tokens.idx").read_bytes()
+    lengths = np.frombuffer(index, "<i4", int.from_bytes(index[18:26], "little"), 34)
+    ids = np.fromfile(corpus / "documents" / "tokens.bin", np.int32)
+    return np.split(ids, np.cumsum(lengths)[:-1])
+
+
+def whisper_filters() -> NDArray[np.float32]:
+    """[201, 80], on Slaney's scale and each of area 1."""
+    step = np.log(6.4) / 27
+    mels = np.linspace(0, 15 + np.log(8) / step, 82)
+    edges = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp(step * (mels - 15)))
+    hertz = np.linspace(0, 8000, 201)[:, None]
+    areas = (edges[2:] - edges[:-2]) / 2
+    return np.asarray(triangles(hertz, edges) / areas, np.float32)
+
+
+def triangles(places: NDArray[Any], edges: NDArray[Any]) -> NDArray[np.float32]:
+    rising = (places - edges[:-2]) / np.diff(edges)[:-1]
+    falling = (edges[2:] - places) / np.diff(edges)[1:]
+    return np.asarray(np.minimum(rising, falling).clip(min=0), np.float32)
+
+
 def mel_filters() -> NDArray[np.float32]:
     """[257, 80], on HTK's scale at 16 kHz."""
     hertz = np.linspace(0, 8000, 257)[:, None]
     edges = 700 * (np.logspace(0, np.log10(1 + 8000 / 700), 82) - 1)
-    rising = (hertz - edges[:-2]) / np.diff(edges)[:-1]
-    falling = (edges[2:] - hertz) / np.diff(edges)[1:]
-    return np.asarray(np.minimum(rising, falling).clip(min=0), np.float32)
+    return triangles(hertz, edges)
 
 
 def crop_corner(height: int, width: int) -> tuple[int, int]:

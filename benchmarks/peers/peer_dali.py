@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 import soundfile
-from common import Buckets, files, pairs_of
+from common import Buckets, files, flac_files, pairs_of
 from nvidia import dali
 from nvidia.dali import fn
 from PIL import Image
@@ -20,15 +20,16 @@ from timing import Pass, main
 Outputs = tuple[Any, ...]
 
 
-def drain(graph: Callable[[], Outputs], records: int) -> Pass:
+def drain(graph: Callable[[], Outputs], records: int, rows: int = 16) -> Pass:
     """The graph's first output is each record's units."""
     threads = len(os.sched_getaffinity(0))
     pipeline = dali.pipeline_def(graph)(
-        batch_size=16, num_threads=threads, device_id=None
+        batch_size=rows, num_threads=threads, device_id=None
     )
     pipeline.build()
     return lambda: sum(
-        int(np.array(pipeline.run()[0].as_tensor()).sum()) for _ in range(records // 16)
+        int(np.array(pipeline.run()[0].as_tensor()).sum())
+        for _ in range(records // rows)
     )
 
 
@@ -114,6 +115,46 @@ def array_bucket(corpus: Path) -> Pass:
     return drain(graph, len(order))
 
 
+def jpeg_crop(corpus: Path) -> Pass:
+    paths = files(corpus / "jpegs")
+
+    def graph() -> Outputs:
+        encoded, _ = fn.readers.file(files=paths, shuffle_after_epoch=True)
+        crop = fn.decoders.image_random_crop(
+            encoded, random_area=(0.08, 1.0), random_aspect_ratio=(3 / 4, 4 / 3)
+        )
+        image = fn.resize(crop, size=(224, 224), antialias=True)
+        flipped = fn.flip(image, horizontal=fn.random.coin_flip())
+        return dali.types.Constant(1, device="cpu"), flipped
+
+    return drain(graph, len(paths), 64)
+
+
+def whisper_features(corpus: Path) -> Pass:
+    paths = flac_files(corpus)
+
+    def graph() -> Outputs:
+        encoded, _ = fn.readers.file(files=paths, shuffle_after_epoch=True)
+        audio, _ = fn.decoders.audio(encoded, dtype=dali.types.FLOAT, downmix=True)
+        padded = fn.pad(audio, axes=0, shape=480_000)
+        power = fn.spectrogram(
+            padded, nfft=400, window_length=400, window_step=160, layout="ft"
+        )
+        mel = fn.mel_filter_bank(power, nfilter=80, sample_rate=16_000)[:, :3000]
+        logs = dali.math.log10(dali.math.max(mel, 1e-10))
+        features = (dali.math.max(logs, fn.reductions.max(logs) - 8) + 4) / 4
+        return dali.types.Constant(1, device="cpu"), features
+
+    return drain(graph, len(paths))
+
+
 if __name__ == "__main__":
-    workloads = (speech_bucket, paired_crop, paired_crop_cached, array_bucket)
+    workloads = (
+        speech_bucket,
+        paired_crop,
+        paired_crop_cached,
+        array_bucket,
+        jpeg_crop,
+        whisper_features,
+    )
     main(f"DALI {dali.__version__}", {w.__name__: w for w in workloads})

@@ -1,7 +1,9 @@
 """The loading workloads of docs/performance.md on mlx-data, with a thread for each core."""
 
+import io
 import os
 import random
+import tarfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,8 +13,18 @@ import numpy as np
 import scipy.fft
 import scipy.signal
 import soundfile
-from common import Buckets, crop_corner, files, mel_filters, pairs_of, text_ids
+from common import (
+    Buckets,
+    crop_corner,
+    files,
+    flac_files,
+    mel_filters,
+    pairs_of,
+    tar_files,
+    text_ids,
+)
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy_speech import Augmenter, kaldi_fbank, whisper_log_mel
 from timing import Pass, main
 
 THREADS = len(os.sched_getaffinity(0))
@@ -71,8 +83,12 @@ def speech_bucket(corpus: Path) -> Pass:
         spectrum = scipy.fft.rfft(frames * window, 512)
         return np.log((spectrum.real**2 + spectrum.imag**2) @ mel + np.float32(1e-6))
 
-    takes = dx.buffer_from_vector([{"x": path.encode()} for path in paths])
-    takes = takes.load_audio("x").key_transform("x", log_mel).shape("x", "length", 0)
+    takes = (
+        named_files(paths)
+        .load_audio("x")
+        .key_transform("x", log_mel)
+        .shape("x", "length", 0)
+    )
     buckets = Buckets([soundfile.info(path).frames for path in paths])
     return drain(lambda: takes.perm(buckets.flat()).batch(16).to_stream(), steps)
 
@@ -130,6 +146,59 @@ def tiny_elements(_: Path) -> Pass:
     )  # Threads only slow it.
 
 
+def named_files(paths: list[str]) -> Any:
+    return dx.buffer_from_vector([{"x": path.encode()} for path in paths])
+
+
+def jpeg_crop(corpus: Path) -> Pass:
+    crops = (
+        named_files(files(corpus / "jpegs"))
+        .load_image("x")
+        .image_random_area_crop("x", (0.08, 1.0), (3 / 4, 4 / 3))
+        .image_resize("x", 224, 224)
+        .image_random_h_flip("x", 0.5)
+    )
+    return drain(lambda: crops.shuffle().batch(64).to_stream(), rows)
+
+
+def features_of(audio: Any, function: Callable[[Any], Any]) -> Any:
+    return audio.key_transform("x", lambda x: function(x[:, 0])).shape("x", "length", 0)
+
+
+def whisper_features(corpus: Path) -> Pass:
+    audio = named_files(flac_files(corpus)).load_audio("x")
+    clips = features_of(audio, whisper_log_mel)
+    return drain(lambda: clips.shuffle().batch(16).to_stream(), rows)
+
+
+def tar_speech(corpus: Path) -> Pass:
+    samples = []
+    lengths = []
+    for shard in tar_files(corpus):
+        with tarfile.open(shard) as tar:
+            for name in tar.getnames():
+                if name.endswith(".flac") and (flac := tar.extractfile(name)):
+                    lengths.append(soundfile.info(io.BytesIO(flac.read())).frames)
+                    text = name.removesuffix("flac") + "txt"
+                    names = {"shard": shard, "x": name, "text": text}
+                    samples.append({key: s.encode() for key, s in names.items()})
+    audio = (
+        dx.buffer_from_vector(samples)
+        .read_from_tar("shard", "x", "x", from_key=True)
+        .read_from_tar("shard", "text", "text", from_key=True)
+        .load_audio("x", from_memory=True)
+    )
+    clips, buckets = features_of(audio, kaldi_fbank), Buckets(lengths)
+    return drain(lambda: clips.perm(buckets.flat()).batch(16).to_stream(), steps)
+
+
+def augmented_speech(corpus: Path) -> Pass:
+    paths = flac_files(corpus)
+    clips = features_of(named_files(paths).load_audio("x"), Augmenter(corpus))
+    buckets = Buckets([soundfile.info(path).frames for path in paths])
+    return drain(lambda: clips.perm(buckets.flat()).batch(16).to_stream(), steps)
+
+
 if __name__ == "__main__":
     workloads = (
         audio_frames,
@@ -139,5 +208,9 @@ if __name__ == "__main__":
         array_bucket,
         text_windows,
         tiny_elements,
+        jpeg_crop,
+        whisper_features,
+        tar_speech,
+        augmented_speech,
     )
     main(f"mlx-data {dx.__version__}", {w.__name__: w for w in workloads})

@@ -158,6 +158,26 @@ def tiny_elements(_: Path) -> Pass:
     return drain(Dataset.range(200_000).map(lambda i: (2 * i + 1,)).batch(256), rows)
 
 
+def jpeg_crop(corpus: Path) -> Pass:
+    def load(path: tf.Tensor) -> tuple[tf.Tensor]:
+        jpeg = tf.io.read_file(path)
+        corner, size, _ = tf.image.sample_distorted_bounding_box(
+            tf.image.extract_jpeg_shape(jpeg),
+            tf.zeros([1, 0, 4]),
+            min_object_covered=0,
+            aspect_ratio_range=(3 / 4, 4 / 3),
+            area_range=(0.08, 1),
+            max_attempts=10,
+            use_image_if_no_bounding_boxes=True,
+        )
+        box = tf.concat([corner[:2], size[:2]], 0)
+        image = tf.image.decode_and_crop_jpeg(jpeg, box, channels=3)
+        image = tf.image.resize(image, (224, 224), antialias=True)
+        return (tf.image.random_flip_left_right(tf.cast(image, tf.uint8)),)
+
+    return drain(paths(corpus / "jpegs").shuffle(2000).map(load, AUTO).batch(64), rows)
+
+
 if __name__ == "__main__":
     workloads = (
         audio_frames,
@@ -167,6 +187,7 @@ if __name__ == "__main__":
         array_bucket,
         text_windows,
         tiny_elements,
+        jpeg_crop,
     )
     main(
         f"tf.data {tf.__version__}, autotune {AUTOTUNE}",

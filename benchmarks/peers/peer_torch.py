@@ -3,6 +3,8 @@
 TORCH_WORKERS sets the worker processes (default: one for each core).
 """
 
+import bisect
+import io
 import os
 import random
 from collections.abc import Callable, Iterator
@@ -15,17 +17,22 @@ import torch
 from common import (
     Buckets,
     crop_corner,
+    documents,
     files,
+    flac_files,
     mel_filters,
     numpy_samples,
     pairs_of,
     python_samples,
     text_ids,
+    whisper_filters,
 )
+from numpy_speech import Augmenter, kaldi_fbank, shard_members
 from timing import Pass, consume, main
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import DataLoader
-from torchvision.io import decode_image
+from torchvision.io import decode_image, decode_jpeg, read_file
+from torchvision.transforms import v2
 
 WORKERS = int(os.environ.get("TORCH_WORKERS", len(os.sched_getaffinity(0))))
 
@@ -165,6 +172,119 @@ def tiny_elements(_: Path) -> Pass:
     )
 
 
+def jpeg_crop(corpus: Path) -> Pass:
+    paths = files(corpus / "jpegs")
+    transform = v2.Compose([v2.RandomResizedCrop(224), v2.RandomHorizontalFlip()])
+
+    # The decoder's channels come last in memory, which is the fastest layout to resize.
+    def get(index: int) -> tuple[torch.Tensor]:
+        return (transform(decode_jpeg(read_file(paths[index]))).permute(1, 2, 0),)
+
+    return drain(Indexed(len(paths), get), batch_size=64, shuffle=True)
+
+
+def whisper_features(corpus: Path) -> Pass:
+    """The method of Whisper's own repository, which is faster than Transformers'."""
+    paths = flac_files(corpus)
+    window = torch.hann_window(400)
+    mel = torch.from_numpy(whisper_filters().T.copy())
+
+    def get(index: int) -> tuple[torch.Tensor]:
+        audio = soundfile.read(paths[index], 480_000, dtype="float32", fill_value=0)[0]
+        spectrum = torch.stft(
+            torch.from_numpy(audio), 400, 160, window=window, return_complex=True
+        )[:, :-1]
+        power = spectrum.real.square() + spectrum.imag.square()
+        logs = (mel @ power).clamp_(min=1e-10).log10_()
+        return (logs.clamp_(min=logs.max() - 8).add_(4).div_(4),)
+
+    return drain(Indexed(len(paths), get), batch_size=16, shuffle=True)
+
+
+def tar_speech(corpus: Path) -> Pass:
+    """Reads members by their offsets, so that it can bucket the whole corpus."""
+    samples = shard_members(corpus)
+
+    def get(index: int) -> tuple[torch.Tensor, str]:
+        flac, text = samples[index]
+        audio = soundfile.read(io.BytesIO(flac.read()), dtype="float32")[0]
+        return torch.from_numpy(kaldi_fbank(audio)), text.read().decode()
+
+    def collate(rows: list[tuple[torch.Tensor, str]]) -> tuple[Any, ...]:
+        return [text for _, text in rows], *pad([(fbank,) for fbank, _ in rows])
+
+    lengths = [soundfile.info(io.BytesIO(flac.read())).frames for flac, _ in samples]
+    return drain(
+        Indexed(len(samples), get),
+        lambda b: b[-1],
+        batch_sampler=Buckets(lengths),
+        collate_fn=collate,
+    )
+
+
+def augmented_speech(corpus: Path) -> Pass:
+    paths, augment = flac_files(corpus), Augmenter(corpus)
+
+    def get(index: int) -> tuple[torch.Tensor]:
+        audio = soundfile.read(paths[index], dtype="float32")[0]
+        return (torch.from_numpy(augment(audio)),)
+
+    sampler = Buckets([soundfile.info(path).frames for path in paths])
+    return drain(
+        Indexed(len(paths), get), lambda b: b[-1], batch_sampler=sampler, collate_fn=pad
+    )
+
+
+class PackedBatches:
+    """The documents of each batch's 8 rows, by best fit in a random order."""
+
+    def __init__(self, lengths: list[int]) -> None:
+        self.lengths = lengths
+
+    def __iter__(self) -> Iterator[list[list[int]]]:
+        rows: list[list[int]] = []
+        spaces: list[tuple[int, int]] = []  # Each row's free space and number, sorted.
+        for index in torch.randperm(len(self.lengths)).tolist():
+            length = self.lengths[index]
+            place = bisect.bisect_left(spaces, (length, 0))
+            if place == len(spaces):
+                space, row = 2048, len(rows)
+                rows.append([])
+            else:
+                space, row = spaces.pop(place)
+            rows[row].append(index)
+            bisect.insort(spaces, (space - length, row))
+        return (rows[first : first + 8] for first in range(0, len(rows), 8))
+
+
+def packed_text(corpus: Path) -> Pass:
+    """PyTorch has no packing of its own, so a sampler plans the rows from the lengths."""
+    ids = documents(corpus)
+    steps = np.arange(2048, dtype=np.int32)
+
+    def get(rows: list[list[int]]) -> tuple[torch.Tensor, int]:
+        batch = np.zeros((3, 8, 2048), np.int32)
+        total = 0
+        for row, tokens, segments, positions in zip(rows, *batch):
+            start = 0
+            for segment, index in enumerate(row, 1):
+                end = start + len(ids[index])
+                tokens[start:end] = ids[index]
+                segments[start:end] = segment
+                positions[start:end] = steps[: end - start]
+                start = end
+            total += start
+        return torch.from_numpy(batch), total
+
+    return drain(
+        Indexed(len(ids), get),
+        lambda b: b[-1],
+        sampler=PackedBatches([len(document) for document in ids]),
+        batch_size=None,
+        collate_fn=tuple,
+    )
+
+
 def python_function(_: Path) -> Pass:
     return drain(Indexed(2000, python_samples), len, batch_size=16, shuffle=True)
 
@@ -182,6 +302,11 @@ if __name__ == "__main__":
         array_bucket,
         text_windows,
         tiny_elements,
+        jpeg_crop,
+        whisper_features,
+        tar_speech,
+        augmented_speech,
+        packed_text,
         python_function,
         numpy_function,
     )

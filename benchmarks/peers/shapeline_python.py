@@ -100,6 +100,58 @@ def tiny_elements(_: Path) -> Pass:
     return drain(sl.range(200_000).map("index", sl.scale(multiply=2, add=1)).batch(256))
 
 
+def jpeg_crop(corpus: Path) -> Pass:
+    return drain(
+        folder(corpus, "jpegs", sl.decode_image())
+        .shuffle()
+        .map("jpegs", sl.random_resized_crop(height=224, width=224))
+        .map("jpegs", sl.random_flip())
+        .batch(64)
+    )
+
+
+def sounds(pattern: Path, field: str) -> sl.Dataset:
+    return sl.list_files(pattern, field=field).map(field, sl.decode_audio(rate=16000))
+
+
+def whisper_features(corpus: Path) -> Pass:
+    clips = sounds(corpus / "shards/loose/*.flac", "audio")
+    return drain(clips.shuffle().map("audio", sl.whisper_log_mel()).batch(16))
+
+
+def tar_speech(corpus: Path) -> Pass:
+    return drain(
+        sl.read_shards(corpus / "shards/*.tar", fields={"audio": "flac", "text": "txt"})
+        .map("audio", sl.decode_audio(rate=16000))
+        .map("audio", sl.kaldi_fbank())
+        .map("text", sl.read_text())
+        .bucket_by_length("audio", budget=12000),
+        "audio",
+    )
+
+
+def augmented_speech(corpus: Path) -> Pass:
+    return drain(
+        sounds(corpus / "shards/loose/*.flac", "audio")
+        .map("audio", sl.random_speed())
+        .draw(sounds(corpus / "noise/rooms", "room"))
+        .map(["audio", "room"], sl.reverberate())
+        .draw(sounds(corpus / "noise/clips", "noise"))
+        .map(["audio", "noise"], sl.add_noise())
+        .select("audio")
+        .map("audio", sl.kaldi_fbank())
+        .map("audio", sl.normalize(per_feature=True))
+        .map("audio", sl.spec_augment())
+        .bucket_by_length("audio", budget=12000),
+        "audio",
+    )
+
+
+def packed_text(corpus: Path) -> Pass:
+    documents = sl.read_tokens(corpus / "documents/tokens").cache()
+    return drain(documents.pack(length=2048, rows=8), "ids")
+
+
 def tiny_function(_: Path) -> Pass:
     """What tiny_elements is in DataLoader."""
     return drain(
@@ -132,6 +184,11 @@ if __name__ == "__main__":
         array_bucket,
         text_windows,
         tiny_elements,
+        jpeg_crop,
+        whisper_features,
+        tar_speech,
+        augmented_speech,
+        packed_text,
         tiny_function,
         python_function,
         numpy_function,
