@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "shapeline/recipes/recipe.h"
@@ -27,6 +28,18 @@ struct Flags {
   std::string out = {};
   int64_t save_every = 0;
   int64_t memory_limit = 0;
+  bool allow_changed_data = false;
+
+  // For `train`. Each flag about validation also sets `validate`.
+  bool validate = false;
+  std::string validation = {};
+  int64_t validate_every = 0;
+  int64_t patience = 0;
+  std::string minimize = {};
+  std::string maximize = {};
+  std::string init_from = {};
+  std::vector<std::string> init_skip = {};
+  bool single_process = false;
 
   // For `explain`.
   std::string html = {};

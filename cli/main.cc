@@ -216,6 +216,37 @@ void RefuseOtherLayouts(const Flags& flags) {
   }
 }
 
+void AddValidationOptions(CLI::App& command, Flags& flags) {
+  command.add_flag("--validate", flags.validate,
+                   "Validate after each epoch, and keep the best model");
+  CLI::Option* const minimize =
+      command
+          .add_option("--minimize", flags.minimize,
+                      "The best model has the lowest of this; by default loss")
+          ->type_name("METRIC");
+  for (CLI::Option* option :
+       {minimize,
+        command
+            .add_option("--maximize", flags.maximize,
+                        "The best model has the highest of this")
+            ->type_name("METRIC")
+            ->excludes(minimize),
+        command
+            .add_option("--validation", flags.validation,
+                        "The validation data; by default the test data")
+            ->type_name("DIR"),
+        command
+            .add_option("--validate-every", flags.validate_every,
+                        "Steps between validations")
+            ->check(PositiveCount()),
+        command
+            .add_option("--patience", flags.patience,
+                        "Stop after this many validations with no improvement")
+            ->check(PositiveCount())}) {
+    option->each([&flags](const std::string&) { flags.validate = true; });
+  }
+}
+
 void AddTrainingOptions(CLI::App& command, Flags& flags) {
   command.add_option("--steps", flags.steps, "Stop after this many steps")
       ->check(PositiveCount());
@@ -234,6 +265,25 @@ void AddTrainingOptions(CLI::App& command, Flags& flags) {
       .add_option("--save-every", flags.save_every, "Steps between checkpoints")
       ->check(PositiveCount())
       ->needs(out);
+  command
+      .add_flag("--allow-changed-data", flags.allow_changed_data,
+                "Resume although files were added, removed or changed")
+      ->needs(out);
+  AddValidationOptions(command, flags);
+  CLI::Option* const init_from =
+      command
+          .add_option("--init-from", flags.init_from,
+                      "Start from the weights of a run or a safetensors file")
+          ->type_name("PATH")
+          ->check(CheckIsLocal);
+  command
+      .add_option("--init-skip", flags.init_skip,
+                  "Do not load the weights whose names start with this")
+      ->type_name("PREFIX")
+      ->allow_extra_args(false)
+      ->needs(init_from);
+  command.add_flag("--single-process", flags.single_process,
+                   "Train alone, although a launcher started several tasks");
 }
 
 CLI::App& AddScan(CLI::App& app, ScanFlags& flags, bool& json) {
