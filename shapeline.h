@@ -56,5 +56,7 @@
 #include "shapeline/pipeline/stream.h"
 #include "shapeline/storage/http.h"
 #include "shapeline/storage/s3.h"
+#include "shapeline/train/custom_layer.h"
+#include "shapeline/train/custom_loss.h"
 #include "shapeline/train/saved_model.h"
 #include "shapeline/train/trainer.h"

@@ -40,7 +40,11 @@ absl::StatusOr<Shape> ShapeOf(const Dataset& files, const std::string& field,
       "\" has the wrong rank: features are [T, D], and labels [T, K] or [T]");
 }
 
-// From 0 to the greatest id in the training folder.
+// PyTorch's mark for a step without a label.
+constexpr int32_t kIgnoredId = -100;
+
+// From 0, or kIgnoredId if that occurs, to the greatest id in the training
+// folder.
 absl::StatusOr<ValueRange> RangeOfIds(const Dataset& labels,
                                       const LoaderOptions& options) {
   absl::StatusOr<Loader> loader =
@@ -53,6 +57,7 @@ absl::StatusOr<ValueRange> RangeOfIds(const Dataset& labels,
     if (!record.ok()) return record.status();
     for (const int64_t id : (*record)[*ids]) {
       range.end = std::max(range.end, id + 1);
+      if (id == kIgnoredId) range.begin = id;
     }
   }
   return range;
@@ -112,7 +117,9 @@ nn::Model MakeModel(const Spec& spec, const Settings&) {
   nn::Value x = model.Input("features");
   x = model.Apply(nn::Gru({.units = 128, .layers = 2}), x);
   x = model.Apply(nn::Dense({.units = classes}), x);
-  model.Minimize(nn::CrossEntropy(), x, labels);
+  nn::CrossEntropyOptions loss;
+  if (ids && ids->begin < 0) loss.ignored_id = kIgnoredId;
+  model.Minimize(nn::CrossEntropy(loss), x, labels);
   return model;
 }
 
@@ -138,17 +145,18 @@ absl::StatusOr<std::string> Predict(const Trained& trained,
 }  // namespace tagger
 
 Recipe Tagger() {
-  return {.name = "tagger",
-          .summary =
-              "A class for each step. DIR holds features/ with [T, D] arrays, "
-              "and labels/ with [T, K] one-hot or [T] ids.",
-          .make_data = tagger::MakeData,
-          .make_model = tagger::MakeModel,
-          .predict = tagger::Predict,
-          .output_ending = "npy",
-          .trainer = {.optimizer = nn::Adam({.rate = 4e-3}), .clip = 1},
-          .default_epochs = 10,
-          .default_steps = 500};
+  return {
+      .name = "tagger",
+      .summary =
+          "A class for each step. DIR holds features/ with [T, D] arrays, "
+          "and labels/ with [T, K] one-hot or [T] ids, where -100 is no label.",
+      .make_data = tagger::MakeData,
+      .make_model = tagger::MakeModel,
+      .predict = tagger::Predict,
+      .output_ending = "npy",
+      .trainer = {.optimizer = nn::Adam({.rate = 4e-3}), .clip = 1},
+      .default_epochs = 10,
+      .default_steps = 500};
 }
 
 }  // namespace shapeline::recipes

@@ -10,7 +10,7 @@ the files owe nothing to any way of padding or masking.
 import sys
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -41,6 +41,10 @@ class Case:
     # With one, the file also holds the weights after three of its steps.
     optimizer: Callable[[Any], Any] | None = None
     clip: float | None = None
+    # For the loss function.
+    options: dict[str, Any] = field(default_factory=dict)
+    # How many of the output's axes a mask has, if there is one.
+    mask_axes: int | None = None
 
 
 def make_records(inputs: str) -> list[Record]:
@@ -60,6 +64,13 @@ def make_records(inputs: str) -> list[Record]:
 def make_target(loss: str, output: Tensor, index: int) -> Tensor:
     if loss == "ids":
         return torch.randint(CLASSES, output.shape[:-1])
+    if loss == "some ids":
+        ids = torch.randint(CLASSES, output.shape[:-1])
+        return ids.masked_fill(torch.rand(ids.shape) < 0.3, -100)
+    if loss == "bits":
+        return torch.randint(2, output.shape[:-1])
+    if loss == "binary":
+        return torch.rand(output.shape)
     if loss == "probabilities":
         return torch.randn(output.shape).softmax(-1)
     if loss == "ctc":
@@ -69,24 +80,57 @@ def make_target(loss: str, output: Tensor, index: int) -> Tensor:
     return 3 * torch.randn(output.shape)
 
 
-def mean_loss(loss: str, outputs: list[Tensor], targets: list[Tensor]) -> Tensor:
-    if loss == "ctc":
-        return functional.ctc_loss(
-            nn.utils.rnn.pad_sequence(outputs).log_softmax(-1),
-            torch.cat(targets),
-            [len(output) for output in outputs],
-            [len(target) for target in targets],
-        )
-    output = torch.cat([each.reshape(-1, each.shape[-1]) for each in outputs])
-    target = torch.cat([each.reshape(-1) for each in targets])
-    if loss == "ids":
-        return functional.cross_entropy(output, target)
+def make_mask(shape: tuple[int, ...], index: int) -> Tensor:
+    if not shape:
+        return torch.tensor((0.5, 1.0, 0.0, 2.0)[index])
+    return (3 * torch.rand(shape) - 1).clamp(min=0)
+
+
+def loss_terms(case: Case, output: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
+    """One record's losses, and what each adds to the divisor of the mean."""
+    options = {"reduction": "none", **case.options}
+    if case.loss == "ctc":
+        frames, labels = (len(output),), (len(target),)
+        loss = functional.ctc_loss(output.log_softmax(-1), target, frames, labels)
+        return loss, torch.ones(())
+    if case.loss == "cosine":
+        loss = 1 - torch.cosine_similarity(output.flatten(), target.flatten(), 0)
+        return loss, torch.ones(())
+    if case.loss == "huber":
+        loss = functional.huber_loss(output, target, **options).sum(-1)
+        return loss, torch.ones(loss.shape)
+    if case.loss in ("ids", "some ids", "probabilities"):
+        soft = case.loss == "probabilities"
+        classes_first = (target.movedim(-1, 0) if soft else target)[None]
+        logits = output.movedim(-1, 0)[None]
+        loss = functional.cross_entropy(logits, classes_first, **options)[0]
+        if soft:
+            return loss, torch.ones(loss.shape)
+        weights = options.get("weight", torch.ones(CLASSES))
+        return loss, weights[target.clamp(min=0)] * (target >= 0)
     function = {
-        "probabilities": functional.cross_entropy,
+        "bits": functional.binary_cross_entropy_with_logits,
+        "binary": functional.binary_cross_entropy_with_logits,
         "mse": functional.mse_loss,
         "mae": functional.l1_loss,
-    }[loss]
-    return function(output, target.reshape(output.shape))
+    }[case.loss]
+    loss = function(output, target.reshape(output.shape).double(), **options)
+    return loss, torch.ones(loss.shape)
+
+
+def mean_loss(case: Case, outputs: list[Tensor], records: list[Record]) -> Tensor:
+    total, divisor = torch.zeros(()), torch.zeros(())
+    for output, record in zip(outputs, records, strict=True):
+        losses, counts = loss_terms(case, output, record["target"])
+        mask = record.get("mask", torch.ones(()))
+        mask = mask.reshape(mask.shape + (1,) * (losses.dim() - mask.dim()))
+        total, divisor = total + (mask * losses).sum(), divisor + (mask * counts).sum()
+    if case.loss == "some ids" and case.mask_axes is None:
+        # PyTorch's own mean must agree on the divisor.
+        targets = torch.cat([record["target"] for record in records])
+        whole = functional.cross_entropy(torch.cat(outputs), targets, **case.options)
+        torch.testing.assert_close(total / divisor, whole)
+    return total / divisor
 
 
 def channels_last(layer: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
@@ -172,6 +216,58 @@ def pooling(layer: Any, on: str) -> Case:
     return plain(partial(channels_last, layer), 9, on)
 
 
+def flat_state(state: Any) -> Tensor:
+    """By layer and direction, and within those an LSTM's output and then its cells."""
+    return (torch.cat(state, -1) if isinstance(state, tuple) else state).flatten()
+
+
+def encoder_decoder(make: Callable[[int], Any]) -> Case:
+    """The decoder starts from the encoder's state, and also sees it at each step."""
+    encoder = make(WIDTH)
+    width = len(flat_state(encoder(torch.zeros(1, WIDTH))[1]))
+
+    def forward(m: Any, r: Record) -> Tensor:
+        state = m.encoder(r["keys"])[1]
+        context = flat_state(state).expand(len(r["x"]), -1)
+        return m.decoder(torch.cat([r["x"], context], -1), state)[0]
+
+    return Case({"encoder": encoder, "decoder": make(WIDTH + width)}, forward, "keys")
+
+
+def tied() -> Case:
+    layers = {"layer": nn.Embedding(CLASSES, 4), "head": nn.Linear(4, CLASSES)}
+    layers["head"].weight = layers["layer"].weight
+    return Case(layers, lambda m, r: m.head(m.layer(r["x"]).tanh()), "ids", "ids")
+
+
+def siamese() -> Case:
+    def forward(m: Any, r: Record) -> Tensor:
+        a, b = (m.layer(m.stem(r[name]))[0].mean(0) for name in ("x", "keys"))
+        return a * b
+
+    return Case({"stem": nn.Linear(WIDTH, 4), "layer": nn.GRU(4, 5)}, forward, "keys")
+
+
+def frozen(**options: Any) -> Case:
+    """Frozen layers both before and after one that learns."""
+    layers = {
+        "first": nn.GRU(WIDTH, 4).requires_grad_(False),
+        "stem": nn.Linear(4, 4),
+        "last": nn.LSTM(4, 3).requires_grad_(False),
+    }
+    return Case(layers, lambda m, r: m.last(m.stem(m.first(r["x"])[0]))[0], **options)
+
+
+def own_layer(inputs: str) -> Case:
+    layer = nn.PReLU(4)
+    nn.init.normal_(layer.weight)
+    return after_stem(4, layer, lambda m, x: m(x.reshape(-1, 4)).view_as(x), inputs)
+
+
+def reweighted() -> dict[str, Any]:
+    return {"weight": torch.tensor([0.5, 2, 0, 1, 3]), "label_smoothing": 0.2}
+
+
 CASES: dict[str, Callable[[], Case]] = {
     "Embedding": lambda: Case(
         {"layer": nn.Embedding(7, 4)}, lambda m, r: m.layer(r["x"]), "ids"
@@ -222,6 +318,38 @@ CASES: dict[str, Callable[[], Case]] = {
     "SoftCrossEntropy": lambda: linear("probabilities"),
     "MeanAbsoluteError": lambda: linear("mae"),
     "Ctc": lambda: linear("ctc"),
+    "IgnoredId": lambda: linear("some ids"),
+    "ReweightedCrossEntropy": lambda: linear("some ids", options=reweighted()),
+    "ReweightedSoftCrossEntropy": lambda: linear("probabilities", options=reweighted()),
+    "BinaryCrossEntropy": lambda: linear(
+        "binary", options={"pos_weight": torch.tensor(2.5)}
+    ),
+    "BinaryIds": lambda: Case(
+        {"stem": nn.Linear(WIDTH, 1)}, lambda m, r: m.stem(r["x"]), loss="bits"
+    ),
+    "MaskedCrossEntropy": lambda: linear("some ids", options=reweighted(), mask_axes=1),
+    "MaskedPixels": lambda: linear("ids", "image", mask_axes=2),
+    "MaskedRows": lambda: linear("mae", mask_axes=0),
+    "MaskedSteps": lambda: linear("binary", mask_axes=1),
+    "MaskedNumbers": lambda: linear("mse", "image", mask_axes=3),
+    "MaskedCtc": lambda: linear("ctc", mask_axes=0),
+    "OwnLoss": lambda: linear("huber", "image", mask_axes=2),
+    "OwnRowLoss": lambda: linear("cosine", mask_axes=0),
+    "OwnLayer": lambda: own_layer("x"),
+    "OwnImageLayer": lambda: own_layer("image"),
+    "LastState": lambda: after_stem(
+        4, nn.GRU(4, 3, 2, bidirectional=True), lambda m, x: flat_state(m(x)[1])
+    ),
+    "GruEncoderDecoder": lambda: encoder_decoder(lambda width: nn.GRU(width, 4)),
+    "LstmEncoderDecoder": lambda: encoder_decoder(
+        lambda width: nn.LSTM(width, 4, 2, bidirectional=True, proj_size=2)
+    ),
+    "TiedEmbedding": tied,
+    "Siamese": siamese,
+    "Frozen": frozen,
+    "FrozenAdamW": lambda: frozen(
+        optimizer=partial(torch.optim.AdamW, lr=0.1, weight_decay=0.3), clip=0.05
+    ),
     "Momentum": lambda: linear(
         optimizer=partial(torch.optim.SGD, lr=0.1, momentum=0.9, weight_decay=0.1)
     ),
@@ -255,18 +383,21 @@ def run_case(case: Case) -> dict[str, Tensor]:
     for index, record in enumerate(records):
         output = tensors[f"output/{index}"] = case.forward(model, record)
         record["target"] = make_target(case.loss, output, index)
+        if case.mask_axes is not None:
+            record["mask"] = make_mask(output.shape[: case.mask_axes], index)
     tensors.update(named_records(records))
 
     def backward() -> Tensor:
         model.zero_grad()
         outputs = [case.forward(model, record) for record in records]
-        loss = mean_loss(case.loss, outputs, [record["target"] for record in records])
+        loss = mean_loss(case, outputs, records)
         loss.backward()
         return loss
 
     tensors["loss"] = backward()
     for name, weight in model.named_parameters():
-        tensors[f"gradient/{name}"] = weight.grad.clone()
+        gradient = weight.grad if weight.requires_grad else torch.zeros_like(weight)
+        tensors[f"gradient/{name}"] = gradient.clone()
     if case.optimizer is not None:
         optimizer = case.optimizer(model.parameters())
         for _ in range(3):

@@ -18,7 +18,8 @@ namespace internal {
 class Layer;
 }
 
-// Immutable, and without weights: each Apply makes its own.
+// Immutable, and without weights: each Apply makes its own, unless
+// Model::ShareWeights says otherwise. custom_layer.h has layers of your own.
 using LayerPtr = std::shared_ptr<const internal::Layer>;
 
 struct EmbeddingOptions {
@@ -114,7 +115,8 @@ struct GruOptions {
   std::string name = {};
 };
 
-// f32[rows, steps, width] -> f32[rows, steps, units], as torch.nn.GRU.
+// f32[rows, steps, width] -> f32[rows, steps, units], as torch.nn.GRU. A second
+// input gives the state to start from, in the form that LastState describes.
 LayerPtr Gru(const GruOptions& options);
 
 struct LstmOptions {
@@ -135,8 +137,14 @@ struct LstmOptions {
 };
 
 // f32[rows, steps, width] -> f32[rows, steps, units or projection], as
-// torch.nn.LSTM.
+// torch.nn.LSTM. A second input gives the state to start from.
 LayerPtr Lstm(const LstmOptions& options);
+
+// The output of a Gru or an Lstm -> f32[rows, state width]: its state at each
+// row's true end, which for the reverse direction is the row's start. For each
+// layer in turn and each of its directions, that is the output (PyTorch's h_n)
+// and then an LSTM's cells (c_n). A row of no steps ends as it began.
+LayerPtr LastState();
 
 struct AttentionOptions {
   // Equal parts of the widths, which attend separately.
@@ -198,5 +206,9 @@ LayerPtr Reshape(const ReshapeOptions& options = {});
 // f32[rows, steps, width] -> f32[rows, width]: the mean over each row's true
 // length, or zeros for a row of no steps.
 LayerPtr MeanOverTime();
+
+// {vector f32[rows, width], any sequence [rows, steps, ...]} -> f32[rows,
+// steps, width]: the vector at each of the sequence's true steps.
+LayerPtr RepeatOverTime();
 
 }  // namespace shapeline::nn

@@ -1,5 +1,6 @@
 // Losses for Model::Minimize. Each is a mean over what is real in a batch:
-// padding and filler rows are left out, whatever they hold.
+// padding and filler rows are left out, whatever they hold. custom_loss.h has
+// losses of your own.
 #pragma once
 
 #include <cstdint>
@@ -17,10 +18,34 @@ class Loss;
 
 using LossPtr = std::shared_ptr<const internal::Loss>;
 
+struct CrossEntropyOptions {
+  // A target with this id, such as -100, is left out of the loss and the
+  // accuracy. The target's range may reach out to it.
+  std::optional<int32_t> ignored_id = {};
+  // A factor for each class. With ids, the mean is over the factors of the
+  // targets, as in PyTorch. The accuracy is not weighted.
+  std::vector<double> class_weights = {};
+  // The fraction of each target that is spread evenly over all classes.
+  double label_smoothing = 0;
+};
+
 // Of logits f32[..., classes], in nats, for each row, step or pixel. The target
 // is ids [...] whose range lies within the classes, or one-hot vectors or other
-// probabilities f32[..., classes]. Its metric is "accuracy".
+// probabilities f32[..., classes]. A record with a negative probability is bad.
+// Its metric is "accuracy".
 LossPtr CrossEntropy();
+LossPtr CrossEntropy(const CrossEntropyOptions& options);
+
+struct BinaryCrossEntropyOptions {
+  // A factor for the loss of positive targets.
+  double positive_weight = 1;
+};
+
+// Of logits f32[..., width], in nats, for each number, as
+// torch.nn.BCEWithLogitsLoss. The target is probabilities of the same shape or,
+// for a width of 1, ids [...] of 0 and 1. A record with another value is bad.
+// Its metric is "accuracy", with both sides divided at a probability of 0.5.
+LossPtr BinaryCrossEntropy(const BinaryCrossEntropyOptions& options = {});
 
 // Of two f32 values of one shape, for each number. Each has the metrics "mse"
 // and "mae".

@@ -7,6 +7,7 @@
 #include "shapeline/train/internal/errors.h"
 #include "shapeline/train/internal/graph/graph.h"
 #include "shapeline/train/internal/graph/value_spec.h"
+#include "shapeline/train/internal/graph/weights.h"
 
 namespace shapeline::nn {
 namespace {
@@ -45,6 +46,34 @@ Value Model::Apply(const LayerPtr& layer, absl::Span<const Value> inputs,
   return ValueOrRecord(graph_->AddLayer(layer, inputs, where), status_);
 }
 
+void Model::ShareWeights(const Value& value, const Value& owner, Where where) {
+  if (!status_.ok()) return;
+  status_ =
+      internal::WithContext(internal::Label("ShareWeights", where),
+                            internal::ShareWeights(*graph_, value, owner));
+}
+
+Value Model::Reapply(const Value& output, const Value& input,
+                     const Value& new_input, Where where) {
+  if (!status_.ok()) return {};
+  return ValueOrRecord(
+      internal::Reapply(*graph_, output, input, new_input, where), status_);
+}
+
+void Model::Freeze(const Value& value, Where where) {
+  if (!status_.ok()) return;
+  status_ = internal::WithContext(
+      internal::Label("Freeze", where),
+      internal::Freeze(*graph_, value, /*with_ancestors=*/false));
+}
+
+void Model::FreezeUpTo(const Value& value, Where where) {
+  if (!status_.ok()) return;
+  status_ = internal::WithContext(
+      internal::Label("FreezeUpTo", where),
+      internal::Freeze(*graph_, value, /*with_ancestors=*/true));
+}
+
 void Model::Minimize(const LossPtr& loss, const Value& output,
                      const Value& target, const MinimizeOptions& options,
                      Where where) {
@@ -76,6 +105,10 @@ int64_t Model::parameters() const {
   return count;
 }
 
+int64_t Model::trainable_parameters() const {
+  return graph_->trainable_parameters();
+}
+
 Diagram Model::diagram() const {
   if (!status_.ok()) return shapeline::internal::ErrorDiagram(status_);
   Diagram diagram;
@@ -84,9 +117,7 @@ Diagram Model::diagram() const {
     const internal::Node& node = graph_->nodes[index];
     Diagram::Box box = {node.layer ? node.layer->Describe() : "Input",
                         {node.spec.ToString()}};
-    if (!node.weights.empty()) {
-      box.lines[0] += Cat(", ", node.parameters(), " parameters");
-    }
+    box.lines[0] += internal::DescribeWeights(*graph_, index);
     for (const int input : node.inputs) box.inputs.push_back(positions[input]);
     positions[index] = static_cast<int>(diagram.boxes.size());
     diagram.boxes.push_back(std::move(box));
@@ -96,6 +127,9 @@ Diagram Model::diagram() const {
         {"Loss",
          {graph_->Describe(objective)},
          {positions[objective.output], positions[objective.target]}});
+    if (objective.mask) {
+      diagram.boxes.back().inputs.push_back(positions[*objective.mask]);
+    }
   }
   return diagram;
 }

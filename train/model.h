@@ -42,6 +42,11 @@ struct MinimizeOptions {
   // With several losses, it prefixes this one's metrics, as in "tags/accuracy".
   // By default it is the target's name.
   std::string name = {};
+  // A field of the batch that says how much each part of the output counts. The
+  // loss and its metrics become weighted means, and 0 leaves a part out. It is
+  // bool, or numbers of 0 or more, with one for each row, for each step or
+  // pixel, or, where the loss is a mean over numbers, for each number.
+  std::string mask = {};
 };
 
 // A static graph of layers that ends in one loss or more:
@@ -76,8 +81,28 @@ class Model {
   Value Apply(const LayerPtr& layer, absl::Span<const Value> inputs,
               Where where = Where::current());
 
-  // Adds a loss. Every layer with weights must lead to the `output` of one, and
-  // none to a `target`.
+  // Each Apply makes new weights. After this call the layer that gave `value`
+  // uses those of the layer that gave `owner` instead: all that have the same
+  // name, which must also have the same shape. So a Dense layer is tied to an
+  // Embedding's "weight", and keeps its own "bias". A shared weight is saved
+  // once, under the owner's name.
+  void ShareWeights(const Value& value, const Value& owner,
+                    Where where = Where::current());
+
+  // Applies the layers that lead from `input` to `output` to `new_input` as
+  // well, with shared weights, as the branches of a Siamese network do. The
+  // second use of the layer "gru0" is named "gru0_2".
+  Value Reapply(const Value& output, const Value& input, const Value& new_input,
+                Where where = Where::current());
+
+  // Training leaves the weights of the layer that gave `value` as they are, in
+  // all layers that share them. Dropout in it still acts.
+  void Freeze(const Value& value, Where where = Where::current());
+  // The same for that layer and all that it follows from.
+  void FreezeUpTo(const Value& value, Where where = Where::current());
+
+  // Adds a loss. Every weight must lead to the `output` of one, and only frozen
+  // weights may lead to a `target`.
   void Minimize(const LossPtr& loss, const Value& output, const Value& target,
                 const MinimizeOptions& options = {},
                 Where where = Where::current());
@@ -88,8 +113,10 @@ class Model {
   // The layer or input that Explain lists under this name.
   absl::StatusOr<Value> Find(std::string_view name) const;
 
-  // How many numbers the layers learn.
+  // How many numbers the weights hold, counting shared ones once, and how many
+  // of them are not frozen.
   int64_t parameters() const;
+  int64_t trainable_parameters() const;
 
   // Every input, layer and loss with its spec and parameter count, and that as
   // text.

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "custom_parts.h"
 #include "fixtures.h"
 #include "shapeline/pipeline/sources.h"
 #include "shapeline/testing/status_matchers.h"
@@ -49,7 +50,7 @@ class Reference {
 
   Dataset Data() const {
     std::vector<Dataset> fields;
-    for (const std::string name : {"x", "keys", "target"}) {
+    for (const std::string name : {"x", "keys", "target", "mask"}) {
       for (const bool ids : {false, true}) {
         const Tensors records = Under((ids ? "ids/" : "floats/") + name + "/");
         if (!records.empty()) fields.push_back(Field(name, records, ids));
@@ -116,6 +117,7 @@ struct Twin {
   std::string name;
   Build build;
   LossPtr loss = MeanSquaredError();
+  std::string mask = {};
 };
 
 void PrintTo(const Twin& twin, std::ostream* out) { *out << twin.name; }
@@ -225,17 +227,99 @@ std::vector<Twin> PointwiseTwins() {
   };
 }
 
+Build EncoderDecoder(const std::function<LayerPtr(const std::string&)>& rnn) {
+  return [=](Model& m) {
+    const Value x = m.Input("x");
+    const Value state =
+        m.Apply(LastState(), m.Apply(rnn("encoder"), m.Input("keys")));
+    const Value context = m.Apply(RepeatOverTime(), {state, x});
+    return m.Apply(rnn("decoder"), {m.Apply(Concat(), {x, context}), state});
+  };
+}
+
+Value PartlyFrozen(Model& m) {
+  const Value first = m.Apply(Gru({.units = 4, .name = "first"}), m.Input("x"));
+  const Value last =
+      m.Apply(Lstm({.units = 3, .name = "last"}),
+              m.Apply(Dense({.units = 4, .name = "stem"}), first));
+  m.FreezeUpTo(first);
+  m.Freeze(last);
+  return last;
+}
+
+std::vector<Twin> StructureTwins() {
+  const LayerPtr own = MakeLayer(std::make_shared<PRelu>(), {.name = "layer"});
+  return {
+      {"OwnLayer", AfterStem(4, own)},
+      {"OwnImageLayer", AfterStem(4, own)},
+      {"LastState",
+       [](Model& m) {
+         return m.Apply(
+             LastState(),
+             AfterStem(4, Gru,
+                       {.units = 3, .layers = 2, .bidirectional = true})(m));
+       }},
+      {"GruEncoderDecoder", EncoderDecoder([](const std::string& name) {
+         return Gru({.units = 4, .name = name});
+       })},
+      {"LstmEncoderDecoder", EncoderDecoder([](const std::string& name) {
+         return Lstm({.units = 4,
+                      .layers = 2,
+                      .bidirectional = true,
+                      .projection = 2,
+                      .name = name});
+       })},
+      {"TiedEmbedding",
+       [](Model& m) {
+         const Value table = m.Apply(Embedding({4, 5, "layer"}), m.Input("x"));
+         const Value logits =
+             m.Apply(Dense({5, "head"}), m.Apply(Tanh(), table));
+         m.ShareWeights(logits, table);
+         return logits;
+       },
+       CrossEntropy()},
+      {"Siamese",
+       [](Model& m) {
+         const Value a =
+             m.Apply(MeanOverTime(), AfterStem(4, Gru, {.units = 5})(m));
+         return m.Apply(Multiply(),
+                        {m.Reapply(a, m.Input("x"), m.Input("keys")), a});
+       }},
+      {"Frozen", PartlyFrozen},
+  };
+}
+
 std::vector<Twin> LossTwins() {
-  return {{"CrossEntropy", Stem, CrossEntropy()},
-          {"PixelCrossEntropy", Stem, CrossEntropy()},
-          {"SoftCrossEntropy", Stem, CrossEntropy()},
-          {"MeanAbsoluteError", Stem, MeanAbsoluteError()},
-          {"Ctc", Stem, Ctc({.blank = 0})}};
+  const std::vector<double> weights = {0.5, 2, 0, 1, 3};
+  const LossPtr reweighted = CrossEntropy({-100, weights, 0.2});
+  return {
+      {"IgnoredId", Stem, CrossEntropy({.ignored_id = -100})},
+      {"ReweightedCrossEntropy", Stem, reweighted},
+      {"ReweightedSoftCrossEntropy", Stem, CrossEntropy({{}, weights, 0.2})},
+      {"BinaryCrossEntropy", Stem,
+       BinaryCrossEntropy({.positive_weight = 2.5})},
+      {"BinaryIds", [](Model& m) { return Linear(m, 1, "stem"); },
+       BinaryCrossEntropy()},
+      {"MaskedCrossEntropy", Stem, reweighted, "mask"},
+      {"MaskedPixels", Stem, CrossEntropy(), "mask"},
+      {"MaskedRows", Stem, MeanAbsoluteError(), "mask"},
+      {"MaskedSteps", Stem, BinaryCrossEntropy(), "mask"},
+      {"MaskedNumbers", Stem, MeanSquaredError(), "mask"},
+      {"MaskedCtc", Stem, Ctc({.blank = 0}), "mask"},
+      {"OwnLoss", Stem, MakeLoss(std::make_shared<Huber>()), "mask"},
+      {"OwnRowLoss", Stem, MakeLoss(std::make_shared<CosineDistance>()),
+       "mask"},
+      {"CrossEntropy", Stem, CrossEntropy()},
+      {"PixelCrossEntropy", Stem, CrossEntropy()},
+      {"SoftCrossEntropy", Stem, CrossEntropy()},
+      {"MeanAbsoluteError", Stem, MeanAbsoluteError()},
+      {"Ctc", Stem, Ctc({.blank = 0})}};
 }
 
 Model ModelOf(const Twin& twin, const Spec& spec) {
   Model model(spec);
-  model.Minimize(twin.loss, twin.build(model), model.Input("target"));
+  model.Minimize(twin.loss, twin.build(model), model.Input("target"),
+                 {.mask = twin.mask});
   return model;
 }
 
@@ -276,6 +360,9 @@ INSTANTIATE_TEST_SUITE_P(Sequences, ReferenceTest,
 INSTANTIATE_TEST_SUITE_P(Places, ReferenceTest,
                          ::testing::ValuesIn(PointwiseTwins()),
                          ::testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Structures, ReferenceTest,
+                         ::testing::ValuesIn(StructureTwins()),
+                         ::testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(Losses, ReferenceTest,
                          ::testing::ValuesIn(LossTwins()),
                          ::testing::PrintToStringParamName());
@@ -309,6 +396,9 @@ TEST(TrainingReferenceTest, OptimizersAgreeWithPyTorch) {
   ExpectTrainsAlike({"Adam", Stem}, {Adam({.rate = 0.1})});
   ExpectTrainsAlike({"AdamW", Stem},
                     {AdamW({.rate = 0.1, .weight_decay = 0.3})});
+  ExpectTrainsAlike(
+      {"FrozenAdamW", PartlyFrozen},
+      {.optimizer = AdamW({.rate = 0.1, .weight_decay = 0.3}), .clip = 0.05});
 }
 
 TEST(TrainingReferenceTest, CarriedStateAgreesWithPyTorch) {

@@ -43,7 +43,7 @@ class EmbeddingLayer final : public Layer {
   }
 
   WorkspaceSize WorkspaceFor(const LayerCall& call) const override {
-    return call.training ? call.backend.EmbeddingWorkspace(call.input().extents)
+    return call.backward ? call.backend.EmbeddingWorkspace(call.input().extents)
                          : WorkspaceSize();
   }
 

@@ -28,6 +28,8 @@ class RecurrentLayer final : public Layer {
         UnlessDefault<int64_t>(1, "groups", rnn_.groups), ")");
   }
 
+  Arity arity() const override { return {1, 2, Arity::kAny}; }
+
   absl::StatusOr<FieldSpec> OutputSpec(
       absl::Span<const FieldSpec> inputs) const override {
     SL_RETURN_IF_ERROR(CheckOptions());
@@ -35,6 +37,7 @@ class RecurrentLayer final : public Layer {
     if (WidthOf(inputs[0]) % rnn_.groups != 0) {
       return Invalid(".groups must divide the width of ", inputs[0]);
     }
+    if (inputs.size() > 1) SL_RETURN_IF_ERROR(CheckInitialState(inputs[1]));
     return WithWidth(inputs[0], rnn_.directions * rnn_.output_width());
   }
 
@@ -67,21 +70,28 @@ class RecurrentLayer final : public Layer {
   }
 
   int64_t StateWidth() const override {
-    return stateful_ ? rnn_.layers * rnn_.state_width() : 0;
+    return stateful_ ? LastStateWidth() : 0;
   }
+  int64_t LastStateWidth() const override { return rnn_.stack_state_width(); }
 
   WorkspaceSize WorkspaceFor(const LayerCall& call) const override {
     return call.backend.RnnWorkspace(Descriptor(call), call.input().extents);
   }
 
   void Forward(const LayerCall& call) const override {
+    const RnnState state = StateOf(call);
     call.backend.RnnForward(Descriptor(call), call.input(), Sets(call.weights),
-                            call.state, call.output, call.space);
+                            state, call.output, call.space);
+    const Floats last = call.output.last_state.values;
+    if (!stateful_ || !last) return;
+    const int64_t size = call.input().extents.rows * LastStateWidth();
+    const Extents all = Extents::Vectors({1}, size);
+    call.backend.Copy({all, all, size}, state.final, last);
   }
 
   void Backward(const LayerCall& call) const override {
     call.backend.RnnBackward(Descriptor(call), call.input(), Sets(call.weights),
-                             call.state, call.output, call.space);
+                             StateOf(call), call.output, call.space);
   }
 
  private:
@@ -110,10 +120,36 @@ class RecurrentLayer final : public Layer {
     return absl::OkStatus();
   }
 
+  absl::Status CheckInitialState(const FieldSpec& state) const {
+    if (stateful_) {
+      return Invalid(".stateful gives the initial state, so it takes 1 input");
+    }
+    if (state.rank() == 2 && HasWidth(state) &&
+        WidthOf(state) == LastStateWidth()) {
+      return absl::OkStatus();
+    }
+    return Invalid("expected an initial state of f32[rows, ", LastStateWidth(),
+                   "], but found ", state,
+                   "; LastState of a layer of the same size gives one, and so "
+                   "does Dense({.units = ",
+                   LastStateWidth(), "}) of a vector");
+  }
+
+  RnnState StateOf(const LayerCall& call) const {
+    RnnState state = call.state;
+    if (call.inputs.size() > 1) {
+      state.initial = call.inputs[1]->values;
+      state.initial_gradient = call.inputs[1]->gradient;
+    }
+    if (!stateful_) state.final = call.output.last_state.values;
+    state.final_gradient = call.output.last_state.gradient;
+    return state;
+  }
+
   RnnConfig Descriptor(const LayerCall& call) const {
     RnnConfig rnn = rnn_;
     rnn.dropout = call.Mask(dropout_);
-    rnn.training = call.training;
+    rnn.training = call.backward;
     return rnn;
   }
 
@@ -132,8 +168,40 @@ class RecurrentLayer final : public Layer {
   bool stateful_;
 };
 
+class LastStateLayer final : public Layer {
+ public:
+  std::string Describe() const override { return "LastState"; }
+
+  bool ReadsLastState() const override { return true; }
+
+  absl::StatusOr<FieldSpec> OutputSpec(
+      absl::Span<const FieldSpec> inputs) const override {
+    return inputs[0];
+  }
+
+  absl::StatusOr<Extents> OutputExtents(
+      const ExtentsCall& call) const override {
+    return Extents::Vectors(call.row_weights, WidthOf(call.output_spec));
+  }
+
+  void Forward(const LayerCall& call) const override {
+    const Extents& out = call.output.extents;
+    call.backend.Copy({out, out, out.width}, call.input().last_state.values,
+                      call.output.values);
+  }
+
+  void Backward(const LayerCall& call) const override {
+    const Extents& out = call.output.extents;
+    call.backend.Copy(
+        {.from = out, .to = out, .channels = out.width, .add = true},
+        call.output.gradient, call.input().last_state.gradient);
+  }
+};
+
 }  // namespace
 }  // namespace internal
+
+LayerPtr LastState() { return std::make_shared<internal::LastStateLayer>(); }
 
 LayerPtr Gru(const GruOptions& options) {
   return std::make_shared<internal::RecurrentLayer>(

@@ -44,7 +44,9 @@ class CtcObjective final : public Loss {
   std::string Describe() const override {
     return blank_ ? Cat("Ctc(blank=", *blank_, ")") : "Ctc";
   }
-  std::vector<std::string> Metrics() const override { return {"cer"}; }
+  std::vector<std::string> Metrics(const FieldSpec& /*target*/) const override {
+    return {"cer"};
+  }
 
   absl::Status Check(const FieldSpec& logits,
                      const FieldSpec& target) const override {
@@ -71,7 +73,8 @@ class CtcObjective final : public Loss {
     return absl::OkStatus();
   }
 
-  bool pointwise() const override { return false; }
+  Terms terms() const override { return Terms::kRows; }
+  bool has_labels() const override { return true; }
 
   absl::Status CheckLabels(const FieldSpec& target,
                            absl::Span<const int32_t> labels,
@@ -90,9 +93,13 @@ class CtcObjective final : public Loss {
                    " repeat the one before; stride or pool less");
   }
 
-  LossCounts Count(const Extents& /*logits*/, const Extents& target,
-                   int64_t real_rows) const override {
-    return {real_rows, target.real_positions()};
+  LossSums Count(const LossTargets& targets) const override {
+    LossSums counts = {targets.CountRows()};
+    for (int64_t row = 0; row < targets.target.rows; ++row) {
+      counts[1] += targets.mask.At(row) *
+                   static_cast<double>(targets.target.lengths[row]);
+    }
+    return counts;
   }
 
   WorkspaceSize WorkspaceFor(Backend& backend, const Extents& logits,
@@ -105,16 +112,19 @@ class CtcObjective final : public Loss {
     const Extents& labels = call.target.extents;
     const int32_t blank = BlankFor(call.target_spec);
     call.backend.Ctc(call.output, call.target, blank, call.results, call.space);
-    if (call.host_metric == nullptr) return absl::OkStatus();
+    if (call.host_sums == nullptr) return absl::OkStatus();
 
     std::vector<float> logits(in.elements());
     SL_RETURN_IF_ERROR(
         call.backend.Download(call.output.values, absl::MakeSpan(logits)));
     for (int64_t row = 0; row < in.rows; ++row) {
-      *call.host_metric += static_cast<double>(CountEdits(
-          DecodeGreedily(logits.data() + in.Offset(row), in.lengths[row],
-                         in.width, blank),
-          call.target.ids.subspan(labels.Offset(row), labels.lengths[row])));
+      (*call.host_sums)[1] +=
+          call.results.host_mask.At(row) *
+          static_cast<double>(
+              CountEdits(DecodeGreedily(logits.data() + in.Offset(row),
+                                        in.lengths[row], in.width, blank),
+                         call.target.ids.subspan(labels.Offset(row),
+                                                 labels.lengths[row])));
     }
     return absl::OkStatus();
   }

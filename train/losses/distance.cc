@@ -12,17 +12,19 @@ class DistanceLoss final : public Loss {
   std::string Describe() const override {
     return squared_ ? "MeanSquaredError" : "MeanAbsoluteError";
   }
-  std::vector<std::string> Metrics() const override { return {"mse", "mae"}; }
+  std::vector<std::string> Metrics(const FieldSpec& /*target*/) const override {
+    return {"mse", "mae"};
+  }
+  Terms terms() const override { return Terms::kNumbers; }
 
   absl::Status Check(const FieldSpec& output,
                      const FieldSpec& target) const override {
     return ExpectOneShape(output, target);
   }
 
-  LossCounts Count(const Extents& output, const Extents& /*target*/,
-                   int64_t /*real_rows*/) const override {
-    const int64_t numbers = output.real_positions() * output.width;
-    return {numbers, numbers};
+  LossSums Count(const LossTargets& targets) const override {
+    const double numbers = targets.CountNumbers();
+    return {numbers, numbers, numbers};
   }
 
   absl::Status Run(const LossCall& call) const override {

@@ -125,10 +125,11 @@ void CudaBackend::Ctc(const Operand& logits, const Operand& labels,
           call.cudnn_gradient.address(), kCtcAlgorithm, call.descriptor.get(),
           (space.scratch + call.fixed_size).address(), *needed);
     });
-    queue_->Sum(call.numbers,
-                CtcTerm{layout, call.cudnn_logits, call.cudnn_gradient,
-                        call.costs, logits.gradient, results.scale},
-                results.sums);
+    queue_->Sum(
+        call.numbers,
+        CtcTerm{layout, call.cudnn_logits, call.cudnn_gradient, call.costs,
+                logits.gradient, results.scale, results.mask},
+        results.sums);
   }
   if (rest.extents.real_positions() > 0)
     CtcOnCpu(rest, labels, blank, results, space.scratch);
@@ -150,7 +151,8 @@ void CudaBackend::CtcOnCpu(const Operand& logits, const Operand& labels,
     const Floats gradient(result.data());
     cpu_->Ctc({{Floats(values.data()), logits.gradient ? gradient : Floats()},
                extents},
-              labels, blank, {results.scale, gradient + size},
+              labels, blank,
+              {results.scale, gradient + size, results.host_mask},
               {.scratch = Floats(work.data())});
     queue_->Upload<float>(result, scratch);
     return absl::OkStatus();

@@ -93,8 +93,14 @@ class CudaBackend final : public Backend {
                         const Operand& y) override;
   void MeanOverTimeForward(const Operand& x, const Operand& y) override;
   void MeanOverTimeBackward(const Operand& x, const Operand& y) override;
+  void RepeatOverTimeForward(const Operand& x, const Operand& y) override;
+  void RepeatOverTimeBackward(const Operand& x, const Operand& y) override;
   void CrossEntropy(const Operand& logits, const Operand& target,
-                    bool target_is_ids, LossResults results) override;
+                    const CrossEntropyFormula& formula,
+                    LossResults results) override;
+  void BinaryCrossEntropy(const Operand& logits, const Operand& target,
+                          const BinaryCrossEntropyFormula& formula,
+                          LossResults results) override;
   void Distance(const Operand& output, const Operand& target, bool squared,
                 LossResults results) override;
   WorkspaceSize CtcWorkspace(const Extents& logits,

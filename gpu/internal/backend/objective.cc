@@ -4,13 +4,30 @@
 namespace shapeline::nn::internal::cuda {
 
 void CudaBackend::CrossEntropy(const Operand& logits, const Operand& target,
-                               bool target_is_ids, LossResults results) {
+                               const CrossEntropyFormula& formula,
+                               LossResults results) {
+  const bool ids = formula.target_is_ids;
   queue_->Sum(
       PositionCount(logits.extents),
-      CrossEntropyTerm{queue_->PositionsOf(logits.extents), logits.values,
-                       logits.gradient, GridOf(target.extents),
-                       target_is_ids ? target.values.As<int32_t>() : Ints(),
-                       target_is_ids ? In() : target.values, results.scale},
+      CrossEntropyTerm{
+          queue_->PositionsOf(logits.extents), logits.values, logits.gradient,
+          GridOf(target.extents), ids ? target.values.As<int32_t>() : Ints(),
+          ids ? In() : target.values, results.scale, results.mask, formula},
+      results.sums);
+}
+
+void CudaBackend::BinaryCrossEntropy(const Operand& logits,
+                                     const Operand& target,
+                                     const BinaryCrossEntropyFormula& formula,
+                                     LossResults results) {
+  const bool ids = formula.target_is_ids;
+  queue_->Sum(
+      logits.extents.elements(),
+      BinaryEntropyTerm{queue_->PositionsOf(logits.extents), logits.values,
+                        logits.gradient, GridOf(target.extents),
+                        ids ? target.values.As<int32_t>() : Ints(),
+                        ids ? In() : target.values, results.scale, results.mask,
+                        formula.positive_weight},
       results.sums);
 }
 
@@ -19,7 +36,7 @@ void CudaBackend::Distance(const Operand& output, const Operand& target,
   queue_->Sum(output.extents.elements(),
               DistanceTerm{queue_->PositionsOf(output.extents), output.values,
                            output.gradient, GridOf(target.extents),
-                           target.values, squared, results.scale},
+                           target.values, squared, results.scale, results.mask},
               results.sums);
 }
 

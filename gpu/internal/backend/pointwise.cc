@@ -12,13 +12,9 @@ namespace {
 std::vector<int32_t> PositionsById(const Operand& ids) {
   const Extents& extents = ids.extents;
   const auto for_each_position = [&](const auto& visit) {
-    for (int64_t row = 0; row < extents.rows; ++row) {
-      for (int64_t step = 0; step < extents.lengths[row]; ++step) {
-        const int64_t first = extents.Offset(row, step);
-        for (int64_t i = 0; i < extents.column_lengths[row]; ++i)
-          visit(first + i);
-      }
-    }
+    extents.ForEachPosition([&](int64_t row, int64_t step, int64_t column) {
+      visit(extents.Offset(row, step, column));
+    });
   };
   size_t table_rows = 0;
   for_each_position([&](int64_t position) {
@@ -161,6 +157,18 @@ void CudaBackend::MeanOverTimeBackward(const Operand& x, const Operand& y) {
   queue_->Launch(x.extents.elements(),
                  AverageStepsBackward{queue_->PositionsOf(x.extents),
                                       y.gradient, x.gradient});
+}
+
+void CudaBackend::RepeatOverTimeForward(const Operand& x, const Operand& y) {
+  queue_->Launch(
+      y.extents.elements(),
+      RepeatSteps{queue_->PositionsOf(y.extents), x.values, y.values});
+}
+
+void CudaBackend::RepeatOverTimeBackward(const Operand& x, const Operand& y) {
+  queue_->Launch(x.extents.elements(),
+                 RepeatStepsBackward{queue_->PositionsOf(y.extents), y.gradient,
+                                     x.gradient});
 }
 
 }  // namespace shapeline::nn::internal::cuda

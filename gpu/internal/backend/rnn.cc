@@ -33,12 +33,27 @@ struct StatePart {
   int64_t first = 0;  // In a layer's state.
   int64_t width = 0;
   Floats initial;
-  Floats final;
+  Floats final;  // Backward puts its gradient here.
+  Floats dinitial;
 
   cudnnTensorDescriptor_t shape() const {
     return width > 0 ? descriptor.get() : nullptr;
   }
 };
+
+// cuDNN's copy of one of our states, or null if we have none.
+float* AddressIf(ConstFloats ours, Floats theirs) {
+  return ours ? theirs.address() : nullptr;
+}
+
+// What an RNN does to its state, or that state's gradient, with no steps.
+void PassState(Queue& queue, int64_t size, ConstFloats from, Floats to,
+               bool add) {
+  if (!to) return;
+  if (!from) return queue.Zero(to, add ? 0 : size);
+  const Grid all = {.rows = 1, .width = size};
+  queue.Launch(size, CopyPositions{all, from, {all}, to, size, 0, add});
+}
 
 // The layers of one call.
 struct Run {
@@ -100,20 +115,20 @@ class Stack {
       const RnnPlan& plan = *run.plan;
       plan.Move(*queue_, WeightsOf(run, weights), run.weights,
                 /*backward=*/false);
-      const bool carries = static_cast<bool>(state.initial);
-      if (carries) CopyState(run, state.initial, {});
-      const auto address = [&](Floats part) {
-        return carries ? part.address() : nullptr;
-      };
+      if (state.initial) CopyState(run, state.initial, &StatePart::initial);
       const auto& [h, c] = run.states;
       SL_RETURN_IF_ERROR(SL_API(
           cudnnRNNForward, queue_->cudnn(), plan.descriptor.get(), mode(),
           nullptr, run.x.get(), Or(run.input, x.values), run.y.get(),
-          Or(run.output, y.values), h.shape(), address(h.initial),
-          address(h.final), c.shape(), address(c.initial), address(c.final),
-          plan.weight_bytes, run.weights.address(), run.work_bytes,
-          run.work.address(), run.reserve_bytes, run.reserve.address()));
-      if (carries) CopyState(run, state.initial, state.final);
+          Or(run.output, y.values), h.shape(),
+          AddressIf(state.initial, h.initial), AddressIf(state.final, h.final),
+          c.shape(), AddressIf(state.initial, c.initial),
+          AddressIf(state.final, c.final), plan.weight_bytes,
+          run.weights.address(), run.work_bytes, run.work.address(),
+          run.reserve_bytes, run.reserve.address()));
+      if (state.final) {
+        CopyState(run, state.initial, &StatePart::final, state.final);
+      }
       if (!run.output) continue;
       const bool last = &run == &runs_.back();
       const Floats masked = last ? y.values : (&run)[1].input;
@@ -127,26 +142,31 @@ class Stack {
   absl::Status Backward(Backend& backend, const Operand& x,
                         absl::Span<const RnnWeights> weights, RnnState state,
                         const Operand& y) const {
-    const auto address = [&](Floats part) {
-      return state.initial ? part.address() : nullptr;
-    };
+    const ConstFloats dfinal = state.final_gradient;
+    const Floats dinitial = state.initial_gradient;
     Floats dy = y.gradient;
     for (auto run = runs_.rbegin(); run != runs_.rend(); ++run) {
       const RnnPlan& plan = *run->plan;
       const auto& [h, c] = run->states;
       float* const output = Or(run->output, y.values);
+      if (dfinal) CopyState(*run, dfinal, &StatePart::final);
       SL_RETURN_IF_ERROR(SL_API(
           cudnnRNNBackwardData_v8, queue_->cudnn(), plan.descriptor.get(),
           nullptr, run->y.get(), output, dy.address(), run->x.get(),
-          run->dinput.address(), h.shape(), address(h.initial), nullptr,
-          nullptr, c.shape(), address(c.initial), nullptr, nullptr,
+          run->dinput.address(), h.shape(), AddressIf(state.initial, h.initial),
+          AddressIf(dfinal, h.final), AddressIf(dinitial, h.dinitial),
+          c.shape(), AddressIf(state.initial, c.initial),
+          AddressIf(dfinal, c.final), AddressIf(dinitial, c.dinitial),
           plan.weight_bytes, run->weights.address(), run->work_bytes,
           run->work.address(), run->reserve_bytes, run->reserve.address()));
+      if (dinitial) {
+        CopyState(*run, dfinal, &StatePart::dinitial, dinitial, /*add=*/true);
+      }
       queue_->Zero(run->dweights, FloatsFor(plan.weight_bytes));
       SL_RETURN_IF_ERROR(SL_API(
           cudnnRNNBackwardWeights_v8, queue_->cudnn(), plan.descriptor.get(),
           CUDNN_WGRAD_MODE_ADD, nullptr, run->x.get(), Or(run->input, x.values),
-          h.shape(), address(h.initial), run->y.get(), output,
+          h.shape(), AddressIf(state.initial, h.initial), run->y.get(), output,
           plan.weight_bytes, run->dweights.address(), run->work_bytes,
           run->work.address(), run->reserve_bytes, run->reserve.address()));
       plan.Move(*queue_, WeightsOf(*run, weights), run->dweights,
@@ -220,8 +240,9 @@ class Stack {
     run.input = reserve.Take(run.first_layer > 0 ? out_.elements() : 0);
     run.output = reserve.Take(masks ? out_.elements() : 0);
     for (StatePart& part : run.states) {
-      part.initial = reserve.Take(each_.layers * out_.rows * part.width);
-      part.final = scratch.Take(each_.layers * out_.rows * part.width);
+      part.initial = reserve.Take(SizeOf(part));
+      part.final = scratch.Take(SizeOf(part));
+      part.dinitial = scratch.Take(rnn_.training ? SizeOf(part) : 0);
     }
     run.work = scratch.Take(FloatsFor(run.work_bytes));
     run.dweights = scratch.Take(rnn_.training ? weights : 0);
@@ -229,15 +250,21 @@ class Stack {
     size_ = {std::max(size_.scratch, scratch.used()), reserve.used()};
   }
 
-  // To cuDNN's initial state if `final` is null, and else from its final one.
-  void CopyState(const Run& run, ConstFloats initial, Floats final) const {
+  int64_t SizeOf(const StatePart& part) const {
+    return each_.layers * rnn_.directions * out_.rows * part.width;
+  }
+
+  // To cuDNN's array `theirs` if `result` is null, and else from it.
+  void CopyState(const Run& run, ConstFloats given, Floats StatePart::* theirs,
+                 Floats result = {}, bool add = false) const {
     const int64_t pitch = rnn_.state_width();
     for (const StatePart& part : run.states) {
-      queue_->Launch(each_.layers * out_.rows * part.width,
-                     CopyStates{queue_->PositionsOf(out_), part.width,
-                                run.first_layer * pitch + part.first, pitch,
-                                rnn_.layers * pitch, initial,
-                                final ? part.final : part.initial, final});
+      queue_->Launch(
+          SizeOf(part),
+          CopyStates{queue_->PositionsOf(out_), part.width,
+                     run.first_layer * rnn_.directions * pitch + part.first,
+                     pitch, rnn_.stack_state_width(), given, part.*theirs,
+                     result, add});
     }
   }
 
@@ -270,12 +297,8 @@ void CudaBackend::RnnForward(const RnnConfig& rnn, const Operand& x,
                              Workspace space) {
   if (x.extents.real_positions() == 0) {
     Zero(y.values, y.extents.elements());
-    const int64_t size =
-        state.final ? x.extents.rows * rnn.layers * rnn.state_width() : 0;
-    const Grid all = {.rows = 1, .width = size};
-    queue_->Launch(size,
-                   CopyPositions{all, state.initial, {all}, state.final, size});
-    return;
+    return PassState(*queue_, x.extents.rows * rnn.stack_state_width(),
+                     state.initial, state.final, /*add=*/false);
   }
   queue_->Do([&]() -> absl::Status {
     SL_ASSIGN_OR_RETURN(const Stack stack,
@@ -288,7 +311,11 @@ void CudaBackend::RnnBackward(const RnnConfig& rnn, const Operand& x,
                               absl::Span<const RnnWeights> weights,
                               RnnState state, const Operand& y,
                               Workspace space) {
-  if (x.extents.real_positions() == 0) return;
+  if (x.extents.real_positions() == 0) {
+    return PassState(*queue_, x.extents.rows * rnn.stack_state_width(),
+                     state.final_gradient, state.initial_gradient,
+                     /*add=*/true);
+  }
   queue_->Do([&]() -> absl::Status {
     SL_ASSIGN_OR_RETURN(const Stack stack,
                         Stack::Of(*queue_, rnns_, rnn, x.extents, space));

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "shapeline/gpu/internal/kernels/indexing.h"
+#include "shapeline/train/internal/backend/formulas.h"
 
 namespace shapeline::nn::internal::cuda {
 
@@ -48,17 +49,21 @@ struct CtcTerm {
   In costs;
   Out gradient;
   float scale;
+  LossMask mask;
 
   SL_KERNEL void operator()(int64_t i, float* sums) const {
     const Coordinates at = layout.Ours(i);
     if (!layout.ours.IsReal(at)) return;
     const int64_t row = layout.RowOf(i);
-    const auto labels = static_cast<float>(layout.chosen[2 * row + 1]);
-    if (at.step == 0 && at.channel == 0) sums[0] += costs[row] / labels;
+    const float weight = mask.At(at.row);
+    if (weight == 0) return;
+    const float divisor =
+        static_cast<float>(layout.chosen[2 * row + 1]) / weight;
+    if (at.step == 0 && at.channel == 0) sums[0] += costs[row] / divisor;
     // cuDNN may give a finite cost for a row that has none.
     if (!std::isfinite(their_logits[i])) sums[0] = NAN;
     if (gradient)
-      gradient[layout.ours(at)] += scale / labels * their_gradient[i];
+      gradient[layout.ours(at)] += scale / divisor * their_gradient[i];
   }
 };
 

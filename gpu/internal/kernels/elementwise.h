@@ -125,6 +125,31 @@ struct AverageStepsBackward {
   }
 };
 
+// Over the numbers of `y`.
+struct RepeatSteps {
+  Positions out;
+  In x;
+  Out y;
+
+  SL_KERNEL void operator()(int64_t i) const {
+    const Coordinates at = out.Number(i);
+    y[i] = out.IsReal(at) ? x[at.row * out.width + at.channel] : 0;
+  }
+};
+
+// Over the numbers of `dx`.
+struct RepeatStepsBackward {
+  Positions out;
+  In dy;
+  Out dx;
+
+  SL_KERNEL void operator()(int64_t i) const {
+    const int64_t row = i / out.width;
+    for (int64_t step = 0; step < out.Length(row); ++step)
+      dx[i] += dy[out({row, step, 0, i % out.width})];
+  }
+};
+
 // Over one index.
 struct ComputeGradientScale {
   Clipping clipping;

@@ -117,27 +117,31 @@ struct CopyGateWeights {
   }
 };
 
-// Over cuDNN's states [layers, rows, width]. Ours have a pitch for each of the
-// two, and start at `first`.
+// Over cuDNN's states [layers * directions, rows, width]. Ours have a pitch for
+// each of the first two, and start at `first`. A row of no steps is zeros to
+// cuDNN, and comes out as it went in.
 struct CopyStates {
   Positions x;
   int64_t width;
   int64_t first;
   int64_t layer_pitch;
   int64_t row_pitch;
-  In initial;
+  In given;  // Ours, as they went in. Null for zeros.
   Out theirs;
-  // If it is null, `theirs` is set from `initial`.
-  Out final;
+  // Ours, as they come out. If it is null, `theirs` is set from `given`.
+  Out result;
+  bool add;
 
   SL_KERNEL void operator()(int64_t i) const {
     const int64_t row = i / width % x.rows;
     const int64_t ours =
         first + row * row_pitch + i / width / x.rows * layer_pitch + i % width;
-    if (!final) {
-      theirs[i] = initial[ours];
+    const float in = given ? given[ours] : 0;
+    const bool runs = x.Length(row) > 0;
+    if (!result) {
+      theirs[i] = runs ? in : 0;
     } else {
-      final[ours] = x.Length(row) > 0 ? theirs[i] : initial[ours];
+      result[ours] = (add ? result[ours] : 0) + (runs ? theirs[i] : in);
     }
   }
 };

@@ -6,6 +6,7 @@
 #include <limits>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -103,6 +104,12 @@ class Backend {
   // `from` may be reused as soon as this returns.
   virtual void Upload(absl::Span<const std::byte> from,
                       DevicePtr<std::byte> to) = 0;
+  template <typename Number>
+  void UploadAll(const std::vector<Number>& from, Floats to) {
+    Upload({reinterpret_cast<const std::byte*>(from.data()),
+            from.size() * sizeof(Number)},
+           to.As<std::byte>());
+  }
   virtual absl::Status Download(ConstFloats from, absl::Span<float> to) = 0;
   virtual void Zero(Floats x, int64_t count) = 0;
   virtual void ZeroPadding(const Extents& extents, Floats x) = 0;
@@ -188,10 +195,21 @@ class Backend {
   virtual void MeanOverTimeForward(const Operand& x, const Operand& y) = 0;
   virtual void MeanOverTimeBackward(const Operand& x, const Operand& y) = 0;
 
+  // Every real step of a row of `y` is that row's vector of `x`.
+  virtual void RepeatOverTimeForward(const Operand& x, const Operand& y) = 0;
+  virtual void RepeatOverTimeBackward(const Operand& x, const Operand& y) = 0;
+
   // The metric counts the positions whose largest logit is the right one. The
   // target holds int32_t, or else probabilities.
   virtual void CrossEntropy(const Operand& logits, const Operand& target,
-                            bool target_is_ids, LossResults results) = 0;
+                            const CrossEntropyFormula& formula,
+                            LossResults results) = 0;
+
+  // The metric counts the logits that are positive just if the target is over
+  // one half. The target holds int32_t, or else probabilities.
+  virtual void BinaryCrossEntropy(const Operand& logits, const Operand& target,
+                                  const BinaryCrossEntropyFormula& formula,
+                                  LossResults results) = 0;
 
   // The metrics are the squared and the absolute errors, and the loss is one of
   // the two.

@@ -35,6 +35,18 @@ struct Extents {
     return ((row * steps + step) * columns + column) * width;
   }
   Extents WithWidth(int64_t other) const;
+
+  // Calls `visit(row, step, column)` for each real position.
+  template <typename Visit>
+  void ForEachPosition(const Visit& visit) const {
+    for (int64_t row = 0; row < rows; ++row) {
+      for (int64_t step = 0; step < lengths[row]; ++step) {
+        for (int64_t column = 0; column < column_lengths[row]; ++column) {
+          visit(row, step, column);
+        }
+      }
+    }
+  }
 };
 
 // Numbers, and where their gradient is added. That is null if it is not wanted.
@@ -48,6 +60,8 @@ struct Operand : Variable {
   Extents extents = {};
   // If the values are ids, the same on the host.
   absl::Span<const int32_t> ids = {};
+  // Of an RNN's output, if a layer reads it. See RnnState for its layout.
+  Variable last_state = {};
 };
 
 struct WeightAndBias {
@@ -120,6 +134,9 @@ struct RnnConfig {
   int64_t state_width() const {
     return output_width() + (cell == Cell::kLstm ? units : 0);
   }
+  int64_t stack_state_width() const {
+    return layers * directions * state_width();
+  }
 };
 
 // One direction of one layer of an RNN.
@@ -131,11 +148,15 @@ struct RnnWeights {
   Variable projection = {};      // [projection, units]
 };
 
-// Each is [rows, layers, state width], for one direction; or both are null, to
-// start from zeros. A row of no steps ends as it began.
+// Each is [rows, layers, directions, state width]. Those that are read may be
+// null for zeros, and the others if they are not wanted. A row of no steps ends
+// as it began.
 struct RnnState {
   ConstFloats initial = {};
   Floats final = {};
+  // Backward reads the first and adds to the second.
+  ConstFloats final_gradient = {};
+  Floats initial_gradient = {};
 };
 
 struct AttentionArgs {
@@ -152,6 +173,9 @@ struct LossResults {
   float scale = 0;
   // The sum of the losses is added to sums[0], and those of metrics after it.
   Floats sums = {};
+  // It weighs the terms of all sums. These are its copies on the two sides.
+  LossMask mask = {};
+  LossMask host_mask = {};
 };
 
 }  // namespace shapeline::nn::internal

@@ -47,6 +47,50 @@ struct DropoutMask {
   }
 };
 
+// How much each number of a loss's output counts. A stride is 0 along an axis
+// that the mask lacks.
+struct LossMask {
+  ConstFloats values = {};  // Null if all count as 1.
+  int64_t row_stride = 0;
+  int64_t step_stride = 0;
+  int64_t column_stride = 0;
+  int64_t channel_stride = 0;
+
+  // It follows the pointer, so only the side that holds the values may call it.
+  constexpr float At(int64_t row, int64_t step = 0, int64_t column = 0,
+                     int64_t channel = 0) const {
+    if (!values) return 1;
+    return values.address()[row * row_stride + step * step_stride +
+                            column * column_stride + channel * channel_stride];
+  }
+};
+
+// Cross-entropy is the sum over classes of Wanted(...) * -log(softmax).
+struct CrossEntropyFormula {
+  bool target_is_ids = false;
+  bool ignores = false;
+  int32_t ignored_id = 0;
+  float smoothing = 0;
+  ConstFloats class_weights = {};  // Null if all are 1.
+
+  constexpr bool reweights() const { return smoothing > 0 || class_weights; }
+  // `target` is the probability that the target gives to the class `id`.
+  constexpr float Wanted(int64_t id, int64_t classes, float target) const {
+    return ((1 - smoothing) * target +
+            smoothing / static_cast<float>(classes)) *
+           (class_weights ? class_weights.address()[id] : 1);
+  }
+};
+
+// The loss is the sum over numbers of
+//
+//   (1 - target) * softplus(logit) + positive_weight * target *
+//   softplus(-logit)
+struct BinaryCrossEntropyFormula {
+  bool target_is_ids = false;
+  float positive_weight = 1;
+};
+
 struct Clipping {
   float clip = 0;  // 0 for never.
   ConstFloats norm = {};

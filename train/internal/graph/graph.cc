@@ -26,12 +26,22 @@ std::string KindOf(const Layer& layer) {
 // them.
 absl::Status NameLayers(Graph& graph) {
   std::map<std::string, int> counts;
-  std::map<std::string, const Node*> taken;
-  for (const int index : graph.NamingOrder()) {
+  const std::vector<int> order = graph.NamingOrder();
+  for (const int index : order) {
     Node& node = graph.nodes[index];
-    if (!node.layer) continue;
+    if (!node.layer || node.copy_of) continue;
     const std::string usual = node.kind + std::to_string(counts[node.kind]++);
     node.spec.name = node.layer->name().empty() ? usual : node.layer->name();
+  }
+  std::map<int, int> copies;
+  std::map<std::string, const Node*> taken;
+  for (const int index : order) {
+    Node& node = graph.nodes[index];
+    if (!node.layer) continue;
+    if (node.copy_of) {
+      node.spec.name = Cat(graph.nodes[*node.copy_of].spec.name, '_',
+                           2 + copies[*node.copy_of]++);
+    }
     const auto [first, is_new] = taken.emplace(node.spec.name, &node);
     if (!is_new) {
       return Invalid(node.label, ": the name ", Quote(node.spec.name),
@@ -52,37 +62,70 @@ absl::Status CheckContinues(const Spec& spec) {
       ".stateful out");
 }
 
+// What a layer that reads the last state of `rnn` takes as its input.
+absl::StatusOr<FieldSpec> LastStateSpec(const Node& rnn) {
+  const int64_t width = rnn.layer ? rnn.layer->LastStateWidth() : 0;
+  if (width == 0) {
+    return Invalid("expected the output of a Gru or an Lstm, but found ",
+                   rnn.spec);
+  }
+  return FieldSpec{.axes = {rnn.spec.axes[0], width}};
+}
+
 // Completes a node that has its layer.
 absl::Status Connect(const Graph& graph, absl::Span<const Value> inputs,
                      Node& node) {
   const Layer& layer = *node.layer;
   const Arity arity = layer.arity();
   if (std::ssize(inputs) < arity.min || std::ssize(inputs) > arity.max) {
-    return Invalid(
-        "expected ", arity.min, arity.max > arity.min ? " or more" : "",
-        arity.max == 1 ? " input" : " inputs", ", but found ", inputs.size());
+    return Invalid("expected ", arity.min,
+                   arity.max == Arity::kAny ? " or more"
+                   : arity.max > arity.min  ? Cat(" or ", arity.max)
+                                            : "",
+                   arity.max == 1 ? " input" : " inputs", ", but found ",
+                   inputs.size());
   }
   if (layer.name().find('/') != std::string::npos) {
     return Invalid(".name must not hold a slash");
   }
-  std::vector<FieldSpec> specs;
+  std::vector<FieldSpec>& specs = node.input_specs;
   for (const Value& input : inputs) {
     SL_ASSIGN_OR_RETURN(const int index, graph.NodeOf(input));
     node.inputs.push_back(index);
     specs.push_back(graph.nodes[index].spec);
   }
+  if (layer.ReadsLastState()) {
+    SL_ASSIGN_OR_RETURN(specs[0], LastStateSpec(graph.nodes[node.inputs[0]]));
+  }
   SL_ASSIGN_OR_RETURN(node.spec, layer.OutputSpec(specs));
-  for (size_t i = arity.first_aligned + 1; i < specs.size(); ++i) {
+  for (size_t i = size_t{1} + arity.first_aligned; i < specs.size(); ++i) {
     SL_RETURN_IF_ERROR(ExpectAligned(specs[arity.first_aligned], specs[i]));
   }
   if (layer.StateWidth() > 0) SL_RETURN_IF_ERROR(CheckContinues(graph.spec));
-  node.weights = layer.Weights(specs);
+  for (const WeightSpec& weight : layer.Weights(specs)) {
+    node.weights.push_back({weight, node.index});
+  }
+  return absl::OkStatus();
+}
+
+// Adds the node of an objective's mask.
+absl::Status ConnectMask(Graph& graph, Objective& objective) {
+  SL_ASSIGN_OR_RETURN(const FieldSpec field,
+                      graph.spec.Find(objective.options.mask));
+  SL_ASSIGN_OR_RETURN(
+      const int step_axes,
+      objective.loss->MaskStepAxes(graph.nodes[objective.output].spec, field));
+  objective.mask = static_cast<int>(graph.nodes.size());
+  graph.nodes.push_back({.index = *objective.mask,
+                         .spec = field,
+                         .label = objective.label,
+                         .mask_step_axes = step_axes});
   return absl::OkStatus();
 }
 
 // Completes an objective that has its loss and options.
-absl::Status Connect(const Graph& graph, const Value& output,
-                     const Value& target, Objective& objective) {
+absl::Status Connect(Graph& graph, const Value& output, const Value& target,
+                     Objective& objective) {
   const double weight = objective.options.weight;
   if (!(weight >= 0 && std::isfinite(weight))) {
     return Invalid(".weight must be 0 or more, but is ", weight);
@@ -96,17 +139,19 @@ absl::Status Connect(const Graph& graph, const Value& output,
     SL_RETURN_IF_ERROR(ExpectAligned(ours, theirs));
   }
   for (const int index : graph.Ancestry({objective.target})) {
-    if (graph.nodes[index].weights.empty()) continue;
+    if (!graph.nodes[index].learns()) continue;
     return Invalid("the target follows from the weights of ",
                    graph.nodes[index].label,
-                   "; give the output first, and then the target");
+                   "; give the output first, and then the target, or Freeze "
+                   "that layer before this call");
   }
   for (const Objective& other : graph.objectives) {
     if (graph.NameOf(other) != graph.NameOf(objective)) continue;
     return Invalid("the name ", Quote(graph.NameOf(other)), " is taken by ",
                    other.label, "; give another .name");
   }
-  return absl::OkStatus();
+  if (objective.options.mask.empty()) return absl::OkStatus();
+  return WithContext(".mask", ConnectMask(graph, objective));
 }
 
 void Visit(const Graph& graph, int node, std::vector<bool>& seen,
@@ -123,8 +168,14 @@ void Visit(const Graph& graph, int node, std::vector<bool>& seen,
 
 int64_t Node::parameters() const {
   int64_t count = 0;
-  for (const WeightSpec& weight : weights) count += weight.shape.elements();
+  for (const Weight& weight : weights) {
+    if (weight.owner == index) count += weight.shape.elements();
+  }
   return count;
+}
+
+bool Node::learns() const {
+  return !std::ranges::all_of(weights, &Weight::frozen);
 }
 
 Graph::Graph(Spec batches) : id(NewGraphId()), spec(std::move(batches)) {}
@@ -133,24 +184,31 @@ absl::StatusOr<Value> Graph::AddInput(std::string_view field,
                                       const Where& where) {
   for (int index = 0; index < std::ssize(nodes); ++index) {
     const Node& node = nodes[index];
-    if (!node.layer && node.spec.name == field) return ValueOf(index);
+    if (!node.layer && !node.mask_step_axes && node.spec.name == field) {
+      return ValueOf(index);
+    }
   }
   const std::string label = Label("Input", where);
   const absl::StatusOr<FieldSpec> found = spec.Find(field);
   SL_RETURN_IF_ERROR(
       WithContext(label, found.ok() ? CheckInput(*found) : found.status()));
-  nodes.push_back({.spec = *found, .label = label});
+  nodes.push_back({.index = static_cast<int>(nodes.size()),
+                   .spec = *found,
+                   .label = label});
   nodes.back().spec.pad_value.reset();  // Feeding it puts zeros there.
   return ValueOf(static_cast<int>(nodes.size()) - 1);
 }
 
 absl::StatusOr<Value> Graph::AddLayer(const LayerPtr& layer,
                                       absl::Span<const Value> inputs,
-                                      const Where& where) {
+                                      const Where& where,
+                                      std::optional<int> copy_of) {
   if (!layer) return Invalid(Label("Apply", where), ": the layer is null");
-  Node node = {.layer = layer,
+  Node node = {.index = static_cast<int>(nodes.size()),
+               .layer = layer,
                .label = Label(layer->Describe(), where),
-               .kind = KindOf(*layer)};
+               .kind = KindOf(*layer),
+               .copy_of = copy_of};
   SL_RETURN_IF_ERROR(WithContext(node.label, Connect(*this, inputs, node)));
   nodes.push_back(std::move(node));
   SL_RETURN_IF_ERROR(NameLayers(*this));
@@ -175,17 +233,25 @@ absl::Status Graph::CheckTrainable() const {
     return Invalid("the model has no loss; call Model::Minimize");
   }
   const std::vector<int> used = LossOrder();
-  int64_t parameters = 0;
-  for (int index = 0; index < std::ssize(nodes); ++index) {
-    if (nodes[index].weights.empty()) continue;
-    if (std::ranges::find(used, index) == used.end()) {
-      return Invalid(nodes[index].label,
+  for (const Node& node : nodes) {
+    if (node.parameters() > 0 && std::ranges::count(used, node.index) == 0) {
+      return Invalid(node.label,
                      " leads to no loss, so it would never be trained");
     }
-    parameters += nodes[index].parameters();
   }
-  if (parameters == 0) return Invalid("the model has no weights to train");
-  return absl::OkStatus();
+  if (trainable_parameters() > 0) return absl::OkStatus();
+  return Invalid("the model has no weights to train");
+}
+
+int64_t Graph::trainable_parameters() const {
+  int64_t count = 0;
+  for (const Node& node : nodes) {
+    for (const Weight& weight : node.weights) {
+      if (weight.owner != node.index || weight.frozen) continue;
+      count += weight.shape.elements();
+    }
+  }
+  return count;
 }
 
 Value Graph::ValueOf(int node) const {
@@ -215,6 +281,7 @@ std::vector<int> Graph::LossOrder() const {
   std::vector<int> roots;
   for (const Objective& objective : objectives) {
     roots.insert(roots.end(), {objective.output, objective.target});
+    if (objective.mask) roots.push_back(*objective.mask);
   }
   return Ancestry(roots);
 }
@@ -238,6 +305,9 @@ std::vector<Match> Graph::Matches(absl::Span<const int> order,
   for (const Objective& objective : objectives) {
     if (!losses || !objective.loss->pointwise()) continue;
     matches.push_back({objective.label, objective.output, objective.target});
+    if (objective.mask && nodes[*objective.mask].mask_step_axes > 0) {
+      matches.push_back({objective.label, objective.output, *objective.mask});
+    }
   }
   return matches;
 }
@@ -264,6 +334,7 @@ std::string Graph::Describe(const Objective& objective) const {
   return Cat(objective.loss->Describe(), " of ",
              nodes[objective.output].spec.name, " against ",
              nodes[objective.target].spec.name,
+             objective.mask ? Cat(", masked by ", objective.options.mask) : "",
              weight == 1 ? "" : Cat(", times ", weight));
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,18 +15,35 @@
 
 namespace shapeline::nn::internal {
 
+// A layer's use of a weight. All uses of one agree in all of this.
+struct Weight : WeightSpec {
+  // The node under whose name it is stored.
+  int owner = 0;
+  bool frozen = false;
+};
+
 // An input, or one application of a layer.
 struct Node {
+  int index = 0;  // In the graph.
   // Named after the field or the layer. Its bounds are for printing alone.
   FieldSpec spec = {};
   LayerPtr layer = {};  // Null for an input.
   std::vector<int> inputs = {};
-  std::vector<WeightSpec> weights = {};
+  // Those of `inputs`, as the layer sees them.
+  std::vector<FieldSpec> input_specs = {};
+  std::vector<Weight> weights = {};
   // As "Dense(units=10) at train.cc:12", and as "dense".
   std::string label = {};
   std::string kind = {};
+  // The layer that Model::Reapply made it from.
+  std::optional<int> copy_of = {};
+  // Set if it is a loss's mask: how many step axes that has.
+  std::optional<int> mask_step_axes = {};
 
+  // Of the weights that it owns.
   int64_t parameters() const;
+  // Whether it has a weight that is not frozen.
+  bool learns() const;
   int64_t state_width() const { return layer ? layer->StateWidth() : 0; }
 };
 
@@ -34,6 +52,7 @@ struct Objective {
   LossPtr loss = {};
   int output = 0;
   int target = 0;
+  std::optional<int> mask = {};
   MinimizeOptions options = {};
   std::string label = {};
 };
@@ -52,7 +71,8 @@ struct Graph {
   absl::StatusOr<Value> AddInput(std::string_view field, const Where& where);
   absl::StatusOr<Value> AddLayer(const LayerPtr& layer,
                                  absl::Span<const Value> inputs,
-                                 const Where& where);
+                                 const Where& where,
+                                 std::optional<int> copy_of = {});
   absl::Status AddLoss(const LossPtr& loss, const Value& output,
                        const Value& target, const MinimizeOptions& options,
                        const Where& where);
@@ -60,13 +80,15 @@ struct Graph {
   // Ok if there are losses, and they have weights to train and reach them all.
   absl::Status CheckTrainable() const;
 
+  int64_t trainable_parameters() const;
+
   Value ValueOf(int node) const;
   absl::StatusOr<int> NodeOf(const Value& value) const;
 
   // `roots` and all that they follow from, inputs first. The order comes from
   // the structure, not from the order in which nodes were added.
   std::vector<int> Ancestry(absl::Span<const int> roots) const;
-  // The same of the losses' outputs and targets.
+  // The same of the losses' outputs, targets and masks.
   std::vector<int> LossOrder() const;
   // That, and then all other nodes.
   std::vector<int> NamingOrder() const;

@@ -18,13 +18,16 @@
 namespace shapeline::nn::internal {
 
 struct WeightSpec {
-  enum class Start : uint8_t { kUniform, kNormal, kOnes, kZeros };
+  enum class Start : uint8_t { kUniform, kNormal, kOnes, kZeros, kAround };
 
   std::string name = {};
   Shape shape = {};
   // kUniform is within 1 / sqrt(fan_in) of zero.
   int64_t fan_in = 1;
   Start start = Start::kUniform;
+  // Of kAround, which is uniform within `spread` of `mean`.
+  double mean = 0;
+  double spread = 0;
 };
 
 // What a layer takes.
@@ -34,13 +37,14 @@ struct Arity {
   int min = 1;
   int max = 1;
   // The inputs from this one on must match position by position. The graph and
-  // the planner see to that.
+  // the planner see to that. With kAny none must.
   int first_aligned = 0;
 };
 
 // A layer's inputs in one batch, before its output is known.
 struct ExtentsCall {
   absl::Span<const Operand* const> inputs;
+  absl::Span<const FieldSpec> input_specs;
   const FieldSpec& output_spec;
   absl::Span<const float> row_weights;  // 0 for filler.
 
@@ -52,15 +56,23 @@ struct LayerCall {
   Backend& backend;
   std::vector<const Operand*> inputs;
   const Operand& output;
-  // In the order of Layer::Weights.
+  absl::Span<const FieldSpec> input_specs;
+  const FieldSpec& output_spec;
+  // In the order of Layer::Weights. Backward finds a gradient for each.
   absl::Span<const Variable> weights;
+  absl::Span<const float> row_weights;  // 0 for filler.
   Workspace space = {};
+  // What a stateful layer carries from batch to batch.
   RnnState state = {};
   bool training = false;
+  // Whether Backward follows Forward.
+  bool backward = false;
   // Of this layer in this step.
   uint64_t seed = 0;
   // Where these rows start in their batch.
   int64_t first_row = 0;
+  // For a layer that runs on the host, and so may fail at once.
+  absl::Status* failure = nullptr;
 
   const Operand& input() const { return *inputs.front(); }
   WeightAndBias weight_and_bias() const { return {weights[0], weights[1]}; }
@@ -95,6 +107,11 @@ class Layer {
 
   // The floats that each lane carries from batch to batch.
   virtual int64_t StateWidth() const { return 0; }
+
+  // The width of Operand::last_state, which it fills if that has memory.
+  virtual int64_t LastStateWidth() const { return 0; }
+  // Whether it reads that of its input, in place of the values.
+  virtual bool ReadsLastState() const { return false; }
 
   // Whether it treats the width of this input as steps, of any length.
   virtual bool TakesAnyWidth(const FieldSpec& /*input*/) const { return false; }

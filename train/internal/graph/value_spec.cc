@@ -32,7 +32,8 @@ FieldSpec FloatsLike(const FieldSpec& input) {
 }
 
 std::string Signature(const FieldSpec& value) {
-  constexpr std::string_view kAxes[] = {"", ", steps", ", height, width"};
+  constexpr std::string_view kAxes[] = {"", ", steps", ", height, width",
+                                        ", height, width, channels"};
   return Cat(value.name, ": ", value.dtype, "[rows", kAxes[StepAxes(value)],
              HasWidth(value) ? Cat(", ", WidthOf(value)) : "", "]",
              value.range ? Cat(" in ", *value.range) : "");

@@ -38,7 +38,8 @@ Evaluation MeansOf(const Graph& graph, const StepResult& epoch) {
       evaluation.metrics[prefix + "loss"] = totals[i].Mean(0);
     }
     size_t index = 0;
-    for (const std::string& metric : objective.loss->Metrics()) {
+    for (const std::string& metric :
+         objective.loss->Metrics(graph.nodes[objective.target].spec)) {
       evaluation.metrics[prefix + metric] = totals[i].Mean(++index);
     }
   }

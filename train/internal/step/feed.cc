@@ -32,18 +32,35 @@ absl::Status CheckFits(const FieldSpec& input, bool any_width,
   return absl::OkStatus();
 }
 
+absl::Status CheckMaskFits(const FieldSpec& mask, int step_axes,
+                           const FieldSpec& field) {
+  if (field.dtype == mask.dtype && field.rank() == mask.rank() &&
+      (mask.rank() == 1 + step_axes ||
+       (field.axes.back().fixed() &&
+        field.axes.back().max() == mask.axes.back().max()))) {
+    return absl::OkStatus();
+  }
+  return Invalid("the mask is ", mask, ", but the batch has ", field);
+}
+
 absl::StatusOr<Extents> InputExtents(const Graph& graph, int node,
                                      const BatchLayout& batch) {
   const FieldSpec& input = graph.nodes[node].spec;
   SL_RETURN_IF_ERROR(CheckBatchLayout(batch.spec()));
-  const bool any_width = graph.TakesAnyWidth(node);
   SL_ASSIGN_OR_RETURN(const int index, batch.spec().IndexOf(input.name));
-  SL_RETURN_IF_ERROR(CheckFits(input, any_width, batch.spec().fields[index]));
+  const FieldSpec& field = batch.spec().fields[index];
+  const std::optional<int>& mask_axes = graph.nodes[node].mask_step_axes;
+  const bool any_width = graph.TakesAnyWidth(node);
+  SL_RETURN_IF_ERROR(mask_axes ? CheckMaskFits(input, *mask_axes, field)
+                               : CheckFits(input, any_width, field));
   SL_ASSIGN_OR_RETURN(const Shape shape, batch.shape(input.name));
 
-  Extents extents =
-      Extents::Vectors(batch.weights(), any_width ? 1 : WidthOf(input));
-  extents.step_axes = any_width ? input.rank() - 1 : StepAxes(input);
+  const int step_axes =
+      mask_axes.value_or(any_width ? input.rank() - 1 : StepAxes(input));
+  Extents extents = Extents::Vectors(
+      batch.weights(),
+      input.rank() > 1 + step_axes ? input.axes.back().max() : 1);
+  extents.step_axes = step_axes;
   for (int axis = 1; axis <= extents.step_axes; ++axis) {
     (axis == 1 ? extents.steps : extents.columns) = shape[axis];
     auto& lengths = axis == 1 ? extents.lengths : extents.column_lengths;
@@ -75,6 +92,31 @@ void ForEachRun(const Extents& whole, int64_t first_row, const Extents& slice,
 
 bool IsPaddedAlike(const Extents& a, const Extents& b) {
   return a.steps == b.steps && a.columns == b.columns;
+}
+
+template <typename Number>
+std::vector<Number> ReadSlice(const TensorRef& field, int64_t first_row,
+                              const Extents& slice) {
+  std::vector<Number> numbers(slice.elements());
+  VisitAnyDType(field.dtype, [&]<typename T>(std::type_identity<T>) {
+    if constexpr (std::is_arithmetic_v<T>) {
+      ForEachRun(WholeOf(field.shape, slice), first_row, slice,
+                 [&](int64_t in_whole, int64_t in_slice, int64_t count) {
+                   std::copy_n(
+                       reinterpret_cast<const T*>(field.data) + in_whole, count,
+                       numbers.begin() + in_slice);
+                 });
+    }
+  });
+  for (int64_t row = 0; row < slice.rows; ++row) {
+    for (int64_t step = 0; step < slice.steps; ++step) {
+      const int64_t real =
+          step < slice.lengths[row] ? slice.column_lengths[row] : 0;
+      std::fill(numbers.begin() + slice.Offset(row, step, real),
+                numbers.begin() + slice.Offset(row, step + 1), Number{0});
+    }
+  }
+  return numbers;
 }
 
 }  // namespace
@@ -135,26 +177,12 @@ int64_t Feed::real_rows() const { return std::ranges::count(weights, 1.0F); }
 
 std::vector<int32_t> ReadIds(const TensorRef& field, int64_t first_row,
                              const Extents& slice) {
-  std::vector<int32_t> ids(slice.elements());
-  VisitDType(field.dtype, [&]<typename T>(std::type_identity<T>) {
-    if constexpr (std::is_integral_v<T>) {
-      ForEachRun(WholeOf(field.shape, slice), first_row, slice,
-                 [&](int64_t in_whole, int64_t in_slice, int64_t count) {
-                   std::copy_n(
-                       reinterpret_cast<const T*>(field.data) + in_whole, count,
-                       ids.begin() + in_slice);
-                 });
-    }
-  });
-  for (int64_t row = 0; row < slice.rows; ++row) {
-    for (int64_t step = 0; step < slice.steps; ++step) {
-      const int64_t real =
-          step < slice.lengths[row] ? slice.column_lengths[row] : 0;
-      std::fill(ids.begin() + slice.Offset(row, step, real),
-                ids.begin() + slice.Offset(row, step + 1), 0);
-    }
-  }
-  return ids;
+  return ReadSlice<int32_t>(field, first_row, slice);
+}
+
+std::vector<float> ReadFloats(const TensorRef& field, int64_t first_row,
+                              const Extents& slice) {
+  return ReadSlice<float>(field, first_row, slice);
 }
 
 void UploadFloats(Backend& backend, const TensorRef& field, int64_t first_row,

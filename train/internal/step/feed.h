@@ -32,10 +32,12 @@ struct Feed {
   std::vector<Extents> inputs = {};
 };
 
-// These two take a field of the whole batch, and give the slice of it with the
+// These take a field of the whole batch, and give the slice of it with the
 // extents `slice` that starts at `first_row`, with zeros in its padding.
 std::vector<int32_t> ReadIds(const TensorRef& field, int64_t first_row,
                              const Extents& slice);
+std::vector<float> ReadFloats(const TensorRef& field, int64_t first_row,
+                              const Extents& slice);
 void UploadFloats(Backend& backend, const TensorRef& field, int64_t first_row,
                   const Operand& slice);
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 
 #include "absl/types/span.h"
@@ -11,24 +10,26 @@ namespace shapeline::nn::internal {
 
 // Of one objective, over one batch or more.
 struct LossTotals {
-  LossCounts counts = {};
-  std::array<double, kSumsPerLoss> sums = {};  // The loss, then its metrics.
+  LossSums counts = {};
+  LossSums sums = {};
 
   void Add(const LossTotals& more) {
-    counts.loss += more.counts.loss;
-    counts.metrics += more.counts.metrics;
-    for (size_t i = 0; i < sums.size(); ++i) sums[i] += more.sums[i];
+    for (size_t i = 0; i < sums.size(); ++i) {
+      counts[i] += more.counts[i];
+      sums[i] += more.sums[i];
+    }
   }
-  double Mean(size_t index) const {
-    const int64_t count = index == 0 ? counts.loss : counts.metrics;
-    return sums[index] / static_cast<double>(std::max<int64_t>(count, 1));
+  // 1 if nothing counts.
+  double Divisor(size_t index) const {
+    return counts[index] > 0 ? counts[index] : 1;
   }
+  double Mean(size_t index) const { return sums[index] / Divisor(index); }
 };
 
 // These two take an item for each objective.
 inline bool IsEmpty(absl::Span<const LossTotals> totals) {
   return std::ranges::all_of(
-      totals, [](const LossTotals& each) { return each.counts.loss == 0; });
+      totals, [](const LossTotals& each) { return each.counts[0] == 0; });
 }
 
 inline double WeightedLoss(const Graph& graph,

@@ -14,8 +14,9 @@ absl::StatusOr<Parameters> Parameters::Create(const TrainerConfig& config) {
   const TrainerOptions& options = config.options;
   const std::vector<std::string> slots = options.optimizer->Slots();
   const int64_t size = made.table_.size();
-  const int64_t all =
-      Aligned((2 + std::ssize(slots)) * size + StepScalarCount(config.graph));
+  const int64_t trainable = made.table_.trainable_size();
+  const int64_t all = Aligned(size + (1 + std::ssize(slots)) * trainable +
+                              StepScalarCount(config.graph));
   if (!Budget{options.memory_limit}.Allows(all)) {
     return absl::ResourceExhaustedError(
         Cat("Trainer: the weights, their gradients and the optimizer's state "
@@ -27,14 +28,18 @@ absl::StatusOr<Parameters> Parameters::Create(const TrainerConfig& config) {
   config.backend->Zero(made.memory_.data(), made.memory_.size());
 
   Floats next = made.memory_.data();
-  const auto take = [&] { return std::exchange(next, next + size); };
-  made.weights_.values = take();
-  made.arrays_ = {{"", made.weights_.values}};
+  const auto take = [&](int64_t count) {
+    return std::exchange(next, next + count);
+  };
+  made.weights_.values = take(size);
+  made.arrays_ = {{"", made.weights_.values, size}};
   for (const std::string& slot : slots) {
-    made.arrays_.push_back({Cat("optimizer/", slot, '/'), take()});
+    made.arrays_.push_back(
+        {Cat("optimizer/", slot, '/'), take(trainable), trainable});
   }
-  made.weights_.gradient = take();
-  made.Upload(made.table_.InitialValues(options.seed), made.weights_.values);
+  made.weights_.gradient = take(trainable);
+  config.backend->UploadAll(made.table_.InitialValues(options.seed),
+                            made.weights_.values);
   return made;
 }
 
@@ -48,8 +53,8 @@ std::vector<Floats> Parameters::optimizer_slots() const {
 
 absl::StatusOr<TensorMap> Parameters::Read(Contents contents) const {
   TensorMap tensors;
-  std::vector<float> values(table_.size());
   for (const Array& array : ArraysOf(contents)) {
+    std::vector<float> values(array.size);
     SL_RETURN_IF_ERROR(backend_->Download(array.data, absl::MakeSpan(values)));
     table_.Split(values, array.prefix, tensors);
   }
@@ -60,24 +65,21 @@ absl::Status Parameters::Write(const TensorMap& tensors, Contents contents) {
   const absl::Span<const Array> arrays = ArraysOf(contents);
   std::vector<std::vector<float>> values(arrays.size());
   for (size_t i = 0; i < arrays.size(); ++i) {
-    SL_ASSIGN_OR_RETURN(values[i], table_.Gather(tensors, arrays[i].prefix));
+    SL_ASSIGN_OR_RETURN(
+        values[i], table_.Gather(tensors, arrays[i].prefix, arrays[i].size));
   }
   for (const auto& entry : tensors) {
     const std::string& name = entry.first;
     const bool known = std::ranges::any_of(arrays, [&](const Array& array) {
       return name.starts_with(array.prefix) &&
-             table_.Contains(name.substr(array.prefix.size()));
+             table_.Contains(name.substr(array.prefix.size()), array.size);
     });
     if (!known) return Invalid("the model has no weight ", Quote(name));
   }
-  for (size_t i = 0; i < arrays.size(); ++i) Upload(values[i], arrays[i].data);
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    backend_->UploadAll(values[i], arrays[i].data);
+  }
   return absl::OkStatus();
-}
-
-void Parameters::Upload(const std::vector<float>& values, Floats to) {
-  backend_->Upload({reinterpret_cast<const std::byte*>(values.data()),
-                    values.size() * sizeof(float)},
-                   to.As<std::byte>());
 }
 
 absl::Span<const Parameters::Array> Parameters::ArraysOf(

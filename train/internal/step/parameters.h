@@ -27,7 +27,9 @@ class Parameters {
   // One array for each of Optimizer::Slots.
   std::vector<Floats> optimizer_slots() const;
   // See StepScalar.
-  Floats step_scalars() const { return weights_.gradient + table_.size(); }
+  Floats step_scalars() const {
+    return weights_.gradient + table_.trainable_size();
+  }
 
   absl::StatusOr<TensorMap> Read(Contents contents) const;
   // Changes nothing unless the names and shapes are exactly the model's.
@@ -38,12 +40,12 @@ class Parameters {
   struct Array {
     std::string prefix;  // Of its tensors' names.
     Floats data;
+    int64_t size;
   };
 
   explicit Parameters(const TrainerConfig& config)
       : backend_(config.backend.get()), table_(config.graph) {}
 
-  void Upload(const std::vector<float>& values, Floats to);
   absl::Span<const Array> ArraysOf(Contents contents) const;
 
   Backend* backend_;

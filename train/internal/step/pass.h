@@ -42,7 +42,7 @@ struct PassContext {
   Floats memory;
   uint64_t seed = 0;  // Of the step.
   absl::Span<const LossResults> results = {};
-  absl::Span<double> host_metrics = {};
+  absl::Span<LossSums> host_sums = {};
   // Of the batch among the rows of all ranks, so that dropout ignores ranks.
   int64_t first_row = 0;
   StagedInputs staged = {};
@@ -68,6 +68,9 @@ class Pass {
   // requires that the rows meet the graph's Matches and pass Loss::CheckLabels.
   absl::Status Run(const PassContext& context);
 
+  // What these rows add to the divisors of an objective's sums.
+  LossSums Count(const Objective& objective, const Batch& batch) const;
+
   // Of a value that is an output of the computation, the numbers are those of
   // the last Run.
   const Operand& operand(int node) const { return slots_[node].operand; }
@@ -78,13 +81,18 @@ class Pass {
     Operand operand = {};
     std::vector<Variable> weights = {};
     std::vector<int32_t> ids = {};
+    std::vector<float> mask = {};
     bool has_gradient = false;
+    bool keeps_last_state = false;
     bool gradient_begun = false;
     // Blocks of the arena.
     int values = 0;
     int gradient = 0;
     int reserve = 0;
     int initial_state = 0;
+    int last_state = 0;
+    int last_state_gradient = 0;
+    int discarded_gradients = 0;
     int forward_scratch = 0;
     int backward_scratch = 0;
   };
@@ -94,12 +102,15 @@ class Pass {
   absl::Status PlanExtents();
   void PlanMemory();
 
+  void Place(const PassContext& context, int node);
   absl::Status Upload(const PassContext& context, int node);
-  void Forward(const PassContext& context, int node);
+  absl::Status Forward(const PassContext& context, int node);
   absl::Status RunLoss(const PassContext& context, size_t index);
-  void Backward(const PassContext& context, int node);
+  absl::Status Backward(const PassContext& context, int node);
   void BeginGradient(int node);
 
+  int64_t LastStateSize(int node) const;
+  LossMask MaskOf(const Objective& objective, ConstFloats values) const;
   std::vector<const Operand*> InputsOf(int node) const;
   LayerCall CallOf(int node) const;
   LayerCall CallOf(const PassContext& context, int node, int scratch) const;

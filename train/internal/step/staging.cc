@@ -14,7 +14,7 @@ void ForEachFloatInput(const Computation& computation, const BatchLayout& batch,
                        const Visit& visit) {
   for (const int index : computation.order) {
     const Node& node = computation.graph.nodes[index];
-    if (node.layer) continue;
+    if (node.layer || node.mask_step_axes) continue;
     const absl::StatusOr<int> field = batch.spec().IndexOf(node.spec.name);
     if (field.ok() && batch.spec().fields[*field].dtype == DType::kF32) {
       visit(index, batch.shape(node.spec.name).value());

@@ -82,7 +82,7 @@ class StepPlanner {
 
   absl::Status CheckLabels(const Pass& pass) {
     for (const Objective& objective : graph_.objectives) {
-      if (objective.loss->pointwise()) continue;
+      if (!objective.loss->has_labels()) continue;
       const FieldSpec& spec = graph_.nodes[objective.target].spec;
       const Extents& frames = pass.operand(objective.output).extents;
       const Extents& labels = pass.operand(objective.target).extents;
@@ -186,7 +186,7 @@ absl::StatusOr<StepPlan> PlanStep(const Computation& computation,
 std::vector<std::string> LabelFields(const Graph& graph) {
   std::vector<std::string> fields;
   for (const Objective& objective : graph.objectives) {
-    if (objective.loss->pointwise()) continue;
+    if (!objective.loss->has_labels()) continue;
     fields.push_back(graph.nodes[objective.target].spec.name);
   }
   return fields;

@@ -52,7 +52,7 @@ absl::StatusOr<StepPlan> PlanStep(const Computation& computation,
                                   const Batch& batch, const Budget& budget,
                                   absl::Span<const int64_t> left_out = {});
 
-// The targets of the losses that are not pointwise.
+// The targets of the losses that have labels to check.
 std::vector<std::string> LabelFields(const Graph& graph);
 
 }  // namespace shapeline::nn::internal

@@ -12,14 +12,12 @@
 namespace shapeline::nn::internal {
 namespace {
 
-template <typename Number>
-absl::Status AllReduceEach(Ranks& ranks, const std::vector<Number*>& numbers,
+absl::Status AllReduceEach(Ranks& ranks, const std::vector<double*>& numbers,
                            std::string_view what) {
   std::vector<double> values(numbers.size());
   for (size_t i = 0; i < values.size(); ++i) values[i] = *numbers[i];
   SL_RETURN_IF_ERROR(ranks.AllReduce(absl::MakeSpan(values), what));
-  for (size_t i = 0; i < values.size(); ++i)
-    *numbers[i] = static_cast<Number>(values[i]);
+  for (size_t i = 0; i < values.size(); ++i) *numbers[i] = values[i];
   return absl::OkStatus();
 }
 
@@ -62,7 +60,7 @@ absl::StatusOr<StepResult> StepRunner::Run(const Computation& computation,
                       memory_.Plan(computation, batch, carried, bad.rows));
   SL_RETURN_IF_ERROR(skips_.Admit(plan.bad_records));
   SL_RETURN_IF_ERROR(memory_.Reserve(plan, computation, batch, carried));
-  StepResult result = Count(plan.whole);
+  StepResult result = Count(plan.whole, batch);
   result.rows_with_bad_values = std::ssize(bad.rows);
   SL_ASSIGN_OR_RETURN(const int64_t first_row, AllReduceCounts(batch, result));
   if (result.rows_with_bad_values > 0) {
@@ -76,19 +74,19 @@ absl::StatusOr<StepResult> StepRunner::Run(const Computation& computation,
 
   const Parameters& parameters = state_.parameters;
   const std::vector<LossResults> outputs = LossOutputs(result);
-  std::vector<double> host_metrics(outputs.size());
+  std::vector<LossSums> host_sums(outputs.size());
   config_.backend->Zero(parameters.step_scalars(),
                         StepScalarCount(config_.graph));
   if (computation.training) {
     config_.backend->Zero(parameters.weights().gradient,
-                          parameters.table().size());
+                          parameters.table().trainable_size());
   }
   for (Pass& micro_batch : plan.micro_batches) {
     SL_RETURN_IF_ERROR(micro_batch.Run(
         {batch, parameters.table(), parameters.weights(), carried,
          memory_.data(),
          shapeline::internal::HashOf(state_.seed, state_.updates), outputs,
-         absl::MakeSpan(host_metrics), first_row, staged}));
+         absl::MakeSpan(host_sums), first_row, staged}));
   }
   if (computation.training && !IsEmpty(result.totals)) {
     SL_RETURN_IF_ERROR(updater_.Apply(state_, options.rate_scale));
@@ -100,8 +98,8 @@ absl::StatusOr<StepResult> StepRunner::Run(const Computation& computation,
   }
 
   SL_ASSIGN_OR_RETURN(const GradientNorms norms, DownloadSums(result));
-  for (size_t i = 0; i < host_metrics.size(); ++i) {
-    result.totals[i].sums[1] += host_metrics[i];
+  for (size_t i = 0; i < host_sums.size(); ++i) {
+    result.totals[i].Add({.sums = host_sums[i]});
   }
   SL_RETURN_IF_ERROR(
       CheckFinite(result, norms.local, plan.whole.feed(), batch));
@@ -139,13 +137,10 @@ absl::Status StepRunner::AdmitFromAllRanks(absl::Span<const BadRecord> own) {
                       "lists all files with such values.");
 }
 
-StepResult StepRunner::Count(const Pass& whole) const {
+StepResult StepRunner::Count(const Pass& whole, const Batch& batch) const {
   StepResult result = {.rows = whole.feed().real_rows()};
   for (const Objective& objective : config_.graph.objectives) {
-    result.totals.push_back(
-        {.counts = objective.loss->Count(
-             whole.operand(objective.output).extents,
-             whole.operand(objective.target).extents, result.rows)});
+    result.totals.push_back({.counts = whole.Count(objective, batch)});
   }
   return result;
 }
@@ -153,18 +148,23 @@ StepResult StepRunner::Count(const Pass& whole) const {
 absl::StatusOr<int64_t> StepRunner::AllReduceCounts(const Batch& batch,
                                                     StepResult& result) {
   Ranks& ranks = config_.ranks();
-  std::vector<int64_t> rows(ranks.count());
-  rows[ranks.rank()] = batch.rows();
-  std::vector<int64_t*> counts = {&result.rows, &result.rows_with_bad_values};
-  for (int64_t& each : rows) counts.push_back(&each);
+  std::vector<double> rows(ranks.count());
+  rows[ranks.rank()] = static_cast<double>(batch.rows());
+  auto real_rows = static_cast<double>(result.rows);
+  auto bad_rows = static_cast<double>(result.rows_with_bad_values);
+  std::vector<double*> counts = {&real_rows, &bad_rows};
+  for (double& each : rows) counts.push_back(&each);
   for (LossTotals& totals : result.totals) {
-    counts.insert(counts.end(), {&totals.counts.loss, &totals.counts.metrics});
+    for (double& count : totals.counts) counts.push_back(&count);
   }
   SL_RETURN_IF_ERROR(AllReduceEach(ranks, counts, "counts"));
+  result.rows = std::llround(real_rows);
+  result.rows_with_bad_values = std::llround(bad_rows);
   if (batch.spec().row_order == RowOrder::kContinuing) {
     return batch.first_lane();
   }
-  return std::accumulate(rows.begin(), rows.begin() + ranks.rank(), int64_t{0});
+  return std::llround(
+      std::accumulate(rows.begin(), rows.begin() + ranks.rank(), 0.0));
 }
 
 std::vector<LossResults> StepRunner::LossOutputs(
@@ -174,8 +174,7 @@ std::vector<LossResults> StepRunner::LossOutputs(
   for (size_t i = 0; i < result.totals.size(); ++i) {
     // Of the whole step, so that the micro-batches' gradients add up to its
     // own.
-    const auto count =
-        static_cast<double>(std::max<int64_t>(result.totals[i].counts.loss, 1));
+    const double count = result.totals[i].Divisor(0);
     const double weight = config_.graph.objectives[i].options.weight;
     outputs.push_back({static_cast<float>(weight / count), sums});
     sums = sums + kSumsPerLoss;

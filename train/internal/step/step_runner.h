@@ -51,7 +51,7 @@ class StepRunner {
   // depend on where a record falls.
   absl::Status AdmitFromAllRanks(absl::Span<const BadRecord> own);
   // This rank's counts, with no sums yet.
-  StepResult Count(const Pass& whole) const;
+  StepResult Count(const Pass& whole, const Batch& batch) const;
   // Returns the index of this rank's first row among those of all ranks.
   absl::StatusOr<int64_t> AllReduceCounts(const Batch& batch,
                                           StepResult& result);

@@ -4,7 +4,10 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <string>
+#include <string_view>
+#include <type_traits>
 
 #include "shapeline/base/hash.h"
 
@@ -24,37 +27,113 @@ bool AnyBeyond(absl::Span<const float> values, float limit) {
   return signs < 0;
 }
 
-absl::Span<const float> FloatsOf(const TensorRef& tensor) {
-  return {reinterpret_cast<const float*>(tensor.data),
-          static_cast<size_t>(tensor.shape.elements())};
+// What the numbers of one of the batch's fields are held to.
+struct FieldRule {
+  std::string_view label;  // Of the input or the loss that needs it.
+  const std::string& name;
+  TensorRef field;
+  AllowedValues allowed;
+  // If not 0, `allowed` is the floats up to this magnitude.
+  float limit = 0;
+};
+
+// Calls `visit` with the span of a tensor's numbers.
+template <typename Visit>
+void WithNumbers(const TensorRef& tensor, const Visit& visit) {
+  VisitAnyDType(tensor.dtype, [&]<typename T>(std::type_identity<T>) {
+    if constexpr (std::is_arithmetic_v<T>) {
+      visit(absl::MakeSpan(reinterpret_cast<const T*>(tensor.data),
+                           tensor.shape.elements()));
+    }
+  });
+}
+
+// Padding counts here, since that is faster.
+bool MayBreak(const FieldRule& rule, int64_t row) {
+  const TensorRef record = rule.field.row(row);
+  if (rule.limit > 0) {
+    return AnyBeyond(absl::MakeSpan(reinterpret_cast<const float*>(record.data),
+                                    record.shape.elements()),
+                     rule.limit);
+  }
+  bool found = false;
+  WithNumbers(record, [&](auto values) {
+    found = !std::ranges::all_of(values, [&](auto value) {
+      return rule.allowed.Contains(static_cast<double>(value));
+    });
+  });
+  return found;
+}
+
+// The place of a row's number, unless that is padding.
+std::optional<Shape> RealPlace(const Batch& batch, const FieldRule& rule,
+                               int64_t row, int64_t index) {
+  Shape place = rule.field.shape.WithoutFirst();
+  for (int axis = place.rank() - 1; axis >= 0; --axis) {
+    const int64_t extent = place[axis];
+    place[axis] = index % extent;
+    index /= extent;
+    if (place[axis] >= batch.lengths(rule.name, axis + 1)[row]) {
+      return std::nullopt;
+    }
+  }
+  return place;
 }
 
 // It reads on from the record's name, and is empty if only padding is at fault.
-std::string DescribeBadValue(const Batch& batch, const std::string& field,
-                             int64_t row, const TensorRef& record,
-                             float limit) {
-  const absl::Span<const float> values = FloatsOf(record);
-  for (int64_t i = 0; i < std::ssize(values); ++i) {
-    if (std::abs(values[i]) <= limit) continue;
-    Shape place = record.shape;
-    bool real = true;
-    int64_t rest = i;
-    for (int axis = place.rank() - 1; axis >= 0; --axis) {
-      place[axis] = rest % record.shape[axis];
-      rest /= record.shape[axis];
-      real = real && place[axis] < batch.lengths(field, axis + 1)[row];
+std::string DescribeBadValue(const Batch& batch, const FieldRule& rule,
+                             int64_t row) {
+  std::string reason;
+  WithNumbers(rule.field.row(row), [&](auto values) {
+    for (int64_t i = 0; reason.empty() && i < std::ssize(values); ++i) {
+      const auto value = static_cast<double>(values[i]);
+      if (rule.allowed.Contains(value)) continue;
+      const std::optional<Shape> place = RealPlace(batch, rule, row, i);
+      if (!place) continue;
+      reason = Cat(
+          "has ", std::isnan(value) ? "NaN" : Cat(+values[i]), " in ",
+          Quote(rule.name), place->rank() > 0 ? Cat(" at ", *place) : "", ", ",
+          std::isfinite(value) ? rule.allowed.rule : "which is not finite");
     }
-    if (!real) continue;
-    const std::string where =
-        Cat(" in ", Quote(field), place.rank() > 0 ? Cat(" at ", place) : "");
-    if (std::isfinite(values[i])) {
-      return Cat("has ", values[i], where, ", beyond max_magnitude, which is ",
-                 limit, "; if such values are right, raise it (--allow-large)");
-    }
-    return Cat("has ", std::isnan(values[i]) ? "NaN" : Cat(values[i]), where,
-               ", which is not finite");
+  });
+  return reason;
+}
+
+std::vector<FieldRule> RulesOf(const Computation& computation,
+                               const Batch& batch, double max_magnitude) {
+  const Graph& graph = computation.graph;
+  std::vector<FieldRule> rules;
+  const auto add = [&](std::string_view label, int node,
+                       const AllowedValues& allowed, float limit = 0) {
+    if (graph.nodes[node].layer) return;
+    const std::string& name = graph.nodes[node].spec.name;
+    const absl::StatusOr<TensorRef> field = batch.tensor(name);
+    if (!field.ok() || (limit > 0 && field->dtype != DType::kF32)) return;
+    rules.push_back({label, name, *field, allowed, limit});
+  };
+  const auto limit = static_cast<float>(
+      std::min<double>(max_magnitude, std::numeric_limits<float>::max()));
+  const AllowedValues moderate = {
+      .min = -limit,
+      .max = limit,
+      .rule = Cat("beyond max_magnitude, which is ", limit,
+                  "; if such values are right, raise it (--allow-large)")};
+  for (const int node : computation.order) {
+    if (limit > 0) add(graph.nodes[node].label, node, moderate, limit);
   }
-  return "";
+  if (!computation.has_losses()) return rules;
+  for (const Objective& objective : graph.objectives) {
+    if (const std::optional<AllowedValues> allowed =
+            objective.loss->AllowedTargets(
+                graph.nodes[objective.output].spec,
+                graph.nodes[objective.target].spec)) {
+      add(objective.label, objective.target, *allowed);
+    }
+    if (!objective.mask) continue;
+    add(objective.label, *objective.mask,
+        {.rule = "but a mask must not be negative"});
+  }
+  return rules;
 }
 
 }  // namespace
@@ -62,25 +141,17 @@ std::string DescribeBadValue(const Batch& batch, const std::string& field,
 BadValues FindBadValues(const Computation& computation, const Batch& batch,
                         double max_magnitude) {
   BadValues bad;
-  if (max_magnitude == 0 || !batch.spec().batched) return bad;
-  const auto limit = static_cast<float>(
-      std::min<double>(max_magnitude, std::numeric_limits<float>::max()));
-  std::vector<std::pair<const Node*, TensorRef>> inputs;
+  if (!batch.spec().batched) return bad;
+  const std::vector<FieldRule> rules =
+      RulesOf(computation, batch, max_magnitude);
   int64_t elements = 0;
-  for (const int index : computation.order) {
-    const Node& node = computation.graph.nodes[index];
-    if (node.layer) continue;
-    const absl::StatusOr<TensorRef> field = batch.tensor(node.spec.name);
-    if (!field.ok() || field->dtype != DType::kF32) continue;
-    inputs.emplace_back(&node, *field);
-    elements += field->shape.elements();
-  }
+  for (const FieldRule& rule : rules) elements += rule.field.shape.elements();
 
   std::vector<uint8_t> suspect(batch.rows());
   const auto scan = [&](int64_t row) {
     suspect[row] = batch.weights()[row] > 0 &&
-                   std::ranges::any_of(inputs, [&](const auto& input) {
-                     return AnyBeyond(FloatsOf(input.second.row(row)), limit);
+                   std::ranges::any_of(rules, [&](const FieldRule& rule) {
+                     return MayBreak(rule, row);
                    });
   };
   constexpr int64_t kWorthThreads = 1 << 18;
@@ -95,11 +166,10 @@ BadValues FindBadValues(const Computation& computation, const Batch& batch,
   const std::vector<uint64_t> parts = PartsOf(batch);
   for (int64_t row = 0; row < batch.rows(); ++row) {
     if (suspect[row] == 0) continue;
-    for (const auto& [node, field] : inputs) {
-      const std::string reason =
-          DescribeBadValue(batch, node->spec.name, row, field.row(row), limit);
+    for (const FieldRule& rule : rules) {
+      const std::string reason = DescribeBadValue(batch, rule, row);
       if (reason.empty()) continue;
-      BadRecord record = BadRow(batch, row, keys[row], node->label, reason);
+      BadRecord record = BadRow(batch, row, keys[row], rule.label, reason);
       record.part = parts[row];
       // Nobody could tell how many frames of a bad file to allow for.
       const std::string files = Join(batch.sources(row), ", ");

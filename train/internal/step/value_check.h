@@ -9,8 +9,9 @@
 
 namespace shapeline::nn::internal {
 
-// The real rows with a float that is NaN, infinite or too large, and an item
-// of `records` for each.
+// The real rows with a float that is NaN, infinite or too large, or with a
+// target or a mask that their loss cannot take, and an item of `records` for
+// each.
 struct BadValues {
   std::vector<int64_t> rows = {};
   std::vector<BadRecord> records = {};

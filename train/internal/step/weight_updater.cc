@@ -19,7 +19,7 @@ absl::Status WeightUpdater::Apply(TrainerState& state, double rate_scale) {
   Backend& backend = *config_->backend;
   Ranks& ranks = config_->ranks();
   const Parameters& parameters = state.parameters;
-  const int64_t count = parameters.table().size();
+  const int64_t count = parameters.table().trainable_size();
   const Floats gradient = parameters.weights().gradient;
   const Floats scalars = parameters.step_scalars();
   const auto clip = static_cast<float>(config_->options.clip);

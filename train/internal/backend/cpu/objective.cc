@@ -22,32 +22,98 @@ std::vector<int64_t> CtcOffsets(const Extents& logits, const Extents& labels) {
   return offsets;
 }
 
+// The mask at one of a segment's positions.
+float MaskAt(const LossMask& mask, const Extents& extents, const Segment& at,
+             int64_t position, int64_t channel = 0) {
+  const int64_t index = at.step * extents.columns + at.column + position;
+  return mask.At(at.row, index / extents.columns, index % extents.columns,
+                 channel);
+}
+
+// Calls `body(first, count, weight)` for a segment's numbers, in runs that the
+// mask weighs alike and does not leave out.
+template <typename Body>
+void ForEachWeightedRun(const LossMask& mask, const Extents& extents,
+                        const Segment& at, const Body& body) {
+  const int64_t numbers = at.positions * extents.width;
+  const int64_t run = !mask.values               ? numbers
+                      : mask.channel_stride == 0 ? extents.width
+                                                 : 1;
+  for (int64_t i = 0; i < numbers; i += run) {
+    const float weight =
+        MaskAt(mask, extents, at, i / extents.width, i % extents.width);
+    if (weight > 0) body(i, run, weight);
+  }
+}
+
 }  // namespace
 
 void CpuBackend::CrossEntropy(const Operand& logits, const Operand& target,
-                              bool target_is_ids, LossResults results) {
+                              const CrossEntropyFormula& formula,
+                              LossResults results) {
   const int64_t classes = logits.extents.width;
   const std::vector<float> totals = workers_.SumSegments(
       logits.extents, 2, [&](const Segment& at, float* sums) {
+        const auto* const ids = reinterpret_cast<int32_t*>(at.Values(target));
+        std::vector<float> reweighted(formula.reweights() ? classes : 0);
         double loss = 0;
         for (int64_t i = 0; i < at.positions; ++i) {
+          const float* wanted =
+              formula.target_is_ids ? nullptr : at.Values(target) + i * classes;
+          const auto right = static_cast<int32_t>(
+              wanted != nullptr ? IndexOfLargest(classes, wanted) : ids[i]);
+          const float weight = MaskAt(results.mask, logits.extents, at, i);
+          if (weight == 0 || (formula.ignores && right == formula.ignored_id)) {
+            continue;
+          }
+          for (int64_t id = 0; id < std::ssize(reweighted); ++id) {
+            reweighted[id] = formula.Wanted(
+                id, classes,
+                wanted != nullptr ? wanted[id]
+                                  : static_cast<float>(id == right));
+          }
+          if (formula.reweights()) wanted = reweighted.data();
           const float* const x = at.Values(logits) + i * classes;
           float* const dx =
               logits.gradient ? at.Gradient(logits) + i * classes : nullptr;
-          int64_t right = 0;
-          if (target_is_ids) {
-            const int32_t id =
-                reinterpret_cast<const int32_t*>(at.Values(target))[i];
-            loss += SoftmaxLoss(classes, x, id, results.scale, dx);
-            right = id;
-          } else {
-            const float* const wanted = at.Values(target) + i * classes;
-            loss += SoftmaxLoss(classes, x, wanted, results.scale, dx);
-            right = IndexOfLargest(classes, wanted);
-          }
-          if (IndexOfLargest(classes, x) == right) ++sums[1];
+          const float scale = weight * results.scale;
+          loss += weight * (wanted != nullptr
+                                ? SoftmaxLoss(classes, x, wanted, scale, dx)
+                                : SoftmaxLoss(classes, x, right, scale, dx));
+          if (IndexOfLargest(classes, x) == right) sums[1] += weight;
         }
         sums[0] += static_cast<float>(loss);
+      });
+  AddScaled(2, 1, totals.data(), results.sums.address());
+}
+
+void CpuBackend::BinaryCrossEntropy(const Operand& logits,
+                                    const Operand& target,
+                                    const BinaryCrossEntropyFormula& formula,
+                                    LossResults results) {
+  const std::vector<float> totals = workers_.SumSegments(
+      logits.extents, 2, [&](const Segment& at, float* sums) {
+        const float* wanted = at.Values(target);
+        std::vector<float> from_ids;
+        if (formula.target_is_ids) {
+          const auto* const ids = reinterpret_cast<const int32_t*>(wanted);
+          from_ids.assign(ids, ids + at.positions);
+          wanted = from_ids.data();
+        }
+        const float* const x = at.Values(logits);
+        ForEachWeightedRun(
+            results.mask, logits.extents, at,
+            [&](int64_t first, int64_t count, float weight) {
+              sums[0] += weight * SigmoidLoss(count, x + first, wanted + first,
+                                              formula.positive_weight,
+                                              weight * results.scale,
+                                              logits.gradient
+                                                  ? at.Gradient(logits) + first
+                                                  : nullptr);
+              for (int64_t i = first; i < first + count; ++i) {
+                if ((x[i] > 0) == (wanted[i] > 0.5F)) sums[1] += weight;
+              }
+            });
       });
   AddScaled(2, 1, totals.data(), results.sums.address());
 }
@@ -56,12 +122,17 @@ void CpuBackend::Distance(const Operand& output, const Operand& target,
                           bool squared, LossResults results) {
   const std::vector<float> totals = workers_.SumSegments(
       output.extents, 3, [&](const Segment& at, float* sums) {
-        const Errors errors = SumErrors(
-            at.positions * output.extents.width, at.Values(output),
-            at.Values(target), squared, results.scale, at.Gradient(output));
-        sums[0] += squared ? errors.squared : errors.absolute;
-        sums[1] += errors.squared;
-        sums[2] += errors.absolute;
+        ForEachWeightedRun(
+            results.mask, output.extents, at,
+            [&](int64_t first, int64_t count, float weight) {
+              const Errors errors = SumErrors(
+                  count, at.Values(output) + first, at.Values(target) + first,
+                  squared, weight * results.scale,
+                  output.gradient ? at.Gradient(output) + first : nullptr);
+              sums[0] += weight * (squared ? errors.squared : errors.absolute);
+              sums[1] += weight * errors.squared;
+              sums[2] += weight * errors.absolute;
+            });
       });
   AddScaled(3, 1, totals.data(), results.sums.address());
 }
@@ -77,10 +148,12 @@ void CpuBackend::Ctc(const Operand& logits, const Operand& labels,
   const std::vector<int64_t> offsets = CtcOffsets(in, labels.extents);
   std::vector<double> losses(in.rows);
   workers_.ForEach(in.rows, [&](int64_t row) {
-    if (in.lengths[row] == 0) return;
+    const float weight = results.mask.At(row);
+    if (in.lengths[row] == 0 || weight == 0) return;
     const Segment at = {.row = row};
     const int64_t count = labels.extents.lengths[row];
-    const auto divisor = static_cast<float>(std::max<int64_t>(count, 1));
+    const auto divisor =
+        static_cast<float>(std::max<int64_t>(count, 1)) / weight;
     losses[row] =
         CtcLoss({.frames = in.lengths[row],
                  .classes = in.width,

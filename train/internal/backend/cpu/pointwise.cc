@@ -13,14 +13,10 @@ class RealPositions {
  public:
   explicit RealPositions(const Extents& extents) {
     positions_.reserve(extents.real_positions());
-    for (int64_t row = 0; row < extents.rows; ++row) {
-      for (int64_t step = 0; step < extents.lengths[row]; ++step) {
-        const int64_t first = (row * extents.steps + step) * extents.columns;
-        for (int64_t i = 0; i < extents.column_lengths[row]; ++i) {
-          positions_.push_back(first + i);
-        }
-      }
-    }
+    extents.ForEachPosition([&](int64_t row, int64_t step, int64_t column) {
+      positions_.push_back((row * extents.steps + step) * extents.columns +
+                           column);
+    });
   }
 
   const std::vector<int64_t>& positions() const { return positions_; }

@@ -121,4 +121,25 @@ void CpuBackend::MeanOverTimeBackward(const Operand& x, const Operand& y) {
   });
 }
 
+void CpuBackend::RepeatOverTimeForward(const Operand& x, const Operand& y) {
+  const int64_t width = x.extents.width;
+  workers_.ForEachSegment(y.extents, [&](const Segment& at) {
+    for (int64_t i = 0; i < at.positions; ++i) {
+      std::copy_n(x.values.address() + x.extents.Offset(at.row), width,
+                  at.Values(y) + i * width);
+    }
+  });
+  ZeroPadding(y.extents, y.values);
+}
+
+void CpuBackend::RepeatOverTimeBackward(const Operand& x, const Operand& y) {
+  const Extents& out = y.extents;
+  workers_.ForEach(out.rows, [&](int64_t row) {
+    for (int64_t step = 0; step < out.lengths[row]; ++step) {
+      AddScaled(out.width, 1, y.gradient.address() + out.Offset(row, step),
+                x.gradient.address() + x.extents.Offset(row));
+    }
+  });
+}
+
 }  // namespace shapeline::nn::internal::cpu

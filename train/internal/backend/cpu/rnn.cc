@@ -38,12 +38,14 @@ struct RnnStack {
   WorkspaceSize size;
 };
 
-Matrix StateOfLayer(const RnnConfig& rnn, int64_t rows, const float* all,
-                    int64_t layer) {
-  if (all == nullptr) return {};
+// One direction's columns of one of RnnState's arrays.
+Matrix StateOf(const RnnConfig& rnn, int64_t rows, ConstFloats all,
+               int64_t layer, int64_t direction) {
+  if (!all) return {};
   const int64_t width = rnn.state_width();
-  return RowMajor(const_cast<float*>(all), rows, rnn.layers * width)
-      .Columns(layer * width, width);
+  return RowMajor(const_cast<float*>(all.address()), rows,
+                  rnn.stack_state_width())
+      .Columns((layer * rnn.directions + direction) * width, width);
 }
 
 }  // namespace
@@ -71,11 +73,12 @@ void CpuBackend::RnnForward(const RnnConfig& rnn, const Operand& x,
     const Floats values = last ? y.values : stack.between[layer].values;
     const Matrix out = packing.Of(values, stack.out.width);
     workers_.ForEach(rnn.directions * partitions, [&](int64_t task) {
-      directions[task / partitions].RunForward(
+      const int64_t index = task / partitions;
+      directions[index].RunForward(
           packing.partitions()[task % partitions],
-          StateOfLayer(rnn, rows, state.initial.address(), layer),
-          out.Columns(task / partitions * width, width),
-          StateOfLayer(rnn, rows, state.final.address(), layer));
+          StateOf(rnn, rows, state.initial, layer, index),
+          out.Columns(index * width, width),
+          StateOf(rnn, rows, state.final, layer, index));
     });
     if (!last) Dropout(rnn.dropout.After(layer), stack.out, values);
     in = out;
@@ -85,12 +88,13 @@ void CpuBackend::RnnForward(const RnnConfig& rnn, const Operand& x,
 
 void CpuBackend::RnnBackward(const RnnConfig& rnn, const Operand& x,
                              absl::Span<const RnnWeights> weights,
-                             RnnState /*state*/, const Operand& y,
+                             RnnState state, const Operand& y,
                              Workspace space) {
   RnnStack stack(rnn, x.extents, space);
   const Packing packing(x.extents, rnn.directions);
   const int64_t partitions = std::ssize(packing.partitions());
   const int64_t width = rnn.output_width();
+  const int64_t rows = x.extents.rows;
   Matrix dout = packing.Of(y.gradient, stack.out.width);
   for (int64_t layer = rnn.layers - 1; layer >= 0; --layer) {
     std::vector<RnnDirection>& directions = stack.layers[layer];
@@ -99,9 +103,12 @@ void CpuBackend::RnnBackward(const RnnConfig& rnn, const Operand& x,
       directions[index].StartBackward(workers_);
     }
     workers_.ForEach(rnn.directions * partitions, [&](int64_t task) {
-      directions[task / partitions].RunBackward(
+      const int64_t index = task / partitions;
+      directions[index].RunBackward(
           packing.partitions()[task % partitions],
-          dout.Columns(task / partitions * width, width));
+          StateOf(rnn, rows, state.final_gradient, layer, index),
+          dout.Columns(index * width, width),
+          StateOf(rnn, rows, state.initial_gradient, layer, index));
     });
     const Variable in =
         layer == 0 ? Variable{x.values, x.gradient} : stack.between[layer - 1];

@@ -18,6 +18,19 @@ void CopyRows(const Matrix& from, const Matrix& to) {
   }
 }
 
+void AddRows(const Matrix& from, const Matrix& to) {
+  for (int64_t row = 0; row < from.rows.count; ++row) {
+    AddScaled(from.columns.count, 1, RowOf(from, row), RowOf(to, row));
+  }
+}
+
+// A partition's rows of a matrix that has one for each row of the batch.
+Matrix RowsOf(const Packing::Partition& partition, Matrix all) {
+  all.rows = {std::ssize(partition.rows), all.rows.stride,
+              partition.rows.data()};
+  return all;
+}
+
 // Of a dense matrix.
 void ZeroRows(const Matrix& matrix) {
   std::fill_n(matrix.data, matrix.rows.count * matrix.columns.count, 0.0F);
@@ -146,32 +159,49 @@ void RnnDirection::ForwardCells(int64_t step, int64_t state_row) const {
   }
 }
 
+void RnnDirection::LoadState(const Packing::Partition& partition,
+                             const Matrix& from) const {
+  const int64_t rows = std::ssize(partition.rows);
+  int64_t first = 0;
+  for (const Matrix& all : {output_, cell_state_}) {
+    const Matrix part = all.Rows(partition.first_state_row, rows);
+    if (from.data == nullptr) {
+      ZeroRows(part);
+    } else {
+      CopyRows(RowsOf(partition, from).Columns(first, part.columns.count),
+               part);
+    }
+    first += part.columns.count;
+  }
+}
+
+void RnnDirection::StoreState(const Packing::Partition& partition,
+                              const Matrix& to, bool add) const {
+  if (to.data == nullptr) return;
+  const int64_t rows = std::ssize(partition.rows);
+  int64_t first = 0;
+  for (const Matrix& all : {output_, cell_state_}) {
+    const Matrix part = all.Rows(partition.first_state_row, rows);
+    const Matrix ours =
+        RowsOf(partition, to).Columns(first, part.columns.count);
+    if (add) {
+      AddRows(part, ours);
+    } else {
+      CopyRows(part, ours);
+    }
+    first += part.columns.count;
+  }
+}
+
 void RnnDirection::RunForward(const Packing::Partition& partition,
                               const Matrix& initial, const Matrix& y,
                               const Matrix& final) const {
-  const int64_t state_rows = std::ssize(partition.rows);
-  const Matrix output = output_.Rows(partition.first_state_row, state_rows);
-  const Matrix cell_state =
-      cell_state_.Rows(partition.first_state_row, state_rows);
-  const int64_t width = output.columns.count;
-  const auto ours = [&](Matrix state) {
-    state.rows = {state_rows, state.rows.stride, partition.rows.data()};
-    return state;
-  };
-  if (initial.data != nullptr) {
-    CopyRows(ours(initial).Columns(0, width), output);
-    CopyRows(ours(initial).Columns(width, cell_state.columns.count),
-             cell_state);
-  } else {
-    ZeroRows(output);
-    ZeroRows(cell_state);
-  }
-
+  LoadState(partition, initial);
   const int64_t steps = std::ssize(partition.slices);
   for (int64_t time = 0; time < steps; ++time) {
     const auto [first, rows] =
         partition.slices[reversed_ ? steps - 1 - time : time];
-    const Matrix state = output.Rows(0, rows);
+    const Matrix state = output_.Rows(partition.first_state_row, rows);
     CopyRows(state, previous_.Rows(first, rows));
     if (is_gru()) {
       step_weights_[0].Apply(
@@ -191,16 +221,11 @@ void RnnDirection::RunForward(const Packing::Partition& partition,
     }
     CopyRows(state, y.Rows(first, rows));
   }
-
-  if (final.data == nullptr) return;
-  CopyRows(output, ours(final));
-  CopyRows(cell_state, ours(final).Columns(width, cell_state.columns.count));
+  StoreState(partition, final, /*add=*/false);
 }
 
 void RnnDirection::StartBackward(Workers& workers) {
   PrepareStepWeights(workers, /*forward=*/false);
-  ZeroRows(output_);
-  ZeroRows(cell_state_);
 }
 
 void RnnDirection::BackwardCells(int64_t step, int64_t state_row) const {
@@ -221,16 +246,15 @@ void RnnDirection::BackwardCells(int64_t step, int64_t state_row) const {
 }
 
 void RnnDirection::RunBackward(const Packing::Partition& partition,
-                               const Matrix& dy) const {
+                               const Matrix& dfinal, const Matrix& dy,
+                               const Matrix& dinitial) const {
+  LoadState(partition, dfinal);
   const int64_t steps = std::ssize(partition.slices);
   for (int64_t time = steps - 1; time >= 0; --time) {
     const auto [first, rows] =
         partition.slices[reversed_ ? steps - 1 - time : time];
     const Matrix dstate = output_.Rows(partition.first_state_row, rows);
-    for (int64_t row = 0; row < rows; ++row) {
-      AddScaled(dy.columns.count, 1, RowOf(dy, first + row),
-                RowOf(dstate, row));
-    }
+    AddRows(dy.Rows(first, rows), dstate);
     if (rnn_->projection > 0) {
       CopyRows(dstate, dprojected_.Rows(first, rows));
       step_weights_.back().Apply(
@@ -241,12 +265,14 @@ void RnnDirection::RunBackward(const Packing::Partition& partition,
     }
     const Matrix drecurrent =
         (is_gru() ? recurrent_ : gates_).Rows(first, rows);
-    for (int64_t group = 0; time > 0 && group < rnn_->groups; ++group) {
+    if (time == 0 && dinitial.data == nullptr) break;
+    for (int64_t group = 0; group < rnn_->groups; ++group) {
       step_weights_[group].Apply(GroupColumns(drecurrent, group),
                                  GroupColumns(dstate, group),
                                  {.result = is_gru()});
     }
   }
+  StoreState(partition, dinitial, /*add=*/true);
 }
 
 void RnnDirection::FinishBackward(Workers& workers, const Matrix& x,

@@ -39,14 +39,15 @@ class RnnDirection {
   void Bind(const RnnWeights& weights) { weights_ = weights; }
 
   // Forward: once, and then for each partition. States are [rows, state width],
-  // and have no data if none is carried.
+  // and have no data where RnnState has null.
   void StartForward(Workers& workers, const Matrix& x);
   void RunForward(const Packing::Partition& partition, const Matrix& initial,
                   const Matrix& y, const Matrix& final) const;
 
   // Backward: once, for each partition, and once more. `dx` may have no data.
   void StartBackward(Workers& workers);
-  void RunBackward(const Packing::Partition& partition, const Matrix& dy) const;
+  void RunBackward(const Packing::Partition& partition, const Matrix& dfinal,
+                   const Matrix& dy, const Matrix& dinitial) const;
   void FinishBackward(Workers& workers, const Matrix& x, const Matrix& dx,
                       bool add_to_dx) const;
 
@@ -66,6 +67,10 @@ class RnnDirection {
   Matrix Block(Floats weights, int64_t width, int64_t group) const;
   int64_t WeightRow(int64_t gate) const;
   void PrepareStepWeights(Workers& workers, bool forward);
+  // Sets the running state of a partition's rows, or its gradient.
+  void LoadState(const Packing::Partition& partition, const Matrix& from) const;
+  void StoreState(const Packing::Partition& partition, const Matrix& to,
+                  bool add) const;
   void ForwardCells(int64_t step, int64_t state_row) const;
   void BackwardCells(int64_t step, int64_t state_row) const;
 

@@ -85,6 +85,21 @@ float SoftmaxLoss(int64_t classes, const float* logits, const float* target,
   return (weights * (total - ConstVector(logits, classes))).sum();
 }
 
+float SigmoidLoss(int64_t count, const float* logits, const float* target,
+                  float positive_weight, float scale, float* gradient) {
+  const ConstVector x(logits, count);
+  const ConstVector wanted(target, count);
+  const auto positive = positive_weight * wanted;
+  const auto negative = 1 - wanted;
+  if (gradient != nullptr) {
+    Vector(gradient, count) +=
+        scale * ((positive + negative) * x.logistic() - positive);
+  }
+  return ((positive + negative) * (-x.abs()).exp().log1p() +
+          negative * x.max(0) - positive * x.min(0))
+      .sum();
+}
+
 Errors SumErrors(int64_t count, const float* output, const float* target,
                  bool squared, float scale, float* gradient) {
   const auto error = ConstVector(output, count) - ConstVector(target, count);

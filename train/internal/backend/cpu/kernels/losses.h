@@ -16,6 +16,10 @@ float SoftmaxLoss(int64_t classes, const float* logits, int32_t id, float scale,
 float SoftmaxLoss(int64_t classes, const float* logits, const float* target,
                   float scale, float* gradient);
 
+// Returns the sum that BinaryCrossEntropyFormula describes.
+float SigmoidLoss(int64_t count, const float* logits, const float* target,
+                  float positive_weight, float scale, float* gradient);
+
 struct Errors {
   float squared = 0;
   float absolute = 0;
