@@ -1,14 +1,23 @@
-// What the manual's samples take for granted. Nothing here is ever linked.
+// What the manual's samples take for granted. Only the reference's fragments,
+// which are never linked, may use the values that are declared here.
 #pragma once
 
 #include <fstream>
+#include <iostream>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "shapeline/shapeline.h"
 
 namespace sl = shapeline;
 namespace nn = shapeline::nn;
+
+struct Sample {
+  std::string_view page;  // Its file's name, without ".md".
+  absl::Status (*run)();
+};
+std::vector<Sample> Samples();
 
 void Consume(sl::View<const float, sl::kAny, sl::kAny, 80> values,
              absl::Span<const int64_t> lengths,

@@ -7,5 +7,5 @@ foreach(module IN LISTS modules)
   set_tests_properties(Python.${name} PROPERTIES
     LABELS python
     TIMEOUT 300
-    ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;SHAPELINE_STORED_TEST=$<TARGET_FILE:stored_test>")
+    ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;SHAPELINE_STORED_TEST=$<TARGET_FILE:stored_test>;SHAPELINE_RUN_SAMPLES=$<TARGET_FILE:run_samples>")
 endforeach()
