@@ -91,7 +91,9 @@ PEERS = [
         "webdataset", "webdataset", "peer_webdataset.py", ["tar_speech"], [SERIAL_NUMPY]
     ),
     Peer("lhotse", "lhotse", "peer_lhotse.py", ["augmented_speech"], [SERIAL_NUMPY]),
-    Peer("grain", "grain", "peer_grain.py", ["packed_text"]),
+    Peer(
+        "grain", "grain", "peer_grain.py", ["packed_text"], [{}, {"GRAIN_WORKERS": "0"}]
+    ),
     Peer(
         "pyav",
         "av",
