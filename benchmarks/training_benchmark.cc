@@ -1,9 +1,9 @@
 // The three training workloads of docs/performance.md: forward, backward and
 // Adam on one batch of random values.
 //
-// With SHAPELINE_DEVICE=cuda they run on the first GPU, with TF32 as in
-// PyTorch. A loader then gives every batch anew, and the counter "waiting" is
-// the share of the time spent waiting for it.
+// With SHAPELINE_DEVICE=cuda they run on the first GPU, and with TF32=1 too
+// they use TF32. A loader then gives every batch anew, and the counter
+// "waiting" is the share of the time spent waiting for it.
 #include <benchmark/benchmark.h>
 
 #include <cstdint>
@@ -36,6 +36,11 @@ Dataset RandomRows(const std::string& field,
   return FromVector(rows, {.field = field});
 }
 
+bool VariableIs(const char* name, std::string_view value) {
+  const char* const given = std::getenv(name);
+  return given != nullptr && given == value;
+}
+
 void TimeOnCpu(benchmark::State& state, const nn::Model& model,
                Loader& loader) {
   nn::Trainer trainer =
@@ -52,7 +57,8 @@ void TimeOnCpu(benchmark::State& state, const nn::Model& model,
 
 void TimeOnGpu(benchmark::State& state, const nn::Model& model,
                Loader& loader) {
-  const absl::StatusOr<nn::Device> gpu = nn::CudaDevice({.tf32 = true});
+  const absl::StatusOr<nn::Device> gpu =
+      nn::CudaDevice({.tf32 = VariableIs("TF32", "1")});
   if (!gpu.ok()) {
     state.SkipWithError(gpu.status().ToString().c_str());
     return;
@@ -79,8 +85,7 @@ void TimeSteps(benchmark::State& state, const Dataset& x, const Dataset& y,
   nn::Value value = model.Input("x");
   for (const nn::LayerPtr& layer : layers) value = model.Apply(layer, value);
   model.Minimize(loss, value, model.Input("y"));
-  const char* const device = std::getenv("SHAPELINE_DEVICE");
-  const bool on_gpu = device != nullptr && std::string_view(device) == "cuda";
+  const bool on_gpu = VariableIs("SHAPELINE_DEVICE", "cuda");
   (on_gpu ? TimeOnGpu : TimeOnCpu)(state, model, loader);
 }
 

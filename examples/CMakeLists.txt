@@ -6,7 +6,8 @@ if(NOT TARGET shapeline::shapeline)
   find_package(shapeline REQUIRED)
 endif()
 
-foreach(name first_pipeline custom_op generator speech_ctc language_model speakers)
+foreach(name first_pipeline custom_op generator speech_ctc language_model speakers
+             siamese encoder_decoder)
   add_executable(${name} ${name}.cc)
   target_link_libraries(${name} PRIVATE shapeline::shapeline)
 endforeach()

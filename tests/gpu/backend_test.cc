@@ -35,10 +35,11 @@ WeightValues GradientsOn(const Device& device, const Model& model,
   return ChangeInOneStep(trainer, batch);
 }
 
-void ExpectAsOnCpu(const Model& model, const Batch& batch) {
+void ExpectAsOnCpu(const Model& model, const Batch& batch,
+                   double tolerance = 2e-5) {
   EXPECT_LT(LargestDifference(GradientsOn(TestDevice(), model, batch),
                               GradientsOn(Unwrap(CpuDevice()), model, batch)),
-            2e-5)
+            tolerance)
       << model.Explain();
 }
 
@@ -107,7 +108,8 @@ TEST(CudnnTest, CtcTakesAnyLabelsAndAnyBlank) {
   model.Minimize(Ctc({.blank = 7}),
                  model.Apply(Dense({.units = 8}), model.Input("x")),
                  model.Input("text"));
-  ExpectAsOnCpu(model, batch);
+  // Plain float32 sums of logarithms err by over 1e-5 in 400 frames.
+  ExpectAsOnCpu(model, batch, 3e-4);
 }
 
 TEST(CudnnTest, CtcNoticesALogitThatIsNotFinite) {

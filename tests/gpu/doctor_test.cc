@@ -130,6 +130,15 @@ TEST_F(CudnnMpirunTest, AFaultOnOneGpuEndsAllRanks) {
                              HasSubstr("illegal memory access")));
 }
 
+TEST_F(CudnnMpirunTest, ARankThatCannotJoinLeavesNoneWaiting) {
+  const Outcome run =
+      OnTwoRanks(job_, "SHAPELINE_DOUBLE_MACHINE=second-rank-cannot-join");
+  EXPECT_EQ(run.status, 1);
+  EXPECT_THAT(run.err,
+              AllOf(HasSubstr("rank 1"), HasSubstr("ncclCommInitRankConfig"),
+                    HasSubstr("no route to rank 0")));
+}
+
 #endif
 
 }  // namespace

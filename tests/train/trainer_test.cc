@@ -231,7 +231,9 @@ TEST(TrainerTest, PeakBytesHoldsTheWeightsAndGrowsWithTheBatch) {
   // Weights, gradients and Adam's two averages, of four bytes each.
   const int64_t lasting = 16 * model.parameters();
   EXPECT_GT(peak(8), lasting);
-  EXPECT_GT(peak(64) - lasting, 4 * (peak(8) - lasting));
+  // No ratio holds, since cuDNN's workspace hardly depends on the rows. Each
+  // row has 2 steps or more of the Gru's 20 outputs, and their gradient.
+  EXPECT_GT(peak(64) - peak(8), 56 * 2 * 20 * 2 * 4);
 }
 
 TEST(TrainerTest, SavesAndLoadsItsWeights) {

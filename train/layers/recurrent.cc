@@ -14,7 +14,8 @@ class RecurrentLayer final : public Layer {
              .layers = options.layers,
              .directions = options.bidirectional ? 2 : 1,
              .projection = options.projection,
-             .groups = options.groups},
+             .groups = options.groups,
+             .trains_with_dropout = options.dropout > 0},
         dropout_(options.dropout),
         stateful_(options.stateful) {}
 

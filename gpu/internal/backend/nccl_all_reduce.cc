@@ -13,7 +13,7 @@
 // clang-format off
 #define SL_NCCL_CALLS(X)   \
   X(ncclGetUniqueId)       \
-  X(ncclCommInitRank)      \
+  X(ncclCommInitRankConfig)\
   X(ncclCommAbort)         \
   X(ncclCommGetAsyncError) \
   X(ncclAllReduce)         \
@@ -24,7 +24,9 @@ namespace shapeline::nn::internal::cuda {
 namespace {
 
 // Every step that could fail on one rank alone is followed by a handshake, so
-// that no rank's GPU is left waiting for another's.
+// that no rank's GPU is left waiting for another's. The communicator is
+// non-blocking, since a rank inside a blocking call could not take part in
+// that.
 class NcclAllReduce final : public DeviceAllReduce {
  public:
   NcclAllReduce(Queue& queue, Ranks& ranks) : queue_(queue), ranks_(ranks) {}
@@ -46,9 +48,15 @@ class NcclAllReduce final : public DeviceAllReduce {
     std::string bytes(id.internal, sizeof(id.internal));
     SL_RETURN_IF_ERROR(ranks_.Broadcast(bytes));
     bytes.copy(id.internal, sizeof(id.internal));
-    return Agree(
-        Check(ncclCommInitRank(&world_, ranks_.count(), id, ranks_.rank()),
-              "ncclCommInitRank"));
+    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+    config.blocking = 0;
+    constexpr const char* kCall = "ncclCommInitRankConfig";
+    queue_.Do([&] {
+      return Check(ncclCommInitRankConfig(&world_, ranks_.count(), id,
+                                          ranks_.rank(), &config),
+                   kCall);
+    });
+    return Await(kCall, /*with_stream=*/false);
   }
 
   absl::Status Start(Floats values, int64_t count) override {
@@ -58,19 +66,29 @@ class NcclAllReduce final : public DeviceAllReduce {
                                  ncclFloat, ncclSum, world_, queue_.stream()),
                    "ncclAllReduce");
     });
-    return Agree(queue_.TakeStatus());
+    // Until then it may not be on the stream, and later work could overtake it.
+    return Await("ncclAllReduce", /*with_stream=*/false);
   }
 
   absl::Status Finish() override {
+    return Await("ncclAllReduce", /*with_stream=*/true);
+  }
+
+ private:
+  // Until NCCL's last call has ended on all ranks, and `with_stream` their
+  // streams' work too, or until any of them fails.
+  absl::Status Await(const char* call, bool with_stream) {
     for (std::array busy = {1.0}; busy[0] > 0;) {
       queue_.Do([&] {
-        ncclResult_t failure = ncclSuccess;
-        SL_RETURN_IF_ERROR(Check(ncclCommGetAsyncError(world_, &failure),
+        ncclResult_t state = ncclSuccess;
+        SL_RETURN_IF_ERROR(Check(ncclCommGetAsyncError(world_, &state),
                                  "ncclCommGetAsyncError"));
-        SL_RETURN_IF_ERROR(Check(failure, "ncclAllReduce"));
-        const cudaError_t state = cudaStreamQuery(queue_.stream());
-        busy[0] = state == cudaErrorNotReady ? 1 : 0;
-        return busy[0] > 0 ? absl::OkStatus() : Checked(state, "a kernel");
+        SL_RETURN_IF_ERROR(Check(state, call));
+        const cudaError_t stream =
+            with_stream ? cudaStreamQuery(queue_.stream()) : cudaSuccess;
+        busy[0] =
+            state == ncclInProgress || stream == cudaErrorNotReady ? 1 : 0;
+        return busy[0] > 0 ? absl::OkStatus() : Checked(stream, "a kernel");
       });
       SL_RETURN_IF_ERROR(Agree(queue_.TakeStatus()));
       SL_RETURN_IF_ERROR(ranks_.AllReduce(absl::MakeSpan(busy), "busy"));
@@ -78,7 +96,6 @@ class NcclAllReduce final : public DeviceAllReduce {
     return absl::OkStatus();
   }
 
- private:
   // Gives a number that only this card has, and on rank 0 the world's id.
   absl::Status Prepare(double& card, ncclUniqueId& id) {
     const absl::StatusOr<void*> library =
@@ -104,7 +121,8 @@ class NcclAllReduce final : public DeviceAllReduce {
   }
 
   absl::Status Check(ncclResult_t result, const char* call) const {
-    if (result == ncclSuccess) return absl::OkStatus();
+    if (result == ncclSuccess || result == ncclInProgress)
+      return absl::OkStatus();
     return absl::InternalError(Cat(call,
                                    " failed: ", ncclGetErrorString(result),
                                    "; NCCL_DEBUG=WARN says more"));

@@ -194,7 +194,8 @@ class Stack {
         rnn_(rnn),
         each_(rnn),
         out_(x.WithWidth(rnn.directions * rnn.output_width())) {
-    if (rnn.dropout.rate > 0) each_.layers = 1;
+    // In evaluation too, or that would need more workspace than training.
+    if (rnn.trains_with_dropout) each_.layers = 1;
   }
 
   static float* Or(Floats own, Floats stacks) {

@@ -1,10 +1,13 @@
 // NCCL's sum, over MPI. Like the real one it holds its stream until every rank
-// has come, unless it is aborted.
+// has come, unless it is aborted. Its calls are non-blocking, and take effect
+// only once they have been polled a few times.
 #include <mpi.h>
 #include <nccl.h>
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
+#include <limits>
 #include <utility>
 #include <vector>
 
@@ -20,6 +23,9 @@ struct ncclComm {
   MPI_Comm world = MPI_COMM_NULL;
   int rank = 0;
   bool aborted = false;
+  // Of the call in progress: the polls that it still takes, and its effect.
+  int64_t polls = 0;
+  std::function<void()> effect;
 };
 
 namespace {
@@ -29,6 +35,12 @@ constexpr char kUniqueId[] = "made by rank 0";
 template <typename Body>
 ncclResult_t NcclCall(const Body& body) {
   return shapeline::gpu_double::Call(ncclInvalidUsage, body);
+}
+
+template <typename Body>
+ncclResult_t StartCall(const Body& body) {
+  const ncclResult_t result = NcclCall(body);
+  return result == ncclSuccess ? ncclInProgress : result;
 }
 
 // MPI may use these after an abort, so they are never freed.
@@ -54,10 +66,19 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
   return ncclSuccess;
 }
 
-ncclResult_t ncclCommInitRank(ncclComm_t* comm, int ranks, ncclUniqueId id,
-                              int rank) {
-  return NcclCall([&](Machine& /*machine*/) {
+ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int ranks,
+                                    ncclUniqueId id, int rank,
+                                    ncclConfig_t* config) {
+  return StartCall([&](Machine& /*machine*/) {
+    Require(config->blocking == 0, "a blocking call may never return");
     auto& made = Lasting<ncclComm>();
+    if (Machine::Is("second-rank-cannot-join")) {
+      Require(rank != 1, "no route to rank 0");
+      made.polls = std::numeric_limits<int64_t>::max();
+      *comm = &made;
+      return;
+    }
+    made.polls = 1 + rank;
     MPI_Comm_dup(MPI_COMM_WORLD, &made.world);
     MPI_Comm_rank(made.world, &made.rank);
     std::vector<int> gpus(ranks);
@@ -76,15 +97,23 @@ ncclResult_t ncclCommAbort(ncclComm_t comm) {
   return ncclSuccess;
 }
 
-ncclResult_t ncclCommGetAsyncError(ncclComm_t /*comm*/, ncclResult_t* failure) {
-  *failure = ncclSuccess;
-  return ncclSuccess;
+ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state) {
+  return NcclCall([&](Machine& /*machine*/) {
+    Require(comm != nullptr && !comm->aborted, "there is no communicator");
+    *state = comm->polls > 0 ? ncclInProgress : ncclSuccess;
+    if (comm->polls > 0) {
+      --comm->polls;
+    } else if (comm->effect) {
+      std::exchange(comm->effect, {})();
+    }
+  });
 }
 
 ncclResult_t ncclAllReduce(const void* from, void* to, size_t count,
                            ncclDataType_t type, ncclRedOp_t operation,
                            ncclComm_t comm, cudaStream_t stream) {
-  return NcclCall([&](Machine& machine) {
+  return StartCall([&](Machine& machine) {
+    Require(comm->polls == 0 && !comm->effect, "the last call is in progress");
     Require(type == ncclFloat && operation == ncclSum && from == to,
             "the double sums floats in place");
     machine.RequireMemory({{to, sizeof(float) * count}});
@@ -94,8 +123,7 @@ ncclResult_t ncclAllReduce(const void* from, void* to, size_t count,
       return;
     }
     CUstream_st& queue = machine.StreamOf(stream);
-    ++queue.queued;
-    queue.work.emplace_back([=, &sum = Lasting<Reduction>()] {
+    const auto work = [=, &sum = Lasting<Reduction>()] {
       if (comm->aborted) return true;
       auto* const values = static_cast<float*>(to);
       if (sum.values.empty()) {
@@ -107,7 +135,12 @@ ncclResult_t ncclAllReduce(const void* from, void* to, size_t count,
       MPI_Test(&sum.request, &done, MPI_STATUS_IGNORE);
       if (done != 0) std::ranges::copy(std::exchange(sum.values, {}), values);
       return done != 0;
-    });
+    };
+    comm->polls = 1 + comm->rank;
+    comm->effect = [work, &queue] {
+      ++queue.queued;
+      queue.work.emplace_back(work);
+    };
   });
 }
 // NOLINTEND(readability-identifier-naming)

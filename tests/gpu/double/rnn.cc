@@ -114,16 +114,18 @@ struct Network {
       REAL(cudnnDestroyTensorDescriptor, shape);
   }
 
+  // cuDNN 9.19 asks for about 8 MiB a layer and direction, however small.
   size_t WorkBytes(bool training) const {
-    return 8192 + UnevenBytes(int64_t{x.count} * x.steps * units,
-                              std::reduce(x.lengths.begin(), x.lengths.end()) +
-                                  (training ? 0 : 5));
+    return (size_t{8} << 20) * layers * directions +
+           UnevenBytes(int64_t{x.count} * x.steps * units,
+                       std::reduce(x.lengths.begin(), x.lengths.end()) +
+                           (training ? 0 : 5));
   }
   size_t ReserveBytes(bool training) const {
-    return training
-               ? UnevenBytes(int64_t{x.count} * x.steps * units * layers * 4,
-                             x.count)
-               : 0;
+    return training ? UnevenBytes(int64_t{x.count} * x.steps * units * layers *
+                                      directions * 4,
+                                  x.count)
+                    : 0;
   }
 
   void RequireOutput(const Rows& y) const {

@@ -109,6 +109,42 @@ TEST_F(ExamplesTest, Speakers) {
                     HasSubstr("mask: bool[16, 198]"), HasSubstr("clips 4")));
 }
 
+// Low tones are one speaker, and high ones another.
+TEST_F(ExamplesTest, Siamese) {
+  const auto clip = [](int i) {
+    return (i % 2 == 0 ? "clips/lo/" : "clips/hi/") + std::to_string(i) +
+           ".wav,";
+  };
+  const auto write = [&](const std::string& name, int first, int end) {
+    std::string manifest = "first,second,same\n";
+    for (int a = first; a < end; ++a) {
+      for (int b = first; b < a; ++b) {
+        manifest.append(clip(a)).append(clip(b)) +=
+            a % 2 == b % 2 ? "1\n" : "0\n";
+      }
+    }
+    folder_.Write(name, manifest);
+  };
+  write("train.csv", 0, 24);
+  write("test.csv", 24, 40);
+  EXPECT_THAT(Figures("siamese train.csv test.csv 4", "accuracy"),
+              ::testing::ElementsAre(::testing::Lt(0.7), ::testing::Gt(0.95)));
+}
+
+// It learns to write numbers backwards, in letters.
+TEST_F(ExamplesTest, EncoderDecoder) {
+  std::string manifest = "source,target\n";
+  for (int number = 0; number < 3000; ++number) {
+    const std::string digits = std::to_string(number);
+    std::string letters(digits.rbegin(), digits.rend());
+    for (char& each : letters) each = static_cast<char>(each - '0' + 'a');
+    manifest.append(digits).append(",").append(letters) += '\n';
+  }
+  folder_.Write("numbers.csv", manifest);
+  EXPECT_THAT(Run("encoder_decoder numbers.csv 5 2718 314"),
+              AllOf(HasSubstr("2718 -> ibhc\n"), HasSubstr("314 -> ebd\n")));
+}
+
 TEST_F(ExamplesTest, LibTorchLoop) {
   if (!std::filesystem::exists(EXAMPLES "/libtorch_loop")) {
     GTEST_SKIP() << "LibTorch was not found.";

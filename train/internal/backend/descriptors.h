@@ -124,8 +124,9 @@ struct RnnConfig {
   int64_t directions = 1;
   int64_t projection = 0;  // 0 for none.
   int64_t groups = 1;
-  DropoutMask dropout = {};  // Between layers.
-  bool training = false;     // Whether a backward call follows.
+  DropoutMask dropout = {};          // Between layers.
+  bool trains_with_dropout = false;  // Also in evaluation, which has none.
+  bool training = false;             // Whether a backward call follows.
 
   int64_t gates() const { return (cell == Cell::kGru ? 3 : 4) * units; }
   // Of one direction.
