@@ -11,7 +11,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # What find_package(shapeline) looks for.
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_DEPENDS
   libabsl-dev libcsv-dev libeigen3-dev libexif-dev libisal-dev libjpeg-dev libpng-dev
-  libmpg123-dev libsentencepiece-dev libwebp-dev
+  libhwy-dev libmpg123-dev libsentencepiece-dev libwebp-dev
   libsndfile1-dev libsoxr-dev libutf8proc-dev libzip-dev libzstd-dev pkg-config zlib1g-dev)
 # What URLs, M4A and WebM load on first use.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, ffmpeg, libcurl4, libexpat1, libssl3")

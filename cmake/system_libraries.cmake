@@ -2,6 +2,7 @@
 # too.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(shapeline_sndfile REQUIRED IMPORTED_TARGET sndfile libmpg123)
+pkg_check_modules(shapeline_hwy REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
 pkg_check_modules(shapeline_soxr REQUIRED IMPORTED_TARGET soxr)
 pkg_check_modules(shapeline_utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(shapeline_sentencepiece REQUIRED IMPORTED_TARGET sentencepiece)

@@ -28,6 +28,14 @@ function(shapeline_configure target)
   endif()
 endfunction()
 
+# For sources with Highway's vector code. Each includes itself once for every
+# instruction set, so it shares no bundle.
+function(shapeline_simd_sources)
+  set_source_files_properties(${ARGN} PROPERTIES
+    SKIP_UNITY_BUILD_INCLUSION ON
+    COMPILE_OPTIONS "${SHAPELINE_KERNEL_FLAGS}")
+endfunction()
+
 # Makes `target` shapeline::NAME, both here and in the installed package.
 function(shapeline_export target name)
   add_library(shapeline::${name} ALIAS ${target})

@@ -6,6 +6,6 @@ target_link_libraries(shapeline_io
           PkgConfig::shapeline_sndfile PkgConfig::shapeline_images
           PkgConfig::shapeline_isal PkgConfig::shapeline_zip
           PkgConfig::shapeline_utf8proc PkgConfig::shapeline_compression
-          absl::int128 ${CMAKE_DL_LIBS}
+          PkgConfig::shapeline_hwy absl::int128 ${CMAKE_DL_LIBS}
           shapeline::system_csv $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-target_compile_options(shapeline_io PRIVATE -Wno-psabi)  # As in ops/.
+shapeline_simd_sources(internal/image/png_filters.cc)

@@ -1,5 +1,6 @@
 #include "shapeline/io/decode_image.h"
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -89,12 +90,24 @@ class DecodeImageKernel final : public WindowKernel {
     return Turn(options_.orient ? header.orientation : 1);
   }
 
+  // By how much `reduce_to` allows an image to be reduced.
+  int DivisorOf(const ImageHeader& header) const {
+    if (options_.reduce_to == 0) return 1;
+    const int64_t side = std::min(header.height, header.width);
+    int divisor = 8;
+    while (divisor > 1 && (side + divisor - 1) / divisor < options_.reduce_to)
+      divisor /= 2;
+    return divisor;
+  }
+
   absl::StatusOr<std::unique_ptr<ImageFile>> Open(
       const TensorRef& input) const {
     SL_ASSIGN_OR_RETURN(auto bytes, OpenInput(input));
     SL_ASSIGN_OR_RETURN(auto file,
                         ImageFile::Open(std::move(bytes), options_.limits));
     SL_RETURN_IF_ERROR(CheckIndices(file->header()));
+    if (const int divisor = DivisorOf(file->header()); divisor > 1)
+      file->Reduce(divisor);
     return file;
   }
 
@@ -103,7 +116,8 @@ class DecodeImageKernel final : public WindowKernel {
     if (const auto header =
             FindFactsOf<ImageHeader>(input, options_.limits, counts)) {
       SL_RETURN_IF_ERROR(CheckIndices(*header));
-      return *header;
+      // An index does not say whether the format can be reduced.
+      if (DivisorOf(*header) == 1) return *header;
     }
     SL_ASSIGN_OR_RETURN(const auto file, Open(input));
     SL_RETURN_IF_ERROR(file->CheckEnd());
@@ -171,6 +185,8 @@ class DecodeImageOp final : public Op {
     }
     if (options_.dtype != DType::kU8) text += Cat(", ", options_.dtype);
     if (!options_.orient) text += ", as stored";
+    if (options_.reduce_to != 0)
+      text += Cat(", reduce_to=", options_.reduce_to);
     return text + ')';
   }
 
@@ -188,6 +204,8 @@ class DecodeImageOp final : public Op {
     if (options_.channels < 1 || options_.channels > 4) {
       return Invalid("`channels` must be 1, 2, 3 or 4");
     }
+    if (options_.reduce_to < 0)
+      return Invalid("`reduce_to` cannot be negative");
     if (options_.dtype != DType::kU8 && options_.dtype != DType::kU16) {
       return Invalid("`dtype` must be kU8 or kU16; Cast gives the others");
     }

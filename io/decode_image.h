@@ -32,6 +32,11 @@ struct DecodeImageOptions {
   // Turn the image as its EXIF orientation says.
   bool orient = true;
   ReadLimits limits = {};
+  // For large photographs that a later op shrinks anyway. If positive, a JPEG
+  // is decoded at 1/2, 1/4 or 1/8 of its size, rounded up: the smallest at
+  // which both sides are still at least this long. Other formats keep their
+  // size.
+  int64_t reduce_to = 0;
 };
 
 // A path as string[], or a file as u8[bytes] -> u8[height, width, channels]. It

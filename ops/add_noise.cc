@@ -4,9 +4,10 @@
 #include <cmath>
 
 #include "shapeline/base/text.h"
-#include "shapeline/ops/internal/audio/energy.h"
 #include "shapeline/ops/internal/description.h"
 #include "shapeline/ops/internal/identities.h"
+#include "shapeline/ops/internal/simd/elementwise.h"
+#include "shapeline/ops/internal/simd/normal_draws.h"
 #include "shapeline/ops/internal/spec_rules.h"
 #include "shapeline/pipeline/internal/interface/ops.h"
 
@@ -14,19 +15,94 @@ namespace shapeline {
 namespace internal {
 namespace {
 
-// Fills `out` with `noise`, from a random sample on.
-void LoopNoise(const TensorRef& noise, Random& random,
-               const MutableTensorRef& out) {
-  const int64_t have = noise.shape[0];
-  const int64_t want = out.shape[0];
-  // Noise that is long enough needs no seam.
-  int64_t first = random.Below(have >= want ? have - want + 1 : have);
-  for (int64_t done = 0; done < want; first = 0) {
-    const int64_t count = std::min(have - first, want - done);
-    Copy(Rows(noise, first, first + count), Rows(out, done, done + count));
-    done += count;
-  }
+absl::Status CheckNoiseChannels(const Shape& audio, const Shape& noise) {
+  if (audio.WithoutFirst() == noise.WithoutFirst()) return absl::OkStatus();
+  return BadData("the audio has ", CountOf(audio[1], "channel"),
+                 ", but the noise ", noise[1]);
 }
+
+class AddNoiseKernel final : public WindowKernel {
+ public:
+  AddNoiseKernel(const AddNoiseOptions& options, bool white)
+      : options_(options), white_(white) {}
+
+  absl::Status Run(KernelCall& call) override {
+    const MutableTensorRef out = call.output(0);
+    Random& random = call.random();
+    const double snr = random.Uniform(options_.min_snr, options_.max_snr);
+    if (white_) {
+      DrawNormals(random, SamplesOf(out));
+    } else {
+      const TensorRef noise = call.input(1);
+      SL_RETURN_IF_ERROR(CheckNoiseChannels(out.shape, noise.shape));
+      Loop(noise, DrawStart(noise.shape[0], out.shape[0], random), out);
+    }
+    Mix(call.input(0), snr, out);
+    return absl::OkStatus();
+  }
+
+  // Loads no more of a long noise than is added.
+  absl::StatusOr<bool> FillWindow(const WindowCall& call, const Window& window,
+                                  const MutableTensorRef& out) override {
+    if (white_ || window.extents != call.extents || call.extents[0] == 0 ||
+        !IsDenseCorner(call.extents, out.shape)) {
+      return false;
+    }
+    const WindowInput noise = call.inputs(1);
+    SL_ASSIGN_OR_RETURN(const Shape extents, noise.Extents());
+    const int64_t samples = call.extents[0];
+    if (extents[0] <= samples) return false;
+    SL_RETURN_IF_ERROR(CheckNoiseChannels(call.extents, extents));
+    Random random = call.draws;
+    const double snr = random.Uniform(options_.min_snr, options_.max_snr);
+    Window used = window;
+    used.origin[0] = DrawStart(extents[0], samples, random);
+    const MutableTensorRef mix = Rows(out, 0, samples);
+    SL_RETURN_IF_ERROR(noise.Fill(used, mix));
+    SL_ASSIGN_OR_RETURN(const TensorRef audio, call.input.Get());
+    Mix(audio, snr, mix);
+    return true;
+  }
+
+  bool Narrows() const override { return !white_; }
+
+ private:
+  static std::span<float> SamplesOf(const MutableTensorRef& tensor) {
+    return {reinterpret_cast<float*>(tensor.data),
+            static_cast<size_t>(tensor.shape.elements())};
+  }
+
+  // Noise that is long enough needs no seam.
+  static int64_t DrawStart(int64_t have, int64_t want, Random& random) {
+    return random.Below(have >= want ? have - want + 1 : have);
+  }
+
+  // Fills `out` with `noise`, from its sample `first` on.
+  static void Loop(const TensorRef& noise, int64_t first,
+                   const MutableTensorRef& out) {
+    for (int64_t done = 0; done < out.shape[0]; first = 0) {
+      const int64_t count =
+          std::min(noise.shape[0] - first, out.shape[0] - done);
+      Copy(Rows(noise, first, first + count), Rows(out, done, done + count));
+      done += count;
+    }
+  }
+
+  // Scales the noise in `out`, and adds the audio.
+  static void Mix(const TensorRef& in, double snr,
+                  const MutableTensorRef& out) {
+    const std::span<float> mix = SamplesOf(out);
+    const std::span audio(reinterpret_cast<const float*>(in.data), mix.size());
+    const double noise = EnergyOf(mix);
+    const double gain =
+        noise > 0 ? std::sqrt(EnergyOf(audio) / noise) * std::pow(10, -snr / 20)
+                  : 0;
+    AddToScaled(audio.data(), gain, mix);
+  }
+
+  AddNoiseOptions options_;
+  bool white_;
+};
 
 class AddNoiseOp final : public Op {
  public:
@@ -68,48 +144,15 @@ class AddNoiseOp final : public Op {
     if (noise[0] == 0) {
       return BadData("its noise can be empty; Filter such clips out");
     }
-    return CheckChannels(call.extents[0], noise);
+    return CheckNoiseChannels(call.extents[0], noise);
   }
 
   std::unique_ptr<Kernel> MakeKernel(
       absl::Span<const FieldSpec> inputs) const override {
-    return Kernel::From([this, white = inputs.size() == 1](KernelCall& call) {
-      return Run(white, call);
-    });
+    return std::make_unique<AddNoiseKernel>(options_, inputs.size() == 1);
   }
 
  private:
-  static absl::Status CheckChannels(const Shape& audio, const Shape& noise) {
-    if (audio.WithoutFirst() == noise.WithoutFirst()) return absl::OkStatus();
-    return BadData("the audio has ", CountOf(audio[1], "channel"),
-                   ", but the noise ", noise[1]);
-  }
-
-  absl::Status Run(bool white, KernelCall& call) const {
-    const TensorRef in = call.input(0);
-    const MutableTensorRef out = call.output(0);
-    const size_t size = in.shape.elements();
-    const auto audio =
-        absl::MakeSpan(reinterpret_cast<const float*>(in.data), size);
-    const auto mix = absl::MakeSpan(reinterpret_cast<float*>(out.data), size);
-    Random& random = call.random();
-    const double snr = random.Uniform(options_.min_snr, options_.max_snr);
-    if (white) {
-      for (float& sample : mix) sample = static_cast<float>(random.Normal());
-    } else {
-      SL_RETURN_IF_ERROR(CheckChannels(in.shape, call.input(1).shape));
-      LoopNoise(call.input(1), random, out);
-    }
-    const double noise = EnergyOf(mix);
-    const double gain =
-        noise > 0 ? std::sqrt(EnergyOf(audio) / noise) * std::pow(10, -snr / 20)
-                  : 0;
-    for (size_t i = 0; i < size; ++i) {
-      mix[i] = static_cast<float>(audio[i] + gain * mix[i]);
-    }
-    return absl::OkStatus();
-  }
-
   AddNoiseOptions options_;
 };
 

@@ -10,8 +10,9 @@
 #include "shapeline/ops/internal/description.h"
 #include "shapeline/ops/internal/identities.h"
 #include "shapeline/ops/internal/numbers.h"
+#include "shapeline/ops/internal/simd/cast_floats.h"
+#include "shapeline/ops/internal/simd/elementwise.h"
 #include "shapeline/ops/internal/spec_rules.h"
-#include "shapeline/ops/internal/vectorized.h"
 #include "shapeline/pipeline/internal/interface/ops.h"
 
 namespace shapeline {
@@ -54,18 +55,9 @@ class ConvertKernel final : public WindowKernel {
 
 absl::Status ScaleValues(const ScaleOptions options, const TensorRef& in,
                          const MutableTensorRef& out) {
-  VisitAnyDType(in.dtype, [&]<typename T>(std::type_identity<T>) {
-    if constexpr (NumericElement<T>) {
-      const auto* first = reinterpret_cast<const T*>(in.data);
-      Vectorized([first, options, count = in.shape.elements(),
-                  to = reinterpret_cast<float*>(out.data)] {
-        const auto [multiply, divide, add] = options;
-        for (int64_t i = 0; i < count; ++i) {
-          to[i] = static_cast<float>(first[i]) * multiply / divide + add;
-        }
-      });
-    }
-  });
+  ScaleToFloats(
+      in.dtype, in.data, options.multiply, options.divide, options.add,
+      std::span(reinterpret_cast<float*>(out.data), in.shape.elements()));
   return absl::OkStatus();
 }
 
@@ -119,12 +111,26 @@ const char* CastAdvice(DType to) {
 // Returns the first value that is refused, or `end`.
 template <typename From, typename To>
 const From* CastRun(const From* in, const From* end, bool saturate, To* out) {
-  while (in != end && CastValue(AsArithmetic(*in), saturate, *out++)) ++in;
-  return in;
+  while (in != end) {
+    if constexpr (std::is_same_v<From, float>) {
+      const int64_t done = CastFloats({in, end}, kDTypeOf<To>, saturate,
+                                      reinterpret_cast<std::byte*>(out));
+      in += done;
+      out += done;
+    }
+    // Value by value past whatever stopped the vectors.
+    for (const From* stop = in + std::min<int64_t>(end - in, 256); in != stop;
+         ++in) {
+      if (!CastValue(AsArithmetic(*in), saturate, *out++)) return in;
+    }
+  }
+  return end;
 }
 
 absl::Status CastValues(bool saturate, const TensorRef& in,
                         const MutableTensorRef& out) {
+  if (IsInteger(in.dtype) && out.dtype == DType::kF32)
+    return ScaleValues({}, in, out);
   return VisitAnyDType(in.dtype, [&]<typename From>(std::type_identity<From>) {
     if constexpr (NumericElement<From>) {
       const auto* first = reinterpret_cast<const From*>(in.data);

@@ -1,6 +1,6 @@
 #include "shapeline/ops/encode.h"
 
-#include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "absl/strings/str_format.h"
@@ -8,27 +8,38 @@
 #include "shapeline/base/hash.h"
 #include "shapeline/base/text.h"
 #include "shapeline/ops/internal/identities.h"
+#include "shapeline/ops/internal/text/token_map.h"
 #include "shapeline/ops/internal/text/tokens.h"
 
 namespace shapeline {
 namespace internal {
 namespace {
 
-absl::Status AppendIds(const Vocabulary& vocabulary, std::string_view text,
-                       std::vector<int32_t>& ids) {
+// Calls `take(id)` for each token. `find(token)` gives an id, or -1.
+template <typename Find, typename Take>
+absl::Status ForEachId(const Vocabulary& vocabulary, std::string_view text,
+                       std::string& buffer, Find find, Take take) {
+  std::optional<std::string_view> lacking;
+  SL_RETURN_IF_ERROR(ForEachToken(
+      text, vocabulary.options(), buffer,
+      [&lacking, find, take,
+       unknown = vocabulary.unknown().value_or(-1)](std::string_view token) {
+        int32_t id = find(token);
+        if (id < 0) [[unlikely]] {
+          if (unknown < 0) {
+            lacking = token;
+            return false;
+          }
+          id = unknown;
+        }
+        take(id);
+        return true;
+      }));
+  if (!lacking) return absl::OkStatus();
   const bool whole = vocabulary.options().unit == TokenUnit::kWhole;
-  return ForEachToken(text, vocabulary.options(), [&](std::string_view token) {
-    std::optional<int32_t> id = vocabulary.Find(token);
-    if (!id) id = vocabulary.unknown();
-    if (!id) {
-      return BadData(whole ? "the label " : "the token ", ShowToken(token),
-                     " is not among the ", vocabulary.size(),
-                     " of the vocabulary",
-                     whole ? "" : "; `unknown` gives such tokens an id");
-    }
-    ids.push_back(*id);
-    return absl::OkStatus();
-  });
+  return BadData(whole ? "the label " : "the token ", ShowToken(*lacking),
+                 " is not among the ", vocabulary.size(), " of the vocabulary",
+                 whole ? "" : "; `unknown` gives such tokens an id");
 }
 
 std::string DescribeWith(const char* name, const Vocabulary& vocabulary) {
@@ -39,36 +50,66 @@ std::string DescribeWith(const char* name, const Vocabulary& vocabulary) {
 
 class EncodeKernel final : public Kernel {
  public:
-  explicit EncodeKernel(Vocabulary vocabulary)
-      : vocabulary_(std::move(vocabulary)) {}
+  // `ids` holds each id plus 1.
+  EncodeKernel(const Vocabulary& vocabulary, const TokenMap& ids)
+      : vocabulary_(vocabulary), ids_(ids) {}
 
-  absl::Status Run(KernelCall& call) override {
-    ids_.clear();
-    SL_RETURN_IF_ERROR(
-        AppendIds(vocabulary_, call.input(0).As<std::string>()(), ids_));
-    if (vocabulary_.options().unit != TokenUnit::kWhole) {
-      call.SetExtents(0, {std::ssize(ids_)});
-    }
-    std::ranges::copy(ids_, reinterpret_cast<int32_t*>(call.output(0).data));
+  // It keeps no ids, which take four times the memory of a text's characters.
+  absl::Status Measure(KernelCall& call, Counts& counts) override {
+    const int32_t unknown = vocabulary_.unknown().value_or(-1);
+    int64_t tokens = 0;
+    int64_t unknowns = 0;
+    SL_RETURN_IF_ERROR(Scan(call, [&, unknown](int32_t id) {
+      ++tokens;
+      if (id == unknown) ++unknowns;
+    }));
+    SetLength(call, tokens);
+    counts.Add("unknown tokens", unknowns);
     return absl::OkStatus();
   }
 
-  absl::Status Measure(KernelCall& call, Counts& counts) override {
-    SL_RETURN_IF_ERROR(Run(call));
-    counts.Add("unknown tokens",
-               std::ranges::count(ids_, vocabulary_.unknown().value_or(-1)));
+  absl::Status Run(KernelCall& call) override {
+    const MutableTensorRef out = call.output(0);
+    int64_t tokens = 0;
+    SL_RETURN_IF_ERROR(
+        Scan(call, [&tokens, ids = reinterpret_cast<int32_t*>(out.data),
+                    room = out.shape.elements()](int32_t id) {
+          if (tokens < room) ids[tokens] = id;
+          ++tokens;
+        }));
+    // This reports a text that has changed since it was measured.
+    SetLength(call, tokens);
     return absl::OkStatus();
   }
 
  private:
-  Vocabulary vocabulary_;
-  std::vector<int32_t> ids_;
+  template <typename Take>
+  absl::Status Scan(KernelCall& call, Take take) {
+    const auto find = [&ids = ids_](std::string_view token) {
+      return static_cast<int32_t>(ids.Get(token) - 1);
+    };
+    return ForEachId(vocabulary_, call.input(0).As<std::string>()(), buffer_,
+                     find, take);
+  }
+
+  void SetLength(KernelCall& call, int64_t tokens) const {
+    if (vocabulary_.options().unit != TokenUnit::kWhole)
+      call.SetExtents(0, {tokens});
+  }
+
+  const Vocabulary& vocabulary_;
+  const TokenMap& ids_;
+  std::string buffer_;
 };
 
 class EncodeOp final : public Op {
  public:
   explicit EncodeOp(Vocabulary vocabulary)
-      : vocabulary_(std::move(vocabulary)) {}
+      : vocabulary_(std::move(vocabulary)) {
+    for (const std::string& token : vocabulary_.tokens()) {
+      ids_[token] = vocabulary_.Find(token).value_or(-1) + 1;
+    }
+  }
 
   std::string Describe() const override {
     return DescribeWith("Encode", vocabulary_);
@@ -93,11 +134,12 @@ class EncodeOp final : public Op {
 
   std::unique_ptr<Kernel> MakeKernel(
       absl::Span<const FieldSpec>) const override {
-    return std::make_unique<EncodeKernel>(vocabulary_);
+    return std::make_unique<EncodeKernel>(vocabulary_, ids_);
   }
 
  private:
   Vocabulary vocabulary_;
+  TokenMap ids_;
 };
 
 class DecodeOp final : public Op {
@@ -150,7 +192,13 @@ OpPtr Encode(Vocabulary vocabulary) {
 absl::StatusOr<std::vector<int32_t>> EncodeText(const Vocabulary& vocabulary,
                                                 std::string_view text) {
   std::vector<int32_t> ids;
-  SL_RETURN_IF_ERROR(internal::AppendIds(vocabulary, text, ids));
+  std::string buffer;
+  SL_RETURN_IF_ERROR(internal::ForEachId(
+      vocabulary, text, buffer,
+      [&](std::string_view token) {
+        return vocabulary.Find(token).value_or(-1);
+      },
+      [&](int32_t id) { ids.push_back(id); }));
   return ids;
 }
 

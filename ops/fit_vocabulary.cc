@@ -1,10 +1,10 @@
 #include "shapeline/ops/fit_vocabulary.h"
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
 #include "shapeline/base/errors.h"
+#include "shapeline/ops/internal/text/token_map.h"
 #include "shapeline/ops/internal/text/tokens.h"
 #include "shapeline/ops/internal/whole_epoch.h"
 #include "shapeline/pipeline/internal/interface/ops.h"
@@ -13,25 +13,22 @@ namespace shapeline {
 namespace internal {
 namespace {
 
-using TokenCounts = std::map<std::string, int64_t, std::less<>>;
-
-absl::StatusOr<TokenCounts> CountTokens(const Dataset& batches,
-                                        std::string_view field,
-                                        const FitVocabularyOptions& options,
-                                        const std::string& label) {
-  TokenCounts counts;
+absl::StatusOr<TokenMap> CountTokens(const Dataset& batches,
+                                     std::string_view field,
+                                     const FitVocabularyOptions& options,
+                                     const std::string& label) {
+  TokenMap counts;
+  std::string buffer;
   const auto count = [&](std::string_view token) {
-    auto found = counts.find(token);
-    if (found == counts.end()) found = counts.emplace(token, 0).first;
-    ++found->second;
-    return absl::OkStatus();
+    ++counts[token];
+    return true;
   };
   const auto add = [&](const Batch& batch) {
     const auto texts = batch.tensor(field)->As<std::string, kAny>();
     for (int64_t row = 0; row < batch.rows(); ++row) {
       if (batch.weights()[row] == 0) continue;
       const absl::Status cut =
-          ForEachToken(texts(row), options.vocabulary, count);
+          ForEachToken(texts(row), options.vocabulary, buffer, count);
       if (cut.ok()) continue;
       return WithContext(Cat(label, ": record ", Quote(batch.keys()[row])),
                          cut);
@@ -43,12 +40,12 @@ absl::StatusOr<TokenCounts> CountTokens(const Dataset& batches,
 }
 
 // In byte order, which also settles ties.
-std::vector<std::string> Commonest(const TokenCounts& counts, int64_t min_count,
+std::vector<std::string> Commonest(const TokenMap& counts, int64_t min_count,
                                    int64_t most) {
   std::vector<std::pair<int64_t, std::string>> ranked;
-  for (const auto& [token, count] : counts) {
+  counts.ForEach([&](const std::string& token, int64_t count) {
     if (count >= min_count) ranked.emplace_back(-count, token);
-  }
+  });
   std::sort(ranked.begin(), ranked.end());
   ranked.resize(std::min(std::ssize(ranked), most));
   std::vector<std::string> tokens;
@@ -78,7 +75,7 @@ absl::StatusOr<Vocabulary> FitVocabulary(const Dataset& dataset,
     return internal::Invalid(label, ": `max_size` leaves no room for a token");
   }
   SL_ASSIGN_OR_RETURN(
-      const internal::TokenCounts counts,
+      const internal::TokenMap counts,
       internal::CountTokens(
           texts.Batch(64, {.remainder = Remainder::kShort}, where), field,
           options, label));

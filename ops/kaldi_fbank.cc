@@ -16,6 +16,7 @@
 #include "shapeline/ops/internal/description.h"
 #include "shapeline/ops/internal/identities.h"
 #include "shapeline/ops/internal/mirror.h"
+#include "shapeline/ops/internal/simd/normal_draws.h"
 
 namespace shapeline {
 namespace internal {
@@ -65,7 +66,8 @@ class FbankKernel final : public Kernel {
         framing_(sizes.framing),
         fft_size_(sizes.fft()),
         fft_(fft_size_),
-        bands_(sizes.Filters(), /*offset=*/0),
+        bands_(sizes.Filters(), /*offset=*/0,
+               /*least=*/std::log(std::numeric_limits<float>::epsilon())),
         scales_(framing_.length, options.definition.sample_scale),
         weights_(FbankWeights(options.window_type, framing_.length)),
         ends_(framing_.length * kLanes),
@@ -76,7 +78,6 @@ class FbankKernel final : public Kernel {
     const auto audio = call.input(0).As<float, kAny>();
     const MutableTensorRef out = call.output(0);
     float* const signals = signals_.view().data();
-    const float least = std::log(std::numeric_limits<float>::epsilon());
     for (int64_t first = 0; first < out.shape[0]; first += kLanes) {
       const int64_t count = std::min(kLanes, out.shape[0] - first);
       std::array<const float*, kLanes> frames;
@@ -88,13 +89,11 @@ class FbankKernel final : public Kernel {
       InterleaveFrames(frames, scales_, signals);
       if (options_.definition.dither != 0)
         Dither(call.random(), count, signals);
-      Condition(signals);
+      ConditionFrames(options_.preemphasis, weights_, signals);
+      std::fill(signals + framing_.length * kLanes,
+                signals + fft_size_ * kLanes, 0.0F);
       fft_.Transform(signals, Spectrum::kPower, spectrum_.view().data());
-      float* const bands = bands_.Of(spectrum_.view().data());
-      Vectorized([=, size = options_.bins * kLanes] {
-        for (int64_t i = 0; i < size; ++i) bands[i] = std::max(bands[i], least);
-      });
-      StoreFrames(bands, first, out);
+      StoreFrames(bands_.Of(spectrum_.view().data()), first, out);
     }
     return absl::OkStatus();
   }
@@ -116,31 +115,14 @@ class FbankKernel final : public Kernel {
     return spare;
   }
 
-  void Dither(Random& random, int64_t count, float* signals) const {
+  void Dither(Random& random, int64_t count, float* signals) {
+    noise_.resize(framing_.length);
     for (int64_t lane = 0; lane < count; ++lane) {
+      DrawNormals(random, noise_);
       for (int64_t i = 0; i < framing_.length; ++i) {
-        signals[i * kLanes + lane] +=
-            static_cast<float>(options_.definition.dither * random.Normal());
+        signals[i * kLanes + lane] += options_.definition.dither * noise_[i];
       }
     }
-  }
-
-  // Removes each frame's mean, pre-emphasises, windows and pads it.
-  void Condition(float* signals) const {
-    Vectorized([signals, size = framing_.length, weights = weights_.data(),
-                preemphasis = options_.preemphasis] {
-      Lanes sum = {};
-      for (int64_t i = 0; i < size; ++i) sum += LoadLanes(signals, i);
-      const Lanes mean = sum / static_cast<float>(size);
-      Lanes previous = LoadLanes(signals) - mean;
-      for (int64_t i = 0; i < size; ++i) {
-        const Lanes sample = LoadLanes(signals, i) - mean;
-        StoreLanes((sample - previous * preemphasis) * weights[i], signals, i);
-        previous = sample;
-      }
-    });
-    std::fill(signals + framing_.length * kLanes, signals + fft_size_ * kLanes,
-              0.0F);
   }
 
   KaldiFbankOptions options_;
@@ -151,6 +133,7 @@ class FbankKernel final : public Kernel {
   std::vector<float> scales_;
   std::vector<float> weights_;
   std::vector<float> ends_;
+  std::vector<float> noise_;
   Array<float, kAny> signals_;
   Array<float, kAny> spectrum_;
 };

@@ -8,7 +8,6 @@
 #include "shapeline/ops/internal/audio/short_time_transform.h"
 #include "shapeline/ops/internal/description.h"
 #include "shapeline/ops/internal/identities.h"
-#include "shapeline/ops/internal/vectorized.h"
 
 namespace shapeline {
 namespace internal {

@@ -1,10 +1,13 @@
 #include "shapeline/ops/normalize.h"
 
+#include <algorithm>
 #include <cmath>
+#include <span>
 #include <vector>
 
 #include "shapeline/base/errors.h"
 #include "shapeline/ops/internal/identities.h"
+#include "shapeline/ops/internal/simd/elementwise.h"
 
 namespace shapeline {
 namespace internal {
@@ -23,37 +26,39 @@ class NormalizeKernel final : public Kernel {
     if (size == 0) return absl::OkStatus();
     const int64_t features = options_.per_feature ? size / shape[0] : 1;
     const int64_t steps = size / features;
+    // The statistics repeat, so that a few features still fill the vectors.
+    const int64_t period =
+        features * std::min((255 + features) / features, steps);
+    const std::span values(in, size);
 
     // Two passes in double: sums of squares lose a quiet signal on an offset.
-    moments_.assign(features, {});
-    const auto for_each = [&](const auto& visit) {
-      for (int64_t first = 0; first < size; first += features) {
-        for (int64_t f = 0; f < features; ++f) visit(moments_[f], first + f);
-      }
-    };
-    for_each([&](Moments& m, int64_t i) { m.mean += in[i]; });
-    for (Moments& m : moments_) m.mean /= static_cast<double>(steps);
-    for_each([&](Moments& m, int64_t i) {
-      m.scale += (in[i] - m.mean) * (in[i] - m.mean);
-    });
-    for (Moments& m : moments_) {
-      m.scale = 1 / std::sqrt(m.scale / static_cast<double>(steps) +
-                              options_.epsilon);
-    }
-    for_each([&](const Moments& m, int64_t i) {
-      out[i] = static_cast<float>((in[i] - m.mean) * m.scale);
-    });
+    mean_.assign(period, 0);
+    AddToSums(values, mean_);
+    Average(features, steps, mean_);
+    scale_.assign(period, 0);
+    AddSquaredDeviations(values, mean_.data(), scale_);
+    Average(features, steps, scale_);
+    for (double& scale : scale_)
+      scale = 1 / std::sqrt(scale + options_.epsilon);
+    CenterAndScale(values, mean_, scale_.data(), out);
     return absl::OkStatus();
   }
 
  private:
-  struct Moments {
-    double mean = 0;
-    double scale = 0;
-  };
+  // Replaces each of a feature's partial sums by its mean over all steps.
+  static void Average(int64_t features, int64_t steps,
+                      std::vector<double>& sums) {
+    for (int64_t feature = 0; feature < features; ++feature) {
+      double total = 0;
+      for (size_t i = feature; i < sums.size(); i += features) total += sums[i];
+      total /= static_cast<double>(steps);
+      for (size_t i = feature; i < sums.size(); i += features) sums[i] = total;
+    }
+  }
 
   NormalizeOptions options_;
-  std::vector<Moments> moments_;
+  std::vector<double> mean_;
+  std::vector<double> scale_;
 };
 
 class NormalizeOp final : public Op {

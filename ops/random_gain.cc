@@ -1,10 +1,10 @@
 #include "shapeline/ops/random_gain.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "shapeline/base/errors.h"
 #include "shapeline/ops/internal/identities.h"
+#include "shapeline/ops/internal/simd/elementwise.h"
 #include "shapeline/ops/internal/spec_rules.h"
 
 namespace shapeline {
@@ -43,10 +43,9 @@ class RandomGainOp final : public Op {
           10, call.random().Uniform(options_.min_db, options_.max_db) / 20));
       for (int i = 0; i < fields; ++i) {
         const TensorRef in = call.input(i);
-        const auto* samples = reinterpret_cast<const float*>(in.data);
-        std::transform(samples, samples + in.shape.elements(),
-                       reinterpret_cast<float*>(call.output(i).data),
-                       [gain](float sample) { return sample * gain; });
+        MultiplyBy(reinterpret_cast<const float*>(in.data), gain,
+                   std::span(reinterpret_cast<float*>(call.output(i).data),
+                             in.shape.elements()));
       }
       return absl::OkStatus();
     });

@@ -6,7 +6,7 @@
 
 #include "shapeline/ops/internal/description.h"
 #include "shapeline/ops/internal/identities.h"
-#include "shapeline/ops/internal/interpolator.h"
+#include "shapeline/ops/internal/resizer.h"
 #include "shapeline/ops/internal/scales.h"
 #include "shapeline/pipeline/internal/interface/ops.h"
 

@@ -5,7 +5,7 @@
 
 #include "shapeline/ops/internal/description.h"
 #include "shapeline/ops/internal/identities.h"
-#include "shapeline/ops/internal/interpolator.h"
+#include "shapeline/ops/internal/resizer.h"
 #include "shapeline/ops/internal/spec_rules.h"
 
 namespace shapeline {

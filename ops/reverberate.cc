@@ -5,9 +5,9 @@
 
 #include "shapeline/base/errors.h"
 #include "shapeline/ops/internal/audio/convolver.h"
-#include "shapeline/ops/internal/audio/energy.h"
 #include "shapeline/ops/internal/description.h"
 #include "shapeline/ops/internal/identities.h"
+#include "shapeline/ops/internal/simd/elementwise.h"
 
 namespace shapeline {
 namespace internal {
@@ -40,7 +40,7 @@ class ReverberateKernel final : public Kernel {
     const double energy = EnergyOf(out);
     const auto gain = static_cast<float>(
         energy > 0 ? std::sqrt(EnergyOf(audio) / energy) : 1);
-    for (float& sample : out) sample *= gain;
+    MultiplyBy(out.data(), gain, out);
     return absl::OkStatus();
   }
 

@@ -1,11 +1,10 @@
 #include "shapeline/ops/standardize.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "shapeline/ops/internal/identities.h"
+#include "shapeline/ops/internal/simd/elementwise.h"
 #include "shapeline/ops/internal/statistics_rules.h"
-#include "shapeline/ops/internal/vectorized.h"
 
 namespace shapeline {
 namespace internal {
@@ -25,17 +24,10 @@ class StandardizeKernel final : public Kernel {
   }
 
   absl::Status Run(KernelCall& call) override {
-    Vectorized([in = reinterpret_cast<const float*>(call.input(0).data),
-                out = reinterpret_cast<float*>(call.output(0).data),
-                size = call.input(0).shape.elements(),
-                period = std::ssize(mean_), mean = mean_.data(),
-                stddev = stddev_.data()] {
-      for (int64_t first = 0; first < size; first += period) {
-        const int64_t count = std::min(period, size - first);
-        for (int64_t i = 0; i < count; ++i)
-          out[first + i] = (in[first + i] - mean[i]) / stddev[i];
-      }
-    });
+    const TensorRef in = call.input(0);
+    StandardizeValues(
+        std::span(reinterpret_cast<const float*>(in.data), in.shape.elements()),
+        mean_, stddev_.data(), reinterpret_cast<float*>(call.output(0).data));
     return absl::OkStatus();
   }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "shapeline/base/errors.h"
+#include "shapeline/ops/internal/simd/elementwise.h"
 #include "shapeline/ops/internal/whole_epoch.h"
 #include "shapeline/pipeline/internal/interface/ops.h"
 
@@ -24,9 +25,7 @@ class RunningMoments {
     if (values.empty()) return true;
     const int64_t steps = std::ssize(values) / std::ssize(mean_);
     std::ranges::fill(own_, 0);
-    for (size_t first = 0; first < values.size(); first += features) {
-      for (size_t f = 0; f < features; ++f) own_[f] += values[first + f];
-    }
+    AddToSums(values, own_);
     const double share =
         static_cast<double>(steps) / static_cast<double>(count_ + steps);
     for (size_t f = 0; f < features; ++f) {
@@ -36,12 +35,7 @@ class RunningMoments {
       mean_[f] += gap * share;
       squares_[f] += gap * gap * static_cast<double>(count_) * share;
     }
-    for (size_t first = 0; first < values.size(); first += features) {
-      for (size_t f = 0; f < features; ++f) {
-        const double gap = values[first + f] - own_[f];
-        squares_[f] += gap * gap;
-      }
-    }
+    AddSquaredDeviations(values, own_.data(), squares_);
     count_ += steps;
     return true;
   }

@@ -1,12 +1,14 @@
 #include "shapeline/ops/tokenize.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "shapeline/base/errors.h"
 #include "shapeline/ops/internal/description.h"
 #include "shapeline/ops/internal/identities.h"
 #include "shapeline/ops/internal/spec_rules.h"
+#include "shapeline/ops/internal/text/word_cache.h"
 
 namespace shapeline {
 namespace internal {
@@ -46,15 +48,23 @@ class TokenizeKernel final : public Kernel {
 
  private:
   absl::Status Append(const std::string& text) {
-    SL_ASSIGN_OR_RETURN(const std::vector<int32_t> ids,
-                        tokenizer_.Encode(text));
+    const size_t first = ids_.size();
+    if (options_.cache_words && !words_) {
+      SL_ASSIGN_OR_RETURN(words_, WordCache::For(tokenizer_));
+    }
+    // After an error the whole text is encoded, for the place of the fault.
+    if (!words_ || !words_->Append(text, ids_).ok()) {
+      SL_ASSIGN_OR_RETURN(const std::vector<int32_t> ids,
+                          tokenizer_.Encode(text));
+      ids_.resize(first);
+      ids_.insert(ids_.end(), ids.begin(), ids.end());
+    }
     const int32_t size = tokenizer_.size();
-    for (const int32_t id : ids) {
+    for (const int32_t id : absl::MakeSpan(ids_).subspan(first)) {
       if (id >= 0 && id < size) continue;
       return MarkFatal(Invalid("the tokenizer gave the id ", id,
                                ", but its size is ", size));
     }
-    ids_.insert(ids_.end(), ids.begin(), ids.end());
     return absl::OkStatus();
   }
 
@@ -62,6 +72,7 @@ class TokenizeKernel final : public Kernel {
   const TokenizeOptions& options_;
   int64_t texts_;
   std::vector<int32_t> ids_;
+  std::optional<WordCache> words_;
 };
 
 class TokenizeOp final : public Op {
@@ -76,6 +87,7 @@ class TokenizeOp final : public Op {
         .Add("end", Join(options_.end, " "), "")
         .Flag("labels", options_.labels)
         .Add("ignore", options_.ignore, TokenizeOptions().ignore)
+        .Flag("cache_words", options_.cache_words)
         .str();
   }
 
@@ -96,6 +108,8 @@ class TokenizeOp final : public Op {
     }
     SL_RETURN_IF_ERROR(CheckIds("start", options_.start));
     SL_RETURN_IF_ERROR(CheckIds("end", options_.end));
+    if (options_.cache_words)
+      SL_RETURN_IF_ERROR(WordCache::For(*tokenizer_).status());
     std::vector<FieldSpec> outputs(
         options_.labels ? 2 : 1,
         {.dtype = DType::kI32,

@@ -16,6 +16,10 @@ struct TokenizeOptions {
   // `start` and of every text but the last.
   bool labels = false;
   int32_t ignore = -100;
+  // Faster: encode each word alone, and remember its ids. The result is the
+  // same unless a token spans two words, or a unigram model scores two ways to
+  // split a word equally.
+  bool cache_words = false;
 };
 
 // One or more string[] -> i32[tokens] in [0, tokenizer->size()). Each text is

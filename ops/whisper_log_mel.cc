@@ -11,6 +11,7 @@
 #include "shapeline/ops/internal/audio/short_time_transform.h"
 #include "shapeline/ops/internal/description.h"
 #include "shapeline/ops/internal/identities.h"
+#include "shapeline/ops/internal/simd/elementwise.h"
 
 namespace shapeline {
 namespace internal {
@@ -45,46 +46,27 @@ class WhisperKernel final : public Kernel {
     padded_.assign(audio.data(),
                    audio.data() + std::min(audio.size(), samples));
     padded_.resize(samples);
-    peaks_.assign(kLanes, std::numeric_limits<float>::lowest());
+    float peak = std::numeric_limits<float>::lowest();
     for (int64_t first = 0; first < heard; first += kLanes) {
-      Store(bands_.Of(transform_.Take({padded_.data(), {samples}}, first)),
-            std::min(kLanes, heard - first), shape, out + first);
+      peak = StoreColumns(
+          bands_.Of(transform_.Take({padded_.data(), {samples}}, first)), bins,
+          std::min(kLanes, heard - first), peak, out + first, frames);
     }
 
     // In log10: at least 1e-10, and within 8 of the peak.
-    const float least = std::max(
-        std::ranges::max(peaks_) * std::numbers::log10e_v<float> - 8, -10.0F);
-    Vectorized([=] {
-      for (float* row = out; row < out + bins * frames; row += frames) {
-        for (int64_t i = 0; i < heard; ++i) {
-          row[i] =
-              (std::max(row[i] * std::numbers::log10e_v<float>, least) + 4) / 4;
-        }
-        std::fill(row + heard, row + frames, (least + 4) / 4);
-      }
-    });
+    const float least =
+        std::max(peak * std::numbers::log10e_v<float> - 8, -10.0F);
+    for (float* row = out; row < out + bins * frames; row += frames) {
+      CompressLogs(least, std::span(row, heard));
+      std::fill(row + heard, row + frames, (least + 4) / 4);
+    }
     return absl::OkStatus();
   }
 
  private:
-  // Writes `count` frames to the columns from `out` on, and notes their peaks.
-  void Store(const float* bands, int64_t count, const Shape& shape,
-             float* out) {
-    Vectorized([=, bins = shape[0], frames = shape[1], peaks = peaks_.data()] {
-      for (int64_t bin = 0; bin < bins; ++bin) {
-        for (int64_t lane = 0; lane < count; ++lane) {
-          const float value = bands[bin * kLanes + lane];
-          out[bin * frames + lane] = value;
-          peaks[lane] = std::max(peaks[lane], value);
-        }
-      }
-    });
-  }
-
   ShortTimeTransform transform_;
   LogMelBands bands_;
   std::vector<float> padded_;
-  std::vector<float> peaks_;
 };
 
 class WhisperOp final : public Op {

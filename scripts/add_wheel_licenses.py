@@ -21,8 +21,9 @@ COMPILED_IN_FROM_CONDA = [
     "nlohmann_json",
     "xxhash",
 ]
-COMPILED_IN_FROM_DEBIAN = ["sentencepiece"]
+COMPILED_IN_FROM_DEBIAN = ["highway", "sentencepiece"]
 DEBIAN_LICENSES = {
+    "highway": "Apache-2.0",
     "libcsv": "LGPL-2.1-or-later",
     "libsoxr": "LGPL-2.1-or-later",
     "libzip": "BSD-3-Clause",

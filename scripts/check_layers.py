@@ -35,6 +35,7 @@ ROWS = [
     "pipeline/stream/*",
     "pipeline/*",
     "ops/*.h",
+    "ops/internal/simd/*",
     "ops/internal/*",
     "ops/internal/audio/*",
     "ops/internal/text/*",

@@ -61,16 +61,17 @@ OpIdentity IdentityOf(const DecodeAudioOptions& options) {
 
 // `channels` has no effect with `indices`, nor `background` without kComposite.
 OpIdentity IdentityOf(const DecodeImageOptions& options) {
-  const auto& [channels, alpha, background, indices, dtype, orient, limits] =
-      options;
-  return {.identity =
-              id::Call("DecodeImage",
-                       {indices ? "indices" : id::Integer("channels", channels),
-                        id::If(alpha == AlphaPolicy::kDrop, "alpha=drop"),
-                        id::If(alpha == AlphaPolicy::kComposite,
-                               "background=" + id::Listed(background, " ")),
-                        id::If(dtype != DType::kU8, id::TypeName(dtype)),
-                        id::If(!orient, "as stored")}),
+  const auto& [channels, alpha, background, indices, dtype, orient, limits,
+               reduce_to] = options;
+  return {.identity = id::Call(
+              "DecodeImage",
+              {indices ? "indices" : id::Integer("channels", channels),
+               id::If(alpha == AlphaPolicy::kDrop, "alpha=drop"),
+               id::If(alpha == AlphaPolicy::kComposite,
+                      "background=" + id::Listed(background, " ")),
+               id::If(dtype != DType::kU8, id::TypeName(dtype)),
+               id::If(!orient, "as stored"),
+               id::If(reduce_to != 0, id::Integer("reduce_to", reduce_to))}),
           .limits = LimitsText(limits)};
 }
 

@@ -1,9 +1,11 @@
 #include "shapeline/ops/internal/strided.h"
 
+#include <bit>
+#include <cstdlib>
 #include <cstring>
 #include <utility>
 
-#include "shapeline/ops/internal/vectorized.h"
+#include "shapeline/ops/internal/simd/shuffle.h"
 
 namespace shapeline::internal {
 namespace {
@@ -17,27 +19,12 @@ void GatherPieces(const std::byte* from, int64_t stride, int64_t count,
   }
 }
 
-// Reverses a row of RGB pixels, five at a time. `last` is its last pixel.
-void MirrorPixels(const std::byte* last, int64_t count, std::byte* to) {
-  using Bytes = uint8_t __attribute__((vector_size(16)));
-  Vectorized([=] {
-    int64_t i = 0;
-    // A sixth pixel leaves room for the one byte too many.
-    for (; i + 6 <= count; i += 5) {
-      Bytes five;
-      std::memcpy(&five, last - 3 * i - 13, sizeof(five));
-      five = __builtin_shufflevector(five, five, 13, 14, 15, 10, 11, 12, 7, 8,
-                                     9, 4, 5, 6, 1, 2, 3, 0);
-      std::memcpy(to + 3 * i, &five, sizeof(five));
-    }
-    for (; i < count; ++i) std::memcpy(to + 3 * i, last - 3 * i, 3);
-  });
-}
-
 template <int64_t... Sizes>
 void Gather(const std::byte* from, int64_t stride, int64_t count, int64_t size,
             std::byte* to) {
-  if (size == 3 && stride == -3) return MirrorPixels(from, count, to);
+  if (stride == -size) {
+    return ReverseElements(from + (count - 1) * stride, count, size, to);
+  }
   const bool common =
       ((size == Sizes &&
         (GatherPieces(from, stride, count,
@@ -82,27 +69,61 @@ void Strided::Permute(const Shape& order) {
 
 void Strided::CopyTo(std::byte* out) const {
   if (extents_.elements() == 0) return;
-  // The last axes that are still dense are copied as one piece.
-  int last = extents_.rank() - 1;
+  // Axes that are still dense together are joined, and those of extent 1 left
+  // out. A last one that is dense is copied as one piece.
+  Shape extents;
+  Shape strides;
+  for (int axis = 0; axis < extents_.rank(); ++axis) {
+    if (extents_[axis] == 1) continue;
+    const int before = extents.rank() - 1;
+    if (before >= 0 && strides[before] == extents_[axis] * strides_[axis]) {
+      extents[before] *= extents_[axis];
+      strides[before] = strides_[axis];
+    } else {
+      extents.push_back(extents_[axis]);
+      strides.push_back(strides_[axis]);
+    }
+  }
+  int last = extents.rank() - 1;
   int64_t piece = element_;
-  for (; last >= 0 && strides_[last] == piece; --last) piece *= extents_[last];
+  if (last >= 0 && strides[last] == piece) piece *= extents[last--];
   if (last < 0) {
     std::memcpy(out, first_, piece);
     return;
   }
-  const auto walk = [&](const auto& self, int axis,
-                        const std::byte* from) -> void {
-    if (axis == last) {
-      Gather<1, 2, 3, 4, 8, 12>(from, strides_[last], extents_[last], piece,
-                                out);
-      out += extents_[last] * piece;
-      return;
-    }
-    for (int64_t i = 0; i < extents_[axis]; ++i) {
-      self(self, axis + 1, from + i * strides_[axis]);
+
+  // If another axis is the dense one of the input, it and the last are
+  // transposed as a matrix.
+  const bool transposable = piece <= 8 &&
+                            std::has_single_bit<uint64_t>(piece) &&
+                            std::bit_cast<uintptr_t>(first_) % piece == 0 &&
+                            std::bit_cast<uintptr_t>(out) % piece == 0;
+  int across = -1;
+  Shape pitches = extents;  // Of `out`.
+  pitches[last] = piece;
+  for (int axis = last - 1; axis >= 0; --axis) {
+    pitches[axis] = pitches[axis + 1] * extents[axis + 1];
+    if (transposable && std::abs(strides[axis]) == piece) across = axis;
+  }
+  const auto walk = [&](const auto& self, int axis, const std::byte* from,
+                        std::byte* to) -> void {
+    if (axis == across) return self(self, axis + 1, from, to);
+    if (axis < last) {
+      for (int64_t i = 0; i < extents[axis]; ++i) {
+        self(self, axis + 1, from + i * strides[axis], to + i * pitches[axis]);
+      }
+    } else if (across < 0) {
+      Gather<1, 2, 3, 4, 8, 12>(from, strides[last], extents[last], piece, to);
+    } else {
+      const bool mirrored = strides[across] < 0;
+      const int64_t skip = mirrored ? extents[across] - 1 : 0;
+      TransposeMatrix({from - skip * piece, strides[last],
+                       to + skip * pitches[across],
+                       mirrored ? -pitches[across] : pitches[across],
+                       extents[last], extents[across], piece});
     }
   };
-  walk(walk, 0, first_);
+  walk(walk, 0, first_, out);
 }
 
 }  // namespace shapeline::internal

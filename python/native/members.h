@@ -147,7 +147,7 @@ SL_STRUCT(AudioInfo, rate, channels, samples);
 SL_STRUCT(DecodeCsvOptions, columns, positions, width, header, delimiter,
           decimal_comma, missing, fill, skip_lines, limits);
 SL_STRUCT(DecodeImageOptions, channels, alpha, background, indices, dtype,
-          orient, limits);
+          orient, limits, reduce_to);
 SL_STRUCT(ImageInfo, height, width, channels, bits);
 SL_STRUCT(ArrowColumn, name, field, dtype, path, nulls, shape, pad, range,
           rate);
@@ -202,7 +202,7 @@ SL_STRUCT(StackOptions, axis);
 SL_STRUCT(Statistics, mean, stddev, count);
 SL_STRUCT(FitStatisticsOptions, per_feature, loader);
 SL_STRUCT(StftOptions, window, hop, fft, center, reflect, spectrum);
-SL_STRUCT(TokenizeOptions, start, end, labels, ignore);
+SL_STRUCT(TokenizeOptions, start, end, labels, ignore, cache_words);
 SL_STRUCT(SpecialIds, start, end, pad, unknown);
 SL_STRUCT(TransposeOptions, axes);
 SL_STRUCT(TrimToMultipleOptions, multiple, scales, axes, slack);

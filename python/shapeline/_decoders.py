@@ -46,6 +46,7 @@ def decode_image(
     dtype: Literal["u8", "u16"] = "u8",
     orient: bool = True,
     limits: ReadLimits | None = None,
+    reduce_to: int = 0,
 ) -> Op:
     """u8[height, width, channels] from PNG, JPEG or WebP.
 
@@ -54,6 +55,8 @@ def decode_image(
         alpha: With 1 or 3 channels: refuse transparency, drop it, or lay it over `background`.
         indices: For masks: one channel of the numbers that a palette or grey PNG stores.
         orient: Turn the image as its EXIF orientation says.
+        reduce_to: If positive, decode a JPEG at 1/2, 1/4 or 1/8 of its size: the smallest at
+            which both sides are still at least this long.
     """
     return Op("decode_image", locals())
 

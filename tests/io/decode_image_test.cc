@@ -1,5 +1,6 @@
 #include "shapeline/io/decode_image.h"
 
+#include "shapeline/base/fast_paths.h"
 #include "shapeline/ops/crop.h"
 #include "shapeline/ops/frame.h"
 #include "tests/io/media_test_util.h"
@@ -150,6 +151,50 @@ TEST_F(Images, TurnInksIntoRgbWithTheRightPolarity) {
     EXPECT_THAT(
         std::vector(pixels.end() - 3, pixels.end()),
         ElementsAre(DoubleNear(204, 1), DoubleNear(0, 1), DoubleNear(80, 1)));
+  }
+}
+
+TEST_F(Images, ReduceAJpegAsFarAsAsked) {
+  // A ramp, so that a reduced pixel is near the mean of those that it covers.
+  JpegParts ramp = {.height = 33, .width = 50, .colors = JpegColors::kGrey};
+  for (int i = 0; i < 33 * 50; ++i) ramp.pixels.push_back(4 * (i % 50));
+  const std::string path = folder.Write("a.jpg", JpegBytes(ramp));
+  for (const auto& [side, divisor] :
+       {std::pair{1, 8}, {5, 8}, {6, 4}, {10, 2}, {17, 2}, {18, 1}, {99, 1}}) {
+    const PlainField image =
+        DecodedFile(path, DecodeImage({.channels = 1, .reduce_to = side}));
+    EXPECT_EQ(image.extents, (Shape{32 / divisor + 1, 49 / divisor + 1, 1}));
+    EXPECT_NEAR(image.numbers[2], 4 * (2.5 * divisor - 0.5), 1) << side;
+  }
+  EXPECT_EQ(Pixels(PngBytes({.height = 2, .rows = {0, 1, 0, 2}}),
+                   {.channels = 1, .reduce_to = 1})
+                .size(),
+            2);
+  EXPECT_THAT(Decoded("a", DecodeImage({.reduce_to = -1})),
+              FailsWith("`reduce_to`"));
+}
+
+TEST_F(Images, GiveCropsOfAReducedJpegAsFromTheWhole) {
+  int count = 0;
+  for (const auto& sampling :
+       {std::pair{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}}) {
+    for (const bool progressive : {false, true}) {
+      ++count;
+      folder.Write(
+          "all/" + std::to_string(count) + ".jpg",
+          JpegBytes({70, 199, NoiseBytes(70L * 199 * 3), JpegColors::kYcc,
+                     sampling, progressive, true, count % 9}));
+    }
+  }
+  for (const int side : {9, 18, 35}) {
+    const Dataset crops =
+        Decoded(folder / "all", DecodeImage({.reduce_to = side}))
+            .Repeat(8)
+            .Map("x", PairedRandomCrop({.height = 3, .width = 4}))
+            .Batch(8);
+    const Records fast = ReadRows(crops);
+    const internal::WithoutFastPaths plainly;
+    EXPECT_EQ(fast, ReadRows(crops)) << side;
   }
 }
 

@@ -93,7 +93,8 @@ TEST(DecoderIdentities, ChangeWithEveryOption) {
                   over({1, 0, 0}), over({0, 1, 0}), over({0, 0, 1}),
                   DecodeImage({.indices = true}),
                   DecodeImage({.dtype = DType::kU16}),
-                  DecodeImage({.orient = false})});
+                  DecodeImage({.orient = false}), DecodeImage({.reduce_to = 1}),
+                  DecodeImage({.reduce_to = 2})});
   constexpr DType kStored = DType::kU16;
   ExpectDistinct({DecodeRaw({kStored}), DecodeRaw({DType::kI16, kStored}),
                   DecodeRaw({kStored, DType::kI16}),

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "shapeline/ops/add_noise.h"
+#include "shapeline/ops/cast.h"
 #include "shapeline/ops/random_gain.h"
 #include "shapeline/ops/random_speed.h"
 #include "shapeline/ops/spec_augment.h"
@@ -52,6 +53,21 @@ TEST(AddNoise, LoopsAShortPartnerAndCutsALongOne) {
     }
   }
   EXPECT_TRUE(CheckDataset(data.Repeat(4).Batch(2)));
+}
+
+TEST(AddNoise, LoadsOnlyTheNoiseThatItAdds) {
+  // Cast refuses the last sample, if it ever sees it.
+  std::vector<float> noise(100000, 1);
+  noise.back() = 999;
+  const Dataset data =
+      Sequences({2}, "audio")
+          .Draw(
+              Clip(noise).Map("x", Cast({.to = DType::kU8})).Map("x", Cast({})))
+          .Map({"audio", "x"}, AddNoise({.min_snr = 0, .max_snr = 0}),
+               {.into = "audio"})
+          .Select("audio");
+  EXPECT_THAT(Result(data).numbers,
+              Near({1 + std::sqrt(2.5), 2 + std::sqrt(2.5)}, 1e-6));
 }
 
 TEST(AddNoise, CopesWithSilenceAndRefusesUnfitNoise) {

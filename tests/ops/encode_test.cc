@@ -1,6 +1,12 @@
 #include "shapeline/ops/encode.h"
 
+#include <utf8proc.h>
+
+#include <cstdlib>
+#include <map>
+
 #include "shapeline/ops/fit_vocabulary.h"
+#include "shapeline/ops/internal/text/tokens.h"
 #include "tests/data_test_util.h"
 
 namespace shapeline::testing {
@@ -20,6 +26,86 @@ TEST(Encode, NumbersLabelsInByteOrder) {
     expected.push_back(
         {std::to_string(expected.size()), {PlainField::Scalar(id)}});
   EXPECT_TRUE(CheckDataset(ids.Batch(3), {.records = expected}));
+}
+
+// Up to 20 of these pieces.
+std::string MixOf(const Strings& pieces, Random& random) {
+  std::string text;
+  for (int64_t left = random.Below(21); left > 0; --left) {
+    text += pieces[random.Below(std::ssize(pieces))];
+  }
+  return text;
+}
+
+TEST(Encode, NormalizesInPiecesAsTheLibraryDoesAWholeText) {
+  // Marks that join or swap, Hangul, and what is replaced, folded or removed.
+  const Strings pieces = {
+      "a",         "E",      "<",      "plain ASCII", "\u0301", "\u0323",
+      "\u0338",    "\u0345", "\u00E9", "\u00DF",      "\u01F0", "\u0130",
+      "\u00AD",    "\u200D", "\u212B", "\uFB01",      "\u1100", "\u1161",
+      "\u11A8",    "\uAC00", "\u304B", "\u3099",      "\uFF9E", "\u09C7",
+      "\u09BE",    "\u0F73", "\u0416", "\u0436",      "\u4E2D", "\U0001D15E",
+      "\U0001F600"};
+  constexpr int kNfc = UTF8PROC_STABLE | UTF8PROC_COMPOSE;
+  constexpr int kNfkc = kNfc | UTF8PROC_COMPAT;
+  Random random(1);
+  std::string buffer;
+  for (const auto& [form, flags] :
+       {std::pair{Normalization::kNfc, kNfc},
+        {Normalization::kNfkc, kNfkc},
+        {Normalization::kNfkcCaseFold,
+         kNfkc | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE}}) {
+    for (int i = 0; i < 2000; ++i) {
+      const std::string text = MixOf(pieces, random);
+      utf8proc_uint8_t* bytes = nullptr;
+      const int64_t size = utf8proc_map(
+          reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text),
+          &bytes, static_cast<utf8proc_option_t>(flags));
+      const std::string whole(bytes, bytes + size);
+      std::free(bytes);
+      ASSERT_EQ(Unwrap(internal::Normalized(text, form, buffer)), whole)
+          << text;
+    }
+    EXPECT_THAT(internal::Normalized("ok \xC3", form, buffer),
+                FailsWith("cannot normalise"));
+  }
+}
+
+TEST(Encode, CutsAndCountsWordsOfEveryLength) {
+  const Strings letters = {"a", "b", "!", "\x01", std::string(1, 0), "\u00E9"};
+  const Strings spaces = {" ", "\n", "\t ", "\u00A0", "\u2028"};
+  Random random(2);
+  Strings texts(40);
+  std::vector<Strings> words(texts.size());
+  std::map<std::string, int> counts;
+  for (size_t i = 0; i < texts.size(); ++i) {
+    for (size_t left = i; left > 0; --left) {
+      const std::string word = MixOf(letters, random);
+      texts[i] += spaces[random.Below(5)] + word;
+      if (word.empty()) continue;
+      words[i].push_back(word);
+      ++counts[word];
+    }
+  }
+  const Dataset data = FromVector(texts);
+  Strings repeated;
+  for (const auto& [word, count] : counts) {
+    if (count >= 2) repeated.push_back(word);
+  }
+  EXPECT_EQ(Unwrap(FitVocabulary(data, "value",
+                                 {.vocabulary = {.unit = TokenUnit::kWord},
+                                  .min_count = 2}))
+                .tokens(),
+            repeated);
+  const Vocabulary all = Unwrap(
+      FitVocabulary(data, "value", {.vocabulary = {.unit = TokenUnit::kWord}}));
+  const Records rows = ReadRows(data.Map("value", Encode(all)));
+  for (size_t i = 0; i < texts.size(); ++i) {
+    Strings found;
+    for (const double id : rows[i].fields[0].numbers)
+      found.push_back(all.tokens()[static_cast<size_t>(id)]);
+    EXPECT_EQ(found, words[i]);
+  }
 }
 
 TEST(Encode, FindsUnknownLabelsInOpen) {

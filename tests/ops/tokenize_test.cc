@@ -20,8 +20,8 @@ Dataset TextField(const Strings& texts, const std::string& field = "x") {
 // Each byte is an id.
 class ByteTokenizer final : public Tokenizer {
  public:
-  explicit ByteTokenizer(std::string fingerprint)
-      : fingerprint_(std::move(fingerprint)) {}
+  explicit ByteTokenizer(std::string fingerprint, int32_t size = 100)
+      : fingerprint_(std::move(fingerprint)), size_(size) {}
 
   absl::StatusOr<std::vector<int32_t>> Encode(
       std::string_view text) const override {
@@ -31,11 +31,12 @@ class ByteTokenizer final : public Tokenizer {
       absl::Span<const int32_t> ids) const override {
     return std::string(ids.begin(), ids.end());
   }
-  int32_t size() const override { return 100; }
+  int32_t size() const override { return size_; }
   std::string fingerprint() const override { return fingerprint_; }
 
  private:
   std::string fingerprint_;
+  int32_t size_;
 };
 
 TEST(SentencePiece, EncodesAndDecodes) {
@@ -59,6 +60,28 @@ TEST(SentencePiece, NamesAFileThatIsNoModel) {
   }
   EXPECT_THAT(LoadSentencePiece(folder / "none.model"),
               FailsWith("none.model"));
+}
+
+TEST(Tokenize, GivesTheSameIdsFromItsCacheOfWords) {
+  const Dataset texts =
+      TextField({"the cats the cat", "", " ", " the  cat ", "a \n the\tcat s",
+                 "dog dog", std::string(60, 's') + " the"});
+  const TokenizerPtr bytes = std::make_shared<ByteTokenizer>("bytes", 128);
+  for (const TokenizerPtr& tokenizer : {Subwords(), bytes}) {
+    EXPECT_EQ(
+        ReadRows(texts.Map("x", Tokenize(tokenizer, {.cache_words = true}))),
+        ReadRows(texts.Map("x", Tokenize(tokenizer))));
+  }
+  EXPECT_THAT(TextField({"the caf\xE9"})
+                  .Map("x", Tokenize(Subwords(), {.cache_words = true}))
+                  .Open(),
+              FailsWith("not UTF-8 at byte 7"));
+  // One token for "the cat".
+  const TempFolder folder;
+  const TokenizerPtr phrases = Unwrap(LoadSentencePiece(
+      folder.Write("m.model", SentencePieceBytes({"▁the▁cat", "▁"}))));
+  EXPECT_THAT(texts.Map("x", Tokenize(phrases, {.cache_words = true})),
+              FailsWith("unset `cache_words`"));
 }
 
 TEST(Tokenize, AddsStartAndEndAndCountsUnknownTokens) {

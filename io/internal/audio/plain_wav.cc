@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "shapeline/base/errors.h"
-#include "shapeline/ops/internal/vectorized.h"
+#include "shapeline/ops/internal/simd/elementwise.h"
 
 namespace shapeline::internal {
 namespace {
@@ -48,19 +48,6 @@ bool IsWavRemark(std::string_view id) {
   constexpr std::array<std::string_view, 7> kRemarks = {
       "LIST", "fact", "PEAK", "JUNK", "FLLR", "bext", "id3 "};
   return std::ranges::count(kRemarks, id) > 0;
-}
-
-template <int Bytes>
-void IntegersToFloats(const std::byte* in, int64_t count, float* out) {
-  Vectorized([=] {
-    for (int64_t i = 0; i < count; ++i) {
-      // A sample of 3 bytes is read with the byte before it.
-      std::conditional_t<Bytes == 2, int16_t, int32_t> value;
-      std::memcpy(&value, in + (i + 1) * Bytes - sizeof(value), sizeof(value));
-      if (Bytes == 3) value &= ~0xFF;
-      out[i] = static_cast<float>(value) * (Bytes == 2 ? 0x1p-15F : 0x1p-31F);
-    }
-  });
 }
 
 }  // namespace
@@ -122,15 +109,12 @@ absl::Status PlainWav::Read(ByteSource& bytes, int64_t first, int64_t count,
   alignas(kLead) std::array<std::byte, kLead + kBlockBytes> buffer;
   buffer[kLead - 1] = {};
   std::byte* const block = &buffer[kLead];
-  const auto convert = sample_bytes == 2   ? IntegersToFloats<2>
-                       : sample_bytes == 3 ? IntegersToFloats<3>
-                                           : IntegersToFloats<4>;
   const int64_t step = kBlockBytes / sample_bytes;
   for (int64_t done = 0; done < values; done += step) {
     const int64_t size = std::min(step, values - done);
     SL_RETURN_IF_ERROR(bytes.ReadExactly(start + done * sample_bytes, block,
                                          size * sample_bytes));
-    convert(block, size, out + done);
+    PcmToFloats(block, sample_bytes, std::span(out + done, size));
   }
   return absl::OkStatus();
 }

@@ -47,6 +47,10 @@ class ImageFile {
 
   const ImageHeader& header() const { return header_; }
 
+  // Divides the header's size by 2, 4 or 8 and rounds it up, if the format can
+  // decode so. Call it once at most, before Read.
+  virtual void Reduce(int /*divisor*/) {}
+
   // Finds a truncated file without decoding it.
   virtual absl::Status CheckEnd() = 0;
 

@@ -20,6 +20,9 @@ namespace {
 
 // Encoders write about ten, and each costs a pass over the whole image.
 constexpr int kMostJpegScans = 500;
+constexpr int64_t kJpegHeaderBlock = 16 << 10;
+// libjpeg decodes the last few kilobytes of each block by a slower method.
+constexpr int64_t kJpegDataBlock = 120 << 10;
 constexpr std::string_view kJpegEnd = "\xFF\xD9";
 
 // In place. Adobe's files hold what each ink leaves of white, and others the
@@ -85,12 +88,19 @@ class JpegFile final : public ImageFile {
                      bytes_->size());
   }
 
+  void Reduce(int divisor) override {
+    jpeg_.scale_num = 1;
+    jpeg_.scale_denom = divisor;
+    header_.height = (header_.height + divisor - 1) / divisor;
+    header_.width = (header_.width + divisor - 1) / divisor;
+  }
+
   absl::Status CheckEnd() override {
     SL_ASSIGN_OR_RETURN(std::string block, bytes_->Peek(bytes_->size() - 2, 2));
     // Cameras put padding, and even videos, after the end.
     for (int64_t at = offset_ - source_.bytes_in_buffer;
-         block.find(kJpegEnd) == std::string::npos; at += buffer_.size()) {
-      SL_ASSIGN_OR_RETURN(block, bytes_->Peek(at, buffer_.size() + 1));
+         block.find(kJpegEnd) == std::string::npos; at += kJpegHeaderBlock) {
+      SL_ASSIGN_OR_RETURN(block, bytes_->Peek(at, kJpegHeaderBlock + 1));
       if (block.empty()) return Truncated();
     }
     return absl::OkStatus();
@@ -179,7 +189,9 @@ class JpegFile final : public ImageFile {
   }
 
   absl::Status Fetch() {
-    int64_t size = std::min<int64_t>(buffer_.size(), bytes_->size() - offset_);
+    int64_t size =
+        std::min(header_.height == 0 ? kJpegHeaderBlock : kJpegDataBlock,
+                 bytes_->size() - offset_);
     if (size <= 0) return Truncated();
     if (header_.height == 0) {
       size = std::min(size, limits_.header_bytes - offset_);
@@ -188,10 +200,10 @@ class JpegFile final : public ImageFile {
                          "header_bytes");
       }
     }
-    source_.next_input_byte = buffer_.data();
+    source_.next_input_byte = buffer_.get();
     source_.bytes_in_buffer = size;
     return bytes_->ReadExactly(std::exchange(offset_, offset_ + size),
-                               buffer_.data(), size);
+                               buffer_.get(), size);
   }
 
   void Skip(int64_t count) {
@@ -211,7 +223,8 @@ class JpegFile final : public ImageFile {
   std::jmp_buf escape_ = {};
   absl::Status error_;
   int64_t offset_ = 0;  // Of the byte after the buffer's last.
-  std::array<uint8_t, 1 << 14> buffer_ = {};
+  std::unique_ptr<uint8_t[]> buffer_ =
+      std::make_unique_for_overwrite<uint8_t[]>(kJpegDataBlock);
 };
 
 }  // namespace

@@ -2,67 +2,60 @@
 
 #include <cstring>
 
-#include "shapeline/ops/internal/vectorized.h"
+#include "shapeline/ops/internal/simd/dispatch.h"
 
-namespace shapeline::internal {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "shapeline/io/internal/image/png_filters.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace shapeline::internal::HWY_NAMESPACE {
 namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
 
 enum PngFilter : uint8_t { kNone, kSub, kUp, kAverage, kPaeth };
 
 // A pixel depends on the one before it, so a vector holds just one: a byte in
 // each lane. The lanes beyond it compute bytes that the next pixel overwrites.
-using WidePixel = int16_t __attribute__((vector_size(16)));
-using PixelBytes = uint8_t __attribute__((vector_size(16)));
+constexpr hn::CappedTag<int16_t, 8> kWide;
+constexpr hn::Rebind<uint8_t, hn::CappedTag<int16_t, 8>> kBytes;
+using WidePixel = hn::Vec<hn::CappedTag<int16_t, 8>>;
 
-SL_INLINE WidePixel LoadPixel(const uint8_t* from) {
-  PixelBytes bytes;
-  std::memcpy(&bytes, from, sizeof(bytes));
-  return reinterpret_cast<WidePixel>(
-      __builtin_shufflevector(bytes, PixelBytes{}, 0, 16, 1, 17, 2, 18, 3, 19,
-                              4, 20, 5, 21, 6, 22, 7, 23));
+HWY_INLINE WidePixel LoadPixel(const uint8_t* from) {
+  return hn::PromoteTo(kWide, hn::LoadU(kBytes, from));
 }
-
-SL_INLINE void StorePixel(WidePixel pixel, uint8_t* to) {
-  const auto wide = reinterpret_cast<PixelBytes>(pixel);
-  const PixelBytes bytes = __builtin_shufflevector(
-      wide, wide, 0, 2, 4, 6, 8, 10, 12, 14, 0, 2, 4, 6, 8, 10, 12, 14);
-  std::memcpy(to, &bytes, sizeof(bytes) / 2);
-}
-
-SL_INLINE WidePixel Magnitudes(WidePixel x) { return x < 0 ? -x : x; }
 
 template <PngFilter Filter>
-SL_INLINE WidePixel Predict(WidePixel left, WidePixel up, WidePixel corner) {
+HWY_INLINE WidePixel Predict(WidePixel left, WidePixel up, WidePixel corner) {
   if (Filter == kSub) return left;
-  if (Filter == kAverage) return (left + up) >> 1;
+  if (Filter == kAverage) return hn::ShiftRight<1>(left + up);
   // Whichever is nearest to left + up - corner, the earlier in a tie.
-  const WidePixel from_left = Magnitudes(up - corner);
-  const WidePixel from_up = Magnitudes(left - corner);
-  const WidePixel from_corner = Magnitudes(left + (up - corner - corner));
-  const WidePixel other = from_up > from_corner ? corner : up;
-  const WidePixel from_other = from_up < from_corner ? from_up : from_corner;
-  return from_left > from_other ? other : left;
+  const WidePixel from_left = hn::Abs(up - corner);
+  const WidePixel from_up = hn::Abs(left - corner);
+  const WidePixel from_corner = hn::Abs(left + (up - corner - corner));
+  const WidePixel other = hn::IfThenElse(from_up > from_corner, corner, up);
+  return hn::IfThenElse(from_left > hn::Min(from_up, from_corner), other, left);
 }
 
 template <PngFilter Filter>
 void UnfilterPixels(const uint8_t* in, const uint8_t* above, int64_t bytes,
                     int64_t pixel_bytes, uint8_t* out) {
-  Vectorized([=] {
-    WidePixel left = {};
-    WidePixel corner = {};
-    for (int64_t at = 0; at < bytes; at += pixel_bytes) {
+  // With vectors of one lane, it takes a pass for each byte of a pixel.
+  const int64_t lanes = hn::Lanes(kWide);
+  for (int64_t first = 0; first < pixel_bytes; first += lanes) {
+    WidePixel left = hn::Zero(kWide);
+    WidePixel corner = left;
+    for (int64_t at = first; at < bytes; at += pixel_bytes) {
       const WidePixel up = LoadPixel(above + at);
-      // Adding bytes wraps round as the format wants, and carries nothing.
-      left = reinterpret_cast<WidePixel>(
-          reinterpret_cast<PixelBytes>(LoadPixel(in + at)) +
-          reinterpret_cast<PixelBytes>(Predict<Filter>(left, up, corner)));
+      left = (LoadPixel(in + at) + Predict<Filter>(left, up, corner)) &
+             hn::Set(kWide, 0xFF);
       corner = up;
-      StorePixel(left, out + at);
+      hn::StoreU(hn::DemoteTo(kBytes, left), kBytes, out + at);
     }
-  });
+  }
 }
-
-}  // namespace
 
 bool UnfilterPngRow(int filter, const uint8_t* in, const uint8_t* above,
                     int64_t bytes, int64_t pixel_bytes, uint8_t* out) {
@@ -74,9 +67,7 @@ bool UnfilterPngRow(int filter, const uint8_t* in, const uint8_t* above,
       UnfilterPixels<kSub>(in, above, bytes, pixel_bytes, out);
       return true;
     case kUp:
-      Vectorized([=] {
-        for (int64_t i = 0; i < bytes; ++i) out[i] = in[i] + above[i];
-      });
+      for (int64_t i = 0; i < bytes; ++i) out[i] = in[i] + above[i];
       return true;
     case kAverage:
       UnfilterPixels<kAverage>(in, above, bytes, pixel_bytes, out);
@@ -89,4 +80,19 @@ bool UnfilterPngRow(int filter, const uint8_t* in, const uint8_t* above,
   }
 }
 
+}  // namespace
+}  // namespace shapeline::internal::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace shapeline::internal {
+
+HWY_EXPORT(UnfilterPngRow);
+bool UnfilterPngRow(int filter, const uint8_t* in, const uint8_t* above,
+                    int64_t bytes, int64_t pixel_bytes, uint8_t* out) {
+  return SL_DISPATCH(UnfilterPngRow)(filter, in, above, bytes, pixel_bytes,
+                                     out);
+}
+
 }  // namespace shapeline::internal
+#endif

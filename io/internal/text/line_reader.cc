@@ -131,6 +131,25 @@ absl::StatusOr<bool> LineReader::Next() {
   return true;
 }
 
+std::string_view LineReader::TakePlainLines() {
+  if (has_returns_ || after_return_ || line_bytes_ != kNoLimit) return {};
+  constexpr size_t kStep = 128;
+  size_t plain = 0;
+  int64_t ends = 0;
+  for (; plain + kStep <= block_.size(); plain += kStep) {
+    const std::string_view piece(block_.data() + plain, kStep);
+    if (!IsPlainAscii(piece)) break;
+    uint8_t count = 0;  // A narrow count fills the vectors.
+    for (const char byte : piece) count += byte == '\n' ? 1 : 0;
+    ends += count;
+  }
+  const std::string_view lines =
+      block_.substr(0, block_.substr(0, plain).rfind('\n') + 1);
+  block_.remove_prefix(lines.size());
+  number_ += ends;
+  return lines;
+}
+
 absl::Status LineReader::CheckEncoding() {
   for (std::string_view rest = line_; !rest.empty();) {
     int32_t code = static_cast<uint8_t>(rest[0]);
@@ -160,15 +179,18 @@ absl::Status ReadWholeText(const std::string& path, const ReadLimits& limits,
 
 absl::Status ReadWholeText(std::unique_ptr<ByteSource> source,
                            const ReadLimits& limits, std::string& text) {
+  const int64_t size = source->size();
   SL_ASSIGN_OR_RETURN(LineReader lines,
                       LineReader::Open(std::move(source), LineReader::kNoLimit,
                                        limits.text_bytes));
   text.clear();
+  text.reserve(std::min(size, limits.text_bytes));
   while (true) {
     SL_ASSIGN_OR_RETURN(const bool more, lines.Next());
     if (!more) return absl::OkStatus();
     text += lines.line();
     if (lines.has_line_end()) text += '\n';
+    text += lines.TakePlainLines();
   }
 }
 

@@ -28,6 +28,10 @@ class LineReader {
   // False at the end of the file.
   absl::StatusOr<bool> Next();
 
+  // Passes over the next lines that are plain ASCII and already in memory, if
+  // any. They come with their ends, and live until the next call of Next.
+  std::string_view TakePlainLines();
+
   // Without its end.
   const std::string& line() const { return line_; }
   // Only the last may lack one.

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "shapeline/ops/internal/vectorized.h"
+#include "shapeline/ops/internal/simd/frames.h"
+#include "shapeline/ops/internal/simd/shuffle.h"
 
 namespace shapeline::internal {
 
@@ -27,59 +28,44 @@ void Convolver::Run(absl::Span<const float> signal, int64_t first,
        start += block_ * kLanes) {
     Gather(signal, start - block_, 2 * block_);
     fft_.Transform(signals_.data(), Spectrum::kComplex, spectra_.data());
-    MultiplySpectra();
+    MultiplySpectra(filter_.data(), previous_.data(), spectra_.data(), block_,
+                    signals_.data());
     previous_.swap(spectra_);
     // The Hartley transform is its own inverse, so no inverse FFT is needed.
     fft_.Transform(signals_.data(), Spectrum::kComplex, spectra_.data());
-    for (int64_t lane = 0; lane < kLanes; ++lane) {
-      const int64_t at = start + lane * block_ - first;
-      const int64_t end = std::min(block_, std::ssize(out) - at);
-      for (int64_t i = std::max<int64_t>(-at, 0); i < end; ++i) {
-        // Value block_ + i follows from the conjugate of this bin.
-        const float* const bin = &spectra_[2 * (block_ - i) * kLanes + lane];
-        out[at + i] = (bin[0] + bin[kLanes]) * scale;
+    // Value block_ + i follows from the conjugate of bin block_ - i.
+    for (int64_t i = 0; i < block_; ++i) {
+      const float* const bin = &spectra_[2 * (block_ - i) * kLanes];
+      float values[kLanes];
+      for (int64_t lane = 0; lane < kLanes; ++lane) {
+        values[lane] = (bin[lane] + bin[kLanes + lane]) * scale;
       }
+      std::ranges::copy(values, &signals_[i * kLanes]);
+    }
+    blocks_.resize(kLanes * block_);
+    TransposeMatrix({signals_.data(), kLanes * kFloatBytes, blocks_.data(),
+                     block_ * kFloatBytes, block_, kLanes, kFloatBytes});
+    const int64_t begin = std::max(start, first);
+    const int64_t end =
+        std::min(start + kLanes * block_, first + std::ssize(out));
+    if (begin < end) {
+      std::copy_n(&blocks_[begin - start], end - begin, &out[begin - first]);
     }
   }
 }
 
 void Convolver::Gather(absl::Span<const float> values, int64_t first,
                        int64_t count) {
-  std::fill_n(signals_.begin(), 2 * block_ * kLanes, 0.0F);
-  for (int64_t lane = 0; lane < kLanes; ++lane, first += block_) {
-    const int64_t end = std::min(count, std::ssize(values) - first);
-    for (int64_t i = std::max<int64_t>(-first, 0); i < end; ++i) {
-      signals_[i * kLanes + lane] = values[first + i];
-    }
+  const int64_t size = (kLanes - 1) * block_ + count;
+  const int64_t begin = std::max<int64_t>(first, 0);
+  const int64_t end = std::min(first + size, std::ssize(values));
+  blocks_.assign(size, 0);
+  if (begin < end) {
+    std::copy_n(&values[begin], end - begin, &blocks_[begin - first]);
   }
-}
-
-// Sums each partition times the block that many earlier, and leaves the sum in
-// signals_ as a Hartley spectrum: the real part less the imaginary one.
-void Convolver::MultiplySpectra() {
-  Vectorized([block = block_, filter = filter_.data(), now = spectra_.data(),
-              before = previous_.data(), out = signals_.data()] {
-    for (int64_t bin = 0; bin <= block; ++bin) {
-      float reals[2 * kLanes];
-      float imaginaries[2 * kLanes];
-      StoreLanes(LoadLanes(before, 2 * bin), reals, 0);
-      StoreLanes(LoadLanes(now, 2 * bin), reals, 1);
-      StoreLanes(LoadLanes(before, 2 * bin + 1), imaginaries, 0);
-      StoreLanes(LoadLanes(now, 2 * bin + 1), imaginaries, 1);
-      Lanes real = {};
-      Lanes imaginary = {};
-      for (int64_t delay = 0; delay < kLanes; ++delay) {
-        const Lanes a = LoadLanes(reals + kLanes - delay);
-        const Lanes b = LoadLanes(imaginaries + kLanes - delay);
-        const float c = filter[2 * bin * kLanes + delay];
-        const float d = filter[(2 * bin + 1) * kLanes + delay];
-        real += a * c - b * d;
-        imaginary += a * d + b * c;
-      }
-      StoreLanes(real - imaginary, out, bin);
-      if (bin > 0) StoreLanes(real + imaginary, out, 2 * block - bin);
-    }
-  });
+  TransposeMatrix({blocks_.data(), block_ * kFloatBytes, signals_.data(),
+                   kLanes * kFloatBytes, kLanes, count, kFloatBytes});
+  std::fill_n(&signals_[count * kLanes], (2 * block_ - count) * kLanes, 0.0F);
 }
 
 }  // namespace shapeline::internal

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
-#include "shapeline/ops/internal/audio/real_fft.h"
+#include "shapeline/ops/internal/simd/real_fft.h"
 
 namespace shapeline::internal {
 
@@ -23,7 +23,6 @@ class Convolver {
   // Puts a run of `values` from `first` on into each lane, a block apart.
   // Values outside them, and after `count` of each run, are zeros.
   void Gather(absl::Span<const float> values, int64_t first, int64_t count);
-  void MultiplySpectra();
 
   int64_t block_ = 1;  // Half the FFT's size.
   RealFft fft_{2};
@@ -31,6 +30,7 @@ class Convolver {
   std::vector<float> filter_;    // The partitions' spectra.
   std::vector<float> spectra_;   // Of kLanes blocks of the signal.
   std::vector<float> previous_;  // Of the kLanes blocks before those.
+  std::vector<float> blocks_;    // One after another, not side by side.
 };
 
 }  // namespace shapeline::internal

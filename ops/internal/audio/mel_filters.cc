@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <utility>
 
 #include "shapeline/base/errors.h"
-#include "shapeline/ops/internal/vectorized.h"
 
 namespace shapeline::internal {
 namespace {
@@ -28,32 +26,6 @@ double ToHertz(double mels, MelScale scale) {
   if (scale == MelScale::kHtk) return 700 * std::expm1(mels);
   if (mels < kKneeMels) return mels / kKneeMels * kKneeHertz;
   return kKneeHertz * std::exp((mels - kKneeMels) / MelsPerNeper());
-}
-
-// The natural logarithm of positive numbers, to within a few units in the last
-// place. Infinity and NaN stay. Masks come from shifts, since comparing vectors
-// wider than the baseline's is slow in GCC.
-SL_INLINE Lanes LogOfLanes(Lanes x) {
-  using Bits = int32_t __attribute__((vector_size(sizeof(Lanes))));
-  constexpr int32_t kOne = 0x3F800000;
-  constexpr int32_t kRootOfHalf = 0x3F3504F3;
-  const Bits bits = reinterpret_cast<Bits>(x) & 0x7FFFFFFF;
-  const Bits special = (0x7F7FFFFF - bits) >> 31;
-  const Bits lift = ((bits - 0x00800000) >> 31) & 24;  // Of a subnormal.
-  const Lanes normal = reinterpret_cast<Lanes>(bits) *
-                       reinterpret_cast<Lanes>(kOne + (lift << 23));
-  // x = m * 2^e with m near 1, and log(m) = 2 * atanh((m - 1) / (m + 1)).
-  const Bits shifted =
-      (reinterpret_cast<Bits>(normal) & 0x7FFFFFFF) - kRootOfHalf;
-  const Lanes e = __builtin_convertvector((shifted >> 23) - lift, Lanes);
-  const auto m = reinterpret_cast<Lanes>((shifted & 0x007FFFFF) + kRootOfHalf);
-  const Lanes s = (m - 1.0F) / (m + 1.0F);
-  const Lanes z = s * s;
-  const Lanes series =
-      z * (2.0F / 3 + z * (2.0F / 5 + z * (2.0F / 7 + z * (2.0F / 9))));
-  const Lanes log = e * std::numbers::ln2_v<float> + (s + s + s * series);
-  return reinterpret_cast<Lanes>((reinterpret_cast<Bits>(log) & ~special) |
-                                 (bits & special));
 }
 
 }  // namespace
@@ -108,28 +80,16 @@ absl::Status RefuseEmptyFilters(const std::vector<MelFilter>& filters,
   return absl::OkStatus();
 }
 
-LogMelBands::LogMelBands(std::vector<MelFilter> filters, float offset)
+LogMelBands::LogMelBands(std::vector<MelFilter> filters, float offset,
+                         float least)
     : filters_(std::move(filters)),
       offset_(offset),
+      least_(least),
       bands_({std::ssize(filters_) * kLanes}) {}
 
 float* LogMelBands::Of(const float* spectrum) {
   float* const bands = bands_.view().data();
-  Vectorized([spectrum, bands, offset = offset_,
-              filters = absl::MakeConstSpan(filters_)] {
-    const auto count = static_cast<int64_t>(filters.size());
-    for (int64_t band = 0; band < count; ++band) {
-      int64_t bin = filters[band].first;
-      Lanes sum = Lanes{} + offset;
-      for (const float weight : filters[band].weights) {
-        sum += LoadLanes(spectrum, bin++) * weight;
-      }
-      StoreLanes(sum, bands, band);
-    }
-    for (int64_t band = 0; band < count; ++band) {
-      StoreLanes(LogOfLanes(LoadLanes(bands, band)), bands, band);
-    }
-  });
+  SumLogBands(filters_, offset_, least_, spectrum, bands);
   return bands;
 }
 

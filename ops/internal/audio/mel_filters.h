@@ -1,18 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <string_view>
 #include <vector>
 
+#include "shapeline/ops/internal/simd/frames.h"
 #include "shapeline/ops/log_mel.h"
 
 namespace shapeline::internal {
-
-// The weights that one band gives to a run of an FFT's frequencies.
-struct MelFilter {
-  int64_t first = 0;
-  std::vector<float> weights;
-};
 
 inline double HighestHertz(const LogMelOptions& options, int rate) {
   return options.high != 0 ? options.high : rate / 2.0;
@@ -31,18 +27,19 @@ std::vector<MelFilter> MakeMelFilters(const LogMelOptions& options, int64_t fft,
 absl::Status RefuseEmptyFilters(const std::vector<MelFilter>& filters,
                                 int64_t fft, std::string_view size_option);
 
-// Works on kLanes spectra at a time, which lie side by side as in RealFft.
+// Works on kLanes spectra at a time, which lie side by side as in frames.h.
 class LogMelBands {
  public:
-  LogMelBands(std::vector<MelFilter> filters, float offset);
+  LogMelBands(std::vector<MelFilter> filters, float offset,
+              float least = std::numeric_limits<float>::lowest());
 
-  // The natural logarithm of each filter's sum plus the offset, until the next
-  // call. That of 0 is finite, and below that of any other f32.
+  // The result of SumLogBands, until the next call.
   float* Of(const float* spectrum);
 
  private:
   std::vector<MelFilter> filters_;
   float offset_;
+  float least_;
   Array<float, kAny> bands_;
 };
 

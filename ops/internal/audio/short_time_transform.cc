@@ -9,7 +9,7 @@
 #include "shapeline/base/errors.h"
 #include "shapeline/ops/internal/audio/framing.h"
 #include "shapeline/ops/internal/audio/resampler.h"
-#include "shapeline/ops/internal/vectorized.h"
+#include "shapeline/ops/internal/simd/shuffle.h"
 
 namespace shapeline::internal {
 namespace {
@@ -104,49 +104,13 @@ const float* ShortTimeTransform::CutFrame(View<const float, kAny> audio,
   return spare;
 }
 
-void InterleaveFrames(const std::array<const float*, kLanes>& frames,
-                      absl::Span<const float> weights, float* out) {
-  Vectorized(
-      [frames, out, size = std::ssize(weights), weights = weights.data()] {
-        int64_t i = 0;
-        for (; i + kLanes <= size; i += kLanes) {
-          const Lanes factors = LoadLanes(weights + i);
-          Lanes block[kLanes];
-#pragma GCC unroll 8
-          for (int j = 0; j < kLanes; ++j) {
-            block[j] = LoadLanes(frames[j] + i) * factors;
-          }
-          TransposeLanes(block);
-#pragma GCC unroll 8
-          for (int j = 0; j < kLanes; ++j) StoreLanes(block[j], out, i + j);
-        }
-        for (; i < size; ++i) {
-          for (int j = 0; j < kLanes; ++j) {
-            out[i * kLanes + j] = frames[j][i] * weights[i];
-          }
-        }
-      });
-}
-
 void StoreFrames(const float* frames, int64_t first,
                  const MutableTensorRef& out) {
   const int64_t rows = std::min(kLanes, out.shape[0] - first);
   const int64_t width = out.shape.WithoutFirst().elements();
   float* const to = reinterpret_cast<float*>(out.data) + first * width;
-  Vectorized([=] {
-    int64_t i = 0;
-    for (; rows == kLanes && i + kLanes <= width; i += kLanes) {
-      Lanes block[kLanes];
-#pragma GCC unroll 8
-      for (int j = 0; j < kLanes; ++j) block[j] = LoadLanes(frames, i + j);
-      TransposeLanes(block);
-#pragma GCC unroll 8
-      for (int j = 0; j < kLanes; ++j) StoreLanes(block[j], to + j * width + i);
-    }
-    for (; i < width; ++i) {
-      for (int j = 0; j < rows; ++j) to[j * width + i] = frames[i * kLanes + j];
-    }
-  });
+  TransposeMatrix({frames, kLanes * kFloatBytes, to, width * kFloatBytes, width,
+                   rows, kFloatBytes});
 }
 
 }  // namespace shapeline::internal

@@ -1,12 +1,11 @@
 // What the ops that take spectra share.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <vector>
 
-#include "shapeline/ops/internal/audio/real_fft.h"
-#include "shapeline/ops/internal/vectorized.h"
+#include "shapeline/ops/internal/simd/frames.h"
+#include "shapeline/ops/internal/simd/real_fft.h"
 #include "shapeline/ops/stft.h"
 
 namespace shapeline::internal {
@@ -21,7 +20,7 @@ absl::StatusOr<Axis> FrameAxis(const StftOptions& options,
 // Counts what frames that are not centred leave out.
 void CountUnframed(const StftOptions& options, CheckCall& call);
 
-// Works on kLanes frames at a time, which lie side by side as in RealFft.
+// Works on kLanes frames at a time, which lie side by side as in frames.h.
 class ShortTimeTransform {
  public:
   explicit ShortTimeTransform(const StftOptions& options);
@@ -42,10 +41,6 @@ class ShortTimeTransform {
   Array<float, kAny> signals_;
   Array<float, kAny> bins_;
 };
-
-// Lays frames side by side, with sample i of each multiplied by weights[i].
-void InterleaveFrames(const std::array<const float*, kLanes>& frames,
-                      absl::Span<const float> weights, float* out);
 
 // Writes frames that lie side by side to the rows of `out` from `first` on, as
 // far as it has them.

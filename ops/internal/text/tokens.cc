@@ -2,8 +2,12 @@
 
 #include <utf8proc.h>
 
+#include <algorithm>
+#include <array>
+#include <atomic>
 #include <cstdlib>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "absl/strings/str_format.h"
@@ -16,13 +20,8 @@ const utf8proc_uint8_t* BytesOf(std::string_view text) {
   return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
 }
 
-// The bytes of the first code point, or a negative number if it is not UTF-8.
-int64_t FirstCodePoint(std::string_view text, int32_t& code) {
-  return utf8proc_iterate(BytesOf(text), std::ssize(text), &code);
-}
-
-absl::StatusOr<std::string> Normalized(std::string_view text,
-                                       Normalization form) {
+absl::Status AppendNormalized(std::string_view text, Normalization form,
+                              std::string& out) {
   int flags = UTF8PROC_STABLE | UTF8PROC_COMPOSE;
   if (form != Normalization::kNfc) flags |= UTF8PROC_COMPAT;
   if (form == Normalization::kNfkcCaseFold) {
@@ -34,48 +33,119 @@ absl::StatusOr<std::string> Normalized(std::string_view text,
   const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(bytes,
                                                                  std::free);
   if (size < 0) return BadData("cannot normalise it: ", utf8proc_errmsg(size));
-  return std::string(reinterpret_cast<const char*>(bytes), size);
+  out.append(reinterpret_cast<const char*>(bytes), size);
+  return absl::OkStatus();
 }
 
-// Unicode's White_Space property.
-bool IsWhiteSpace(int32_t code) {
-  const utf8proc_category_t category = utf8proc_category(code);
-  return (code >= '\t' && code <= '\r') || code == 0x85 ||
-         category == UTF8PROC_CATEGORY_ZS || category == UTF8PROC_CATEGORY_ZL ||
-         category == UTF8PROC_CATEGORY_ZP;
+// Whether the form keeps this character, and never joins it to or swaps it with
+// one before it. Beyond the Basic Multilingual Plane none counts as stable.
+bool IsStable(int32_t code, std::string_view character, Normalization form) {
+  constexpr int32_t kPlane = 0x10000;
+  enum Answer : uint8_t { kUnknown, kNo, kYes };
+  static std::array<std::array<std::atomic<Answer>, kPlane>, 3> answers;
+  if (code >= kPlane) return false;
+  std::atomic<Answer>& answer = answers[static_cast<int>(form) - 1][code];
+  if (answer.load(std::memory_order_relaxed) == kUnknown) {
+    // Only marks and Hangul's jamo join what is before them.
+    const utf8proc_category_t category = utf8proc_category(code);
+    const bool joins =
+        category == UTF8PROC_CATEGORY_MN || category == UTF8PROC_CATEGORY_MC ||
+        category == UTF8PROC_CATEGORY_ME || (code >= 0x1100 && code < 0x1200);
+    std::string alone;
+    const bool kept =
+        AppendNormalized(character, form, alone).ok() && alone == character;
+    answer.store(kept && !joins ? kYes : kNo, std::memory_order_relaxed);
+  }
+  return answer.load(std::memory_order_relaxed) == kYes;
+}
+
+// The place of the first byte from `at` on that is not ASCII, or the end.
+size_t SkipAscii(std::string_view text, size_t at) {
+  for (uint64_t eight = 0; at + 8 <= text.size(); at += 8) {
+    std::memcpy(&eight, text.data() + at, 8);
+    if ((eight & 0x8080808080808080) != 0) break;
+  }
+  while (at < text.size() && static_cast<uint8_t>(text[at]) < 0x80) ++at;
+  return at;
 }
 
 }  // namespace
 
-absl::Status ForEachToken(
-    std::string_view text, const VocabularyOptions& options,
-    absl::FunctionRef<absl::Status(std::string_view)> visit) {
-  std::string normal;
-  if (options.normalization != Normalization::kNone) {
-    SL_ASSIGN_OR_RETURN(normal, Normalized(text, options.normalization));
-    text = normal;
-  }
-  if (options.unit == TokenUnit::kWhole) return visit(text);
-  size_t word = 0;  // Where the one that is under way begins.
-  for (size_t at = 0; at < text.size();) {
+// Text can be cut before a stable character and normalised in pieces (UAX #15,
+// section 9.1), so the library sees only the runs of others, each with the one
+// before it. ASCII is stable but for its case.
+absl::StatusOr<std::string_view> Normalized(std::string_view text,
+                                            Normalization form,
+                                            std::string& buffer) {
+  if (form == Normalization::kNone) return text;
+  const bool folds = form == Normalization::kNfkcCaseFold;
+  buffer.clear();
+  size_t copied = 0;
+  const auto copy_until = [&](size_t end) {
+    const size_t first = buffer.size();
+    buffer += text.substr(copied, end - copied);
+    if (!folds) return;
+    for (char& byte : std::span(buffer).subspan(first)) {
+      byte = static_cast<char>(byte >= 'A' && byte <= 'Z' ? byte + ('a' - 'A')
+                                                          : byte);
+    }
+  };
+  size_t at = 0;
+  // Moves past the next character, if whether it is stable is as asked.
+  const auto advance_if = [&](bool stable) {
+    if (at == text.size()) return false;
     int32_t code = 0;
     const int64_t size = FirstCodePoint(text.substr(at), code);
-    if (size < 0) return BadData("it is not UTF-8 at byte ", at);
-    if (options.unit == TokenUnit::kCharacter) {
-      SL_RETURN_IF_ERROR(visit(text.substr(at, size)));
-      word = at + size;
-    } else if (IsWhiteSpace(code)) {
-      if (word < at) SL_RETURN_IF_ERROR(visit(text.substr(word, at - word)));
-      word = at + size;
+    const bool found =
+        size == 1 || (size > 1 && IsStable(code, text.substr(at, size), form));
+    if (found != stable) return false;
+    at += std::max<int64_t>(size, 1);
+    return true;
+  };
+  for (size_t previous = 0; at < text.size();) {
+    if (static_cast<uint8_t>(text[at]) < 0x80) {
+      at = SkipAscii(text, at);
+      previous = at - 1;
+    } else if (const size_t start = at; advance_if(true)) {
+      previous = start;
+    } else {
+      while (advance_if(false)) {
+      }
+      buffer.reserve(text.size());
+      copy_until(previous);
+      SL_RETURN_IF_ERROR(
+          AppendNormalized(text.substr(previous, at - previous), form, buffer));
+      copied = at;
     }
-    at += size;
   }
-  return word < text.size() ? visit(text.substr(word)) : absl::OkStatus();
+  if (copied == 0 && !folds) return text;
+  copy_until(text.size());
+  return buffer;
+}
+
+int64_t FirstCodePoint(std::string_view text, int32_t& code) {
+  return utf8proc_iterate(BytesOf(text), std::ssize(text), &code);
+}
+
+bool IsWhiteSpace(int32_t code) {
+  if (code < 0x80) return code == ' ' || (code >= '\t' && code <= '\r');
+  const utf8proc_category_t category = utf8proc_category(code);
+  return code == 0x85 || category == UTF8PROC_CATEGORY_ZS ||
+         category == UTF8PROC_CATEGORY_ZL || category == UTF8PROC_CATEGORY_ZP;
+}
+
+absl::Status NotUtf8At(size_t byte) {
+  return BadData("it is not UTF-8 at byte ", byte);
 }
 
 absl::Status RequireUtf8(std::string_view text) {
-  return ForEachToken(text, {.unit = TokenUnit::kCharacter},
-                      [](std::string_view) { return absl::OkStatus(); });
+  for (size_t at = SkipAscii(text, 0); at < text.size();) {
+    int32_t code = 0;
+    const int64_t size = FirstCodePoint(text.substr(at), code);
+    if (size < 0) return NotUtf8At(at);
+    at = SkipAscii(text, at + size);
+  }
+  return absl::OkStatus();
 }
 
 absl::Status RequireIdsBelow(int32_t size, absl::Span<const int32_t> ids) {

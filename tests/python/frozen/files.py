@@ -125,6 +125,7 @@ def _images(root):
         "image/limits": images(
             root / "images", limits={"pixels": 150, "header_bytes": 999}
         ),
+        "image/reduced": images(root / "jpeg", reduce_to=4),
     }
 
 

@@ -257,6 +257,7 @@ def _texts(root):
             sl.zip([texts, texts.rename("a", "b")]),
             sl.tokenize(subwords, start=[1], end=[3, 2], labels=True, ignore=-1),
         ),
+        "tokenize/cache_words": _all(texts, sl.tokenize(subwords, cache_words=True)),
         "encode/whole": encode(),
         "encode/characters": encode(unit="character"),
         **{

@@ -171,6 +171,7 @@ std::vector<FrozenGraph> ImageFileGraphs(const std::string& root) {
                 Images(root + "/images",
                        {.limits = {.pixels = 150, .header_bytes = 999}}),
                 6),
+      FileGraph("image/reduced", Images(root + "/jpeg", {.reduce_to = 4})),
   };
 }
 

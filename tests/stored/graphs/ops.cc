@@ -267,6 +267,8 @@ std::vector<FrozenGraph> TextOpGraphs(const std::string& root) {
               Tokenize(
                   subwords,
                   {.start = {1}, .end = {3, 2}, .labels = true, .ignore = -1})),
+      OpGraph("tokenize/cache_words", texts,
+              Tokenize(subwords, {.cache_words = true})),
       encode("encode/whole", {}),
       encode("encode/characters", characters(Normalization::kNone)),
       encode("encode/nfc", characters(Normalization::kNfc)),

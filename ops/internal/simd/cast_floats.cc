@@ -1,0 +1,118 @@
+#include "shapeline/ops/internal/simd/cast_floats.h"
+
+#include <limits>
+
+#include "shapeline/ops/internal/simd/dispatch.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "shapeline/ops/internal/simd/cast_floats.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace shapeline::internal::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr hn::ScalableTag<float> kFloats;
+constexpr hn::ScalableTag<int32_t> kIntegers;
+constexpr int64_t kWidth = hn::MaxLanes(kFloats);
+
+template <typename To>
+int64_t ToIntegers(std::span<const float> in, bool saturate, To* out) {
+  const hn::Rebind<To, decltype(kFloats)> d;
+  // No float is the greatest i32.
+  saturate = saturate && sizeof(To) < 4;
+  const auto least = hn::Set(kFloats, std::numeric_limits<To>::min());
+  const auto most =
+      hn::Set(kFloats, sizeof(To) < 4
+                           ? static_cast<float>(std::numeric_limits<To>::max())
+                           : 0x1.fffffep30F);
+  int64_t i = 0;
+  for (; i + kWidth <= std::ssize(in); i += kWidth) {
+    const auto values = hn::LoadU(kFloats, &in[i]);
+    if (!hn::AllFalse(kFloats, hn::IsNaN(values))) break;
+    const auto rounded = hn::Round(values);
+    const auto clamped = hn::Clamp(rounded, least, most);
+    if (!saturate && !hn::AllTrue(kFloats, clamped == rounded)) break;
+    if constexpr (sizeof(To) < 4) {
+      hn::StoreU(hn::DemoteTo(d, hn::ConvertTo(kIntegers, clamped)), d,
+                 out + i);
+    } else {
+      hn::StoreU(hn::ConvertTo(kIntegers, clamped), d, out + i);
+    }
+  }
+  return i;
+}
+
+// What Highway's own conversions do with a tie depends on the processor.
+template <bool kHalf>
+int64_t ToShortFloats(std::span<const float> in, uint16_t* out) {
+  const hn::Rebind<uint16_t, decltype(kFloats)> d;
+  constexpr int kShift = kHalf ? 13 : 16;
+  constexpr int32_t kRebias = kHalf ? (127 - 15) << 23 : 0;
+  const auto overflow = hn::Set(kFloats, kHalf ? 65520.0F : 0x1.ffp127F);
+  const auto half = hn::Set(kFloats, 0.5F);
+  int64_t i = 0;
+  for (; i + kWidth <= std::ssize(in); i += kWidth) {
+    const auto values = hn::LoadU(kFloats, &in[i]);
+    const auto magnitudes = hn::Abs(values);
+    if (!hn::AllTrue(kFloats, magnitudes < overflow)) break;
+    const auto bits = hn::BitCast(kIntegers, magnitudes);
+    const auto odd = hn::ShiftRight<kShift>(bits) & hn::Set(kIntegers, 1);
+    auto narrow = hn::ShiftRight<kShift>(
+        bits + odd + hn::Set(kIntegers, (1 << (kShift - 1)) - 1 - kRebias));
+    if (kHalf) {
+      // Adding a half rounds to units of 2^-24, as a subnormal f16 needs.
+      narrow = hn::IfThenElse(bits < hn::Set(kIntegers, kRebias + (1 << 23)),
+                              hn::BitCast(kIntegers, magnitudes + half) -
+                                  hn::BitCast(kIntegers, half),
+                              narrow);
+    }
+    const auto sign = hn::ShiftRight<16>(hn::BitCast(kIntegers, values)) &
+                      hn::Set(kIntegers, 0x8000);
+    hn::StoreU(hn::DemoteTo(d, narrow | sign), d, out + i);
+  }
+  return i;
+}
+
+int64_t CastFloats(std::span<const float> in, DType to, bool saturate,
+                   void* out) {
+  // One lane at a time gains nothing.
+  if (kWidth == 1) return 0;
+  switch (to) {
+    case DType::kU8:
+      return ToIntegers(in, saturate, static_cast<uint8_t*>(out));
+    case DType::kI8:
+      return ToIntegers(in, saturate, static_cast<int8_t*>(out));
+    case DType::kU16:
+      return ToIntegers(in, saturate, static_cast<uint16_t*>(out));
+    case DType::kI16:
+      return ToIntegers(in, saturate, static_cast<int16_t*>(out));
+    case DType::kI32:
+      return ToIntegers(in, saturate, static_cast<int32_t*>(out));
+    case DType::kF16:
+      return ToShortFloats<true>(in, static_cast<uint16_t*>(out));
+    case DType::kBF16:
+      return ToShortFloats<false>(in, static_cast<uint16_t*>(out));
+    default:
+      return 0;
+  }
+}
+
+}  // namespace
+}  // namespace shapeline::internal::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace shapeline::internal {
+
+HWY_EXPORT(CastFloats);
+int64_t CastFloats(std::span<const float> in, DType to, bool saturate,
+                   std::byte* out) {
+  return SL_DISPATCH(CastFloats)(in, to, saturate, out);
+}
+
+}  // namespace shapeline::internal
+#endif

@@ -1,0 +1,193 @@
+// These are plain loops, which the compiler vectorises for each instruction
+// set.
+#include "shapeline/ops/internal/simd/elementwise.h"
+
+#include <algorithm>
+#include <cstring>
+#include <numbers>
+#include <numeric>
+#include <type_traits>
+
+#include "shapeline/ops/internal/simd/dispatch.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "shapeline/ops/internal/simd/elementwise.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace shapeline::internal::HWY_NAMESPACE {
+namespace {
+
+template <typename T>
+void ScaleFrom(const T* in, float multiply, float divide, float add,
+               std::span<float> out) {
+  if (divide == 1) {
+    for (size_t i = 0; i < out.size(); ++i) {
+      out[i] = static_cast<float>(in[i]) * multiply + add;
+    }
+    return;
+  }
+  for (size_t i = 0; i < out.size(); ++i) {
+    out[i] = static_cast<float>(in[i]) * multiply / divide + add;
+  }
+}
+
+void ScaleToFloats(DType dtype, const std::byte* in, float multiply,
+                   float divide, float add, std::span<float> out) {
+  VisitAnyDType(dtype, [&]<typename T>(std::type_identity<T>) {
+    if constexpr (!std::is_same_v<T, std::string>) {
+      ScaleFrom(reinterpret_cast<const T*>(in), multiply, divide, add, out);
+    }
+  });
+}
+
+template <int kBytes>
+void PcmFrom(const std::byte* in, std::span<float> out) {
+  for (size_t i = 0; i < out.size(); ++i) {
+    std::conditional_t<kBytes == 2, int16_t, int32_t> value;
+    std::memcpy(&value, in + (i + 1) * kBytes - sizeof(value), sizeof(value));
+    if (kBytes == 3) value &= ~0xFF;
+    out[i] = static_cast<float>(value) * (kBytes == 2 ? 0x1p-15F : 0x1p-31F);
+  }
+}
+
+void PcmToFloats(const std::byte* in, int sample_bytes, std::span<float> out) {
+  if (sample_bytes == 2) return PcmFrom<2>(in, out);
+  if (sample_bytes == 3) return PcmFrom<3>(in, out);
+  PcmFrom<4>(in, out);
+}
+
+void MultiplyBy(const float* in, float gain, std::span<float> out) {
+  for (size_t i = 0; i < out.size(); ++i) out[i] = in[i] * gain;
+}
+
+void AddToScaled(const float* in, double gain, std::span<float> out) {
+  for (size_t i = 0; i < out.size(); ++i) {
+    out[i] = static_cast<float>(in[i] + gain * out[i]);
+  }
+}
+
+void CompressLogs(float least, std::span<float> values) {
+  for (float& value : values) {
+    value = (std::max(value * std::numbers::log10e_v<float>, least) + 4) / 4;
+  }
+}
+
+double EnergyOf(std::span<const float> samples) {
+  // As many sums on every processor.
+  constexpr size_t kSums = 16;
+  double sums[kSums] = {};
+  size_t first = 0;
+  for (; first + kSums <= samples.size(); first += kSums) {
+    for (size_t i = 0; i < kSums; ++i) {
+      const double sample = samples[first + i];
+      sums[i] += sample * sample;
+    }
+  }
+  double sum = std::accumulate(sums, sums + kSums, 0.0);
+  for (const double sample : samples.subspan(first)) sum += sample * sample;
+  return sum;
+}
+
+void StandardizeValues(std::span<const float> in, std::span<const float> mean,
+                       const float* stddev, float* out) {
+  for (size_t first = 0; first < in.size(); first += mean.size()) {
+    const size_t count = std::min(mean.size(), in.size() - first);
+    for (size_t i = 0; i < count; ++i) {
+      out[first + i] = (in[first + i] - mean[i]) / stddev[i];
+    }
+  }
+}
+
+void AddToSums(std::span<const float> in, std::span<double> sums) {
+  for (size_t first = 0; first < in.size(); first += sums.size()) {
+    const size_t count = std::min(sums.size(), in.size() - first);
+    for (size_t i = 0; i < count; ++i) sums[i] += in[first + i];
+  }
+}
+
+void AddSquaredDeviations(std::span<const float> in, const double* mean,
+                          std::span<double> sums) {
+  for (size_t first = 0; first < in.size(); first += sums.size()) {
+    const size_t count = std::min(sums.size(), in.size() - first);
+    for (size_t i = 0; i < count; ++i) {
+      const double deviation = in[first + i] - mean[i];
+      sums[i] += deviation * deviation;
+    }
+  }
+}
+
+void CenterAndScale(std::span<const float> in, std::span<const double> mean,
+                    const double* scale, float* out) {
+  for (size_t first = 0; first < in.size(); first += mean.size()) {
+    const size_t count = std::min(mean.size(), in.size() - first);
+    for (size_t i = 0; i < count; ++i) {
+      out[first + i] = static_cast<float>((in[first + i] - mean[i]) * scale[i]);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace shapeline::internal::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace shapeline::internal {
+
+HWY_EXPORT(ScaleToFloats);
+void ScaleToFloats(DType dtype, const std::byte* in, float multiply,
+                   float divide, float add, std::span<float> out) {
+  SL_DISPATCH(ScaleToFloats)(dtype, in, multiply, divide, add, out);
+}
+
+HWY_EXPORT(PcmToFloats);
+void PcmToFloats(const std::byte* in, int sample_bytes, std::span<float> out) {
+  SL_DISPATCH(PcmToFloats)(in, sample_bytes, out);
+}
+
+HWY_EXPORT(MultiplyBy);
+void MultiplyBy(const float* in, float gain, std::span<float> out) {
+  SL_DISPATCH(MultiplyBy)(in, gain, out);
+}
+
+HWY_EXPORT(AddToScaled);
+void AddToScaled(const float* in, double gain, std::span<float> out) {
+  SL_DISPATCH(AddToScaled)(in, gain, out);
+}
+
+HWY_EXPORT(CompressLogs);
+void CompressLogs(float least, std::span<float> values) {
+  SL_DISPATCH(CompressLogs)(least, values);
+}
+
+HWY_EXPORT(EnergyOf);
+double EnergyOf(std::span<const float> samples) {
+  return SL_DISPATCH(EnergyOf)(samples);
+}
+
+HWY_EXPORT(StandardizeValues);
+void StandardizeValues(std::span<const float> in, std::span<const float> mean,
+                       const float* stddev, float* out) {
+  SL_DISPATCH(StandardizeValues)(in, mean, stddev, out);
+}
+
+HWY_EXPORT(AddToSums);
+void AddToSums(std::span<const float> in, std::span<double> sums) {
+  SL_DISPATCH(AddToSums)(in, sums);
+}
+
+HWY_EXPORT(AddSquaredDeviations);
+void AddSquaredDeviations(std::span<const float> in, const double* mean,
+                          std::span<double> sums) {
+  SL_DISPATCH(AddSquaredDeviations)(in, mean, sums);
+}
+
+HWY_EXPORT(CenterAndScale);
+void CenterAndScale(std::span<const float> in, std::span<const double> mean,
+                    const double* scale, float* out) {
+  SL_DISPATCH(CenterAndScale)(in, mean, scale, out);
+}
+
+}  // namespace shapeline::internal
+#endif
