@@ -5,8 +5,9 @@
 
 namespace shapeline::cli {
 
-// The ranks that mpirun started, or else this process alone. All but rank 0
-// print nothing from here on; their errors reach it.
+// The ranks that a launcher started, or else this process alone. All but rank 0
+// print nothing from here on; their errors reach it. Tasks that MPI cannot join
+// are refused, since each would train a copy of its own.
 absl::StatusOr<nn::Communicator> JoinRanks();
 
 }  // namespace shapeline::cli

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdio>
 #include <fstream>
 #include <map>
+#include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <vector>
@@ -22,10 +24,14 @@ struct LoggedStep {
 // an earlier run in the folder wrote, up to that run's last checkpoint.
 class MetricsLog {
  public:
-  // It changes nothing yet, and refuses a file that it could not have written.
+  // It writes nothing yet, and refuses a file that it could not have written.
+  // It locks the file, since a run goes on to write here after Fit has unlocked
+  // the folder.
   static absl::StatusOr<MetricsLog> Open(const std::string& path);
 
   void AddStep(const nn::Progress& progress);
+  void AddValidation(const nn::Progress& progress,
+                     const std::map<std::string, double>& metrics);
   void AddEvaluation(const nn::Progress& progress,
                      const std::map<std::string, double>& metrics);
 
@@ -33,24 +39,35 @@ class MetricsLog {
   const absl::Status& status() const { return status_; }
 
   const std::vector<LoggedStep>& steps() const { return steps_; }
+  const std::vector<nn::Validation>& validations() const {
+    return validations_;
+  }
 
  private:
+  // In their order within a step.
+  enum class Kind : uint8_t { kStep, kValidation, kEvaluation };
+
   // Where an earlier run's line starts.
   struct Line {
     int64_t step;
-    bool evaluation;
+    Kind kind;
     uintmax_t offset;
   };
 
+  absl::Status Lock();
   absl::Status Read();
-  void Append(const nn::Progress& progress,
+  // Throws if it is no line of ours.
+  Kind ReadLine(const nlohmann::ordered_json& line);
+  void Append(Kind kind, const nn::Progress& progress,
               const nlohmann::ordered_json& values);
-  void DropLinesAfterCheckpoint(const nn::Progress& progress);
+  void DropLinesAfterCheckpoint(Kind first, const nn::Progress& progress);
 
   std::string path_;
   std::vector<Line> earlier_;
   uintmax_t valid_bytes_ = 0;
   std::vector<LoggedStep> steps_;
+  std::vector<nn::Validation> validations_;
+  std::shared_ptr<std::FILE> lock_;
   std::ofstream file_;
   absl::Status status_;
 };

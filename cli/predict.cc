@@ -108,6 +108,8 @@ absl::StatusOr<Json> Predict(const Flags& flags) {
   const recipes::Recipe recipe = RecipeOf(flags);
   const absl::StatusOr<nn::SavedModel> saved = nn::ReadSavedModel(flags.from);
   if (!saved.ok()) return saved.status();
+  for (const std::string& warning : saved->warnings)
+    std::cerr << "warning: " << Printable(warning) << '\n';
   const absl::StatusOr<recipes::Settings> settings =
       SettingsFrom(saved->metadata, recipe);
   if (!settings.ok()) {

@@ -34,7 +34,11 @@ ProgressBar::ProgressBar(std::ostream& out, bool terminal,
     : out_(out), terminal_(terminal), seconds_(std::move(seconds)) {}
 
 ProgressBar::~ProgressBar() {
-  if (terminal_ && shown_) out_ << '\n';
+  if (line_is_open_) out_ << '\n';
+}
+
+void ProgressBar::Print(const std::string& line) {
+  out_ << (std::exchange(line_is_open_, false) ? "\r\x1b[K" : "") + line + '\n';
 }
 
 void ProgressBar::Show(const nn::Progress& progress) {
@@ -74,6 +78,7 @@ void ProgressBar::Draw(double fraction, const std::string& figures) {
   shown_seconds_ = seconds_();
   shown_fraction_ = fraction;
   if (terminal_) {
+    line_is_open_ = true;
     const std::string bar(Parts(fraction, kBarWidth), '#');
     out_ << absl::StrFormat("\r[%-*s] %s\x1b[K", kBarWidth, bar, figures);
   } else {

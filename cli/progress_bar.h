@@ -29,6 +29,9 @@ class ProgressBar {
   // Nothing in the first second, and then a plain line every two.
   void Show(const OpenProgress& progress);
 
+  // A line of its own. On a terminal it replaces the bar until that is redrawn.
+  void Print(const std::string& line);
+
  private:
   void Draw(double fraction, const std::string& figures);
 
@@ -36,6 +39,7 @@ class ProgressBar {
   const bool terminal_;
   std::function<double()> seconds_;
   bool shown_ = false;
+  bool line_is_open_ = false;
   double shown_seconds_ = 0;
   double shown_fraction_ = 0;
 };

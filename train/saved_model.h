@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "shapeline/pipeline/spec.h"
@@ -20,9 +21,12 @@ namespace shapeline::nn {
 struct SavedModel {
   // The one that the model was made from, with ranges, rates and vocabularies.
   Spec spec;
-  // FitOptions::metadata.
+  // FitOptions::metadata, or SaveOptions::metadata.
   std::map<std::string, std::string> metadata;
+  // Of a run with validation, the best so far.
   std::map<std::string, Tensor> weights;
+  // Says so if a folder's checkpoint is damaged, and another file stood in.
+  std::vector<std::string> warnings = {};
 };
 
 // `path` is the folder FitOptions::out, of a finished run or not, or a file

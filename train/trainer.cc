@@ -7,6 +7,7 @@
 #include "shapeline/train/internal/graph/optimizer.h"
 #include "shapeline/train/internal/persist/checkpoint.h"
 #include "shapeline/train/internal/persist/model_file.h"
+#include "shapeline/train/internal/persist/partial_load.h"
 #include "shapeline/train/internal/run/evaluate.h"
 #include "shapeline/train/internal/run/fit.h"
 #include "shapeline/train/internal/run/predict.h"
@@ -41,6 +42,14 @@ template <typename T>
 absl::StatusOr<T> Agreed(const TrainerCore& core, absl::StatusOr<T> result) {
   SL_RETURN_IF_ERROR(core.config->ranks().Agree(result.status()));
   return result;
+}
+
+absl::StatusOr<int> NodeToPredict(const TrainerCore& core, const Value& value) {
+  absl::StatusOr<int> node = core.config->graph.NodeOf(value);
+  SL_RETURN_IF_ERROR(internal::WithContext(
+      "Predict",
+      node.ok() ? internal::ExpectFloats(value.spec()) : node.status()));
+  return node;
 }
 
 }  // namespace
@@ -110,13 +119,28 @@ absl::StatusOr<std::vector<Prediction>> Trainer::Predict(
     const Batch& batch, absl::Span<const Value> values) {
   std::vector<int> nodes;
   for (const Value& value : values) {
-    const absl::StatusOr<int> node = core_->config->graph.NodeOf(value);
-    SL_RETURN_IF_ERROR(internal::WithContext(
-        "Predict",
-        node.ok() ? internal::ExpectFloats(value.spec()) : node.status()));
-    nodes.push_back(*node);
+    SL_ASSIGN_OR_RETURN(nodes.emplace_back(), NodeToPredict(*core_, value));
   }
   return internal::Predict(*core_, batch, std::move(nodes));
+}
+
+absl::StatusOr<Tensor> Trainer::PredictOne(const std::string& path,
+                                           const std::vector<OpPtr>& ops,
+                                           const Value& value) {
+  SL_ASSIGN_OR_RETURN(const int node, NodeToPredict(*core_, value));
+  return internal::PredictFile(*core_, path, ops, node);
+}
+
+absl::StatusOr<Tensor> Trainer::PredictOne(const Tensor& input,
+                                           const Value& value) {
+  SL_ASSIGN_OR_RETURN(const int node, NodeToPredict(*core_, value));
+  return internal::PredictArray(*core_, input, node);
+}
+
+absl::StatusOr<Tensor> Trainer::PredictOne(const Dataset& record,
+                                           const Value& value) {
+  SL_ASSIGN_OR_RETURN(const int node, NodeToPredict(*core_, value));
+  return internal::PredictRecord(*core_, record, node);
 }
 
 absl::StatusOr<int64_t> Trainer::PeakBytes(const Loader& loader,
@@ -132,13 +156,24 @@ absl::Status Trainer::SetWeights(const std::map<std::string, Tensor>& weights) {
   return core_->state.parameters.Write(weights, Parameters::Contents::kWeights);
 }
 
-absl::Status Trainer::SaveWeights(const std::string& path) {
-  return internal::SaveModel(path, *core_->config, core_->state, {});
+absl::Status Trainer::SaveWeights(const std::string& path,
+                                  const SaveOptions& options) {
+  return internal::SaveModel(path, *core_->config, core_->state,
+                             options.metadata);
 }
 
 absl::Status Trainer::LoadWeights(const std::string& path) {
   SL_ASSIGN_OR_RETURN(const auto weights, internal::ReadWeightsFile(path));
   return internal::WithContext(internal::Quote(path), SetWeights(weights));
+}
+
+absl::StatusOr<LoadReport> Trainer::LoadWeights(const std::string& path,
+                                                const LoadOptions& options) {
+  SL_ASSIGN_OR_RETURN(auto weights, Weights());
+  SL_ASSIGN_OR_RETURN(LoadReport report,
+                      internal::LoadPartially(path, options, weights));
+  SL_RETURN_IF_ERROR(SetWeights(weights));
+  return report;
 }
 
 }  // namespace shapeline::nn

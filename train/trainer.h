@@ -11,6 +11,7 @@
 #include "absl/types/span.h"
 #include "shapeline/pipeline/batch.h"
 #include "shapeline/pipeline/batch_source.h"
+#include "shapeline/pipeline/dataset.h"
 #include "shapeline/pipeline/loader.h"
 #include "shapeline/pipeline/tensor.h"
 #include "shapeline/train/communicator.h"
@@ -19,6 +20,7 @@
 #include "shapeline/train/model.h"
 #include "shapeline/train/optimizers.h"
 #include "shapeline/train/prediction.h"
+#include "shapeline/train/weight_options.h"
 
 namespace shapeline::nn {
 namespace internal {
@@ -134,6 +136,19 @@ class Trainer {
   absl::StatusOr<std::vector<Prediction>> Predict(
       const Batch& batch, absl::Span<const Value> values);
 
+  // Predicts for a single record, and gives the value without an axis of rows:
+  //
+  //   trainer.PredictOne("a.wav", {DecodeAudio(), LogMel()}, model.output());
+  //
+  // The record is a file that `ops` turn into the model's input, that input
+  // itself, or a dataset of one record that is not batched. Only the last can
+  // hold several inputs. Stateful layers start from zeros.
+  absl::StatusOr<Tensor> PredictOne(const std::string& path,
+                                    const std::vector<OpPtr>& ops,
+                                    const Value& value);
+  absl::StatusOr<Tensor> PredictOne(const Tensor& input, const Value& value);
+  absl::StatusOr<Tensor> PredictOne(const Dataset& record, const Value& value);
+
   // The most device memory that training on an epoch takes: weights, gradients,
   // optimizer state, carried state, the largest micro-batch, and on a
   // GPU the batches that are uploaded ahead. It loads what Check loads.
@@ -147,8 +162,15 @@ class Trainer {
 
   // The same two through a safetensors file, which is written atomically. It
   // also holds the spec, for ReadSavedModel.
-  absl::Status SaveWeights(const std::string& path);
+  absl::Status SaveWeights(const std::string& path,
+                           const SaveOptions& options = {});
   absl::Status LoadWeights(const std::string& path);
+
+  // Loads a part of a safetensors file from anywhere, or of a run's folder, for
+  // fine-tuning. F16 and BF16 become f32, and tensors that are not loaded may
+  // have any type. After an error nothing has changed.
+  absl::StatusOr<LoadReport> LoadWeights(const std::string& path,
+                                         const LoadOptions& options);
 
  private:
   explicit Trainer(std::unique_ptr<internal::TrainerCore> core);

@@ -38,10 +38,12 @@ std::vector<double> Ticks(Span span, double least_step) {
   return ticks;
 }
 
-// From zero, with some room above.
+// It takes in zero, with some room beyond the points.
 Span Heights(const std::vector<Point>& points) {
   const double top = std::ranges::max(points, {}, &Point::y).y;
-  return {0, top > 0 ? 1.05 * top : 1};
+  const double bottom = std::ranges::min(points, {}, &Point::y).y;
+  if (top == 0 && bottom == 0) return {0, 1};
+  return {1.05 * std::min(bottom, 0.0), 1.05 * std::max(top, 0.0)};
 }
 
 struct Plot {
@@ -62,7 +64,7 @@ struct Plot {
                  words);
     };
     Html frame = text(0, 12, "start", labels.y) +
-                 text(kLeft + width / 2, Down(0) + 36, "middle", labels.x);
+                 text(kLeft + width / 2, Down(y.low) + 36, "middle", labels.x);
     for (const double tick : Ticks(y, 0)) {
       frame +=
           Tag("path",
@@ -72,7 +74,7 @@ struct Plot {
           text(kLeft - 6, Down(tick) + 4, "end", absl::StrFormat("%g", tick));
     }
     for (const double tick : Ticks(x, 1)) {
-      frame += text(Across(tick), Down(0) + 17, "middle",
+      frame += text(Across(tick), Down(y.low) + 17, "middle",
                     absl::StrFormat("%.0f", tick));
     }
     const double whole_width = kLeft + width + kRight;
@@ -90,6 +92,7 @@ struct Plot {
 
 Html Curve(const Plot& plot, const std::vector<Point>& points,
            const char* style) {
+  if (points.empty()) return {};
   const size_t run = 1 + points.size() / static_cast<size_t>(plot.width);
   std::string corners;
   for (size_t first = 0; first < points.size(); first += run) {
@@ -125,14 +128,29 @@ Html BarChart(const std::vector<Point>& bars, double bar_width,
   return plot.Around(marks, labels);
 }
 
-Html LineChart(const std::vector<Point>& curve, const std::vector<Point>& faint,
-               const ChartLabels& labels) {
-  const Plot plot = {{0, std::max(curve.back().x, 1.0)},
-                     {0, std::max(Heights(curve).high, Heights(faint).high)},
+Html LineChart(const Curves& curves, const ChartLabels& labels) {
+  std::vector<Point> all = curves.bold;
+  for (const std::vector<Point>* more : {&curves.faint, &curves.validation})
+    all.insert(all.end(), more->begin(), more->end());
+  const Plot plot = {{0, std::max(std::ranges::max(all, {}, &Point::x).x, 1.0)},
+                     Heights(all),
                      900,
                      300};
-  return plot.Around(
-      Curve(plot, faint, "curve faint") + Curve(plot, curve, "curve"), labels);
+  Html marks = Curve(plot, curves.faint, "curve faint") +
+               Curve(plot, curves.bold, "curve") +
+               Curve(plot, curves.validation, "curve validation");
+  constexpr size_t kMostDots = 150;
+  for (const auto& [x, y] : curves.validation) {
+    if (curves.validation.size() > kMostDots) break;
+    marks +=
+        Tag("circle",
+            {{"class", "dot"},
+             {"cx", plot.Across(x)},
+             {"cy", plot.Down(y)},
+             {"r", 3.0}},
+            Tag("title", absl::StrFormat("%s %.0f: %.4g", labels.x, x, y)));
+  }
+  return plot.Around(marks, labels);
 }
 
 }  // namespace shapeline::cli

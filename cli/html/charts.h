@@ -21,9 +21,15 @@ struct ChartLabels {
 Html BarChart(const std::vector<Point>& bars, double bar_width,
               const ChartLabels& labels);
 
-// A curve over a faint one. Requires a point in each, and x to rise. Long
-// curves are thinned by averaging.
-Html LineChart(const std::vector<Point>& curve, const std::vector<Point>& faint,
-               const ChartLabels& labels);
+// Any may be empty, but not all. In each, x must rise.
+struct Curves {
+  std::vector<Point> bold = {};
+  std::vector<Point> faint = {};
+  // In another colour, with a dot for each point.
+  std::vector<Point> validation = {};
+};
+
+// Long curves are thinned by averaging.
+Html LineChart(const Curves& curves, const ChartLabels& labels);
 
 }  // namespace shapeline::cli

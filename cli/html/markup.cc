@@ -40,6 +40,8 @@ svg .title { font-weight: bold }
 .grid { stroke: var(--line); stroke-width: .5 }
 .edge, .curve { fill: none; stroke: var(--main); stroke-width: 1.5 }
 .faint { stroke-width: 1; opacity: .35 }
+.validation { stroke: var(--mark) }
+.dot { fill: var(--mark) }
 .bar { fill: var(--main) }
 .marked .bar { fill: var(--mark) }
 </style>

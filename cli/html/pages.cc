@@ -1,5 +1,7 @@
 #include "shapeline/cli/html/pages.h"
 
+#include <cmath>
+
 #include "shapeline/cli/html/charts.h"
 #include "shapeline/cli/html/drawing.h"
 #include "shapeline/cli/html/loader_sections.h"
@@ -36,17 +38,39 @@ Html LeftOut(const Job& job) {
                  lists.markup().empty() ? Tag("p", "Nothing.") : lists);
 }
 
-Html LossCurve(const std::vector<LoggedStep>& steps) {
-  if (steps.empty()) return {};
-  std::vector<Point> averaged;
-  std::vector<Point> single;
-  for (const LoggedStep& logged : steps) {
-    averaged.push_back({static_cast<double>(logged.step), logged.train_loss});
-    single.push_back({static_cast<double>(logged.step), logged.step_loss});
+std::vector<Point> ValidationCurve(const MetricsLog& log,
+                                   const std::string& metric) {
+  std::vector<Point> points;
+  for (const auto& [step, metrics] : log.validations()) {
+    const auto found = metrics.find(metric);
+    if (found != metrics.end() && std::isfinite(found->second))
+      points.push_back({static_cast<double>(step), found->second});
   }
-  return Section(
-      "Training loss",
-      LineChart(averaged, single, {"step", "Loss (bold: a moving average)"}));
+  return points;
+}
+
+Html LearningCurves(const MetricsLog& log, const std::string& metric) {
+  if (log.steps().empty()) return {};
+  Curves loss = {.validation = ValidationCurve(log, "loss")};
+  for (const auto& [step, train_loss, step_loss] : log.steps()) {
+    loss.bold.push_back({static_cast<double>(step), train_loss});
+    loss.faint.push_back({static_cast<double>(step), step_loss});
+  }
+  if (loss.validation.empty()) {
+    return Section("Training loss",
+                   LineChart(loss, {"step", "Loss (bold: a moving average)"}));
+  }
+  Html sections = Section(
+      "Training and validation loss",
+      LineChart(loss, {"step",
+                       "Loss (blue: training, and its moving average; orange: "
+                       "validation)"}));
+  const Curves watched = {.validation = ValidationCurve(log, metric)};
+  if (metric != "loss" && !watched.validation.empty()) {
+    sections +=
+        Section("Validation " + metric, LineChart(watched, {"step", metric}));
+  }
+  return sections;
 }
 
 }  // namespace
@@ -64,12 +88,13 @@ absl::Status WriteExplanationPage(const std::string& path, Job& job,
 }
 
 absl::Status WriteRunPage(const std::string& path, const Job& job,
-                          const std::vector<LoggedStep>& steps,
+                          const MetricsLog& log, const std::string& metric,
                           const Facts& results) {
   return WritePage(path, "shapeline train " + job.recipe.name,
                    CorpusSection(job) + Section("Results", FactTable(results)) +
-                       LossCurve(steps) + StageTimes(job.train.report()) +
-                       StorageSection(job) + LeftOut(job) + Graphs(job));
+                       LearningCurves(log, metric) +
+                       StageTimes(job.train.report()) + StorageSection(job) +
+                       LeftOut(job) + Graphs(job));
 }
 
 }  // namespace shapeline::cli

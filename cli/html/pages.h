@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "absl/status/status.h"
 #include "shapeline/cli/epoch_summary.h"
@@ -15,8 +14,9 @@ namespace shapeline::cli {
 absl::Status WriteExplanationPage(const std::string& path, Job& job,
                                   const EpochSummary& epoch, const Facts& plan);
 
+// `metric` is the one that decides which model is best.
 absl::Status WriteRunPage(const std::string& path, const Job& job,
-                          const std::vector<LoggedStep>& steps,
+                          const MetricsLog& log, const std::string& metric,
                           const Facts& results);
 
 }  // namespace shapeline::cli

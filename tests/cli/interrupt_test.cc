@@ -47,7 +47,8 @@ TEST_F(InterruptTest, AKilledRunEndsWithTheWeightsOfAnUnbrokenOne) {
   Random random(5);
   for (const std::string job :
        {"train ocr --data lines --test lines --steps 60",
-        "train charlm --data texts --steps 12"}) {
+        "train charlm --data texts --steps 12 --validate-every 3 --patience "
+        "2"}) {
     std::filesystem::remove_all(folder_ / "whole");
     std::filesystem::remove_all(folder_ / "broken");
     ASSERT_EQ(Shapeline(job + " --out whole").status, 0);

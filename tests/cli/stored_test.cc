@@ -195,6 +195,7 @@ TEST_F(Store, Command) {
   if (!std::filesystem::exists(to / "run")) {
     ASSERT_EQ(TrainAutoencoder("new", 3).status, 0);
     std::filesystem::remove(folder_ / "new/report.html");  // Nothing reads it.
+    std::filesystem::remove(folder_ / "new/.lock");
     std::filesystem::copy(folder_ / "new", to / "run");
   }
   ExpectResumes(to / "run");

@@ -30,7 +30,8 @@ Vocabulary Letters() {
 
 // With all that a checkpoint holds: a vocabulary, dropout, carried state and
 // Adam's.
-nn::Progress Train(const std::string& out, int64_t steps) {
+nn::Progress Train(const std::string& out, int64_t steps,
+                   const nn::ValidationOptions& validation = {}) {
   Loader loader =
       Unwrap(Text()
                  .Map("value", Encode(Letters()))
@@ -47,8 +48,10 @@ nn::Progress Train(const std::string& out, int64_t steps) {
                  model.Input("next"));
   nn::Trainer trainer = Unwrap(nn::Trainer::Create(
       model, Unwrap(nn::CpuDevice()), {.optimizer = nn::Adam({.rate = 0.1})}));
-  return Unwrap(trainer.Fit(
-      loader, {.steps = steps, .out = out, .metadata = {{"by", "a release"}}}));
+  return Unwrap(trainer.Fit(loader, {.steps = steps,
+                                     .out = out,
+                                     .metadata = {{"by", "a release"}},
+                                     .validation = validation}));
 }
 
 Dataset Clips(const std::string& folder) {
@@ -59,6 +62,7 @@ Dataset Clips(const std::string& folder) {
 
 void Store(const std::string& to) {
   Train(to, kStoredSteps);
+  std::filesystem::remove(to + "/.lock");
   ASSERT_THAT(SaveVocabulary(to + "/vocabulary.txt", Letters()), IsOk());
   const TempFolder corpus;
   corpus.WriteWav("a.wav", Tone(440, 30));
@@ -95,6 +99,45 @@ TEST(Store, WritesWhatThisReleaseReads) {
   const std::string to = StoreIn(folder);
   Store(to);
   ExpectWhole(to);
+}
+
+// After each step it scores the next of 4, 2, 3, 3 and so on, from `step`.
+nn::ValidationOptions BestAfterOneStep(int step) {
+  return {.every = 1,
+          .patience = 4,
+          .score = [step](std::map<std::string, double>& metrics) mutable {
+            metrics["loss"] = step == 0 ? 4 : step == 1 ? 2 : 3;
+            ++step;
+            return absl::OkStatus();
+          }};
+}
+
+TEST(Store, AValidatedRun) {
+  const TempFolder folder;
+  const std::string to = StoreIn(folder) + "/validated";
+  if (std::filesystem::exists(to)) return;
+  Train(folder / "run", 3, BestAfterOneStep(0));
+  std::filesystem::create_directory(to);
+  std::filesystem::copy(folder / "run/checkpoint.safetensors", to);
+}
+
+TEST(Stored, AValidatedRunKeepsItsBestModelAndItsPatience) {
+  for (const std::string& stored : StoredPaths("validated")) {
+    const TempFolder runs;
+    std::filesystem::copy(stored, runs / "resumed");
+    const nn::Progress resumed =
+        Train(runs / "resumed", 9, BestAfterOneStep(4));
+    EXPECT_EQ(resumed.resumed_steps, 3);
+    EXPECT_EQ(resumed.steps, 5);
+    EXPECT_THAT(resumed.warnings, ElementsAre());
+    Train(runs / "one_step", 1);
+    const auto first_weight = [](const std::string& path) {
+      const nn::SavedModel saved = Unwrap(nn::ReadSavedModel(path));
+      return saved.weights.at("dense0.bias").ref().As<float, kAny>()(0);
+    };
+    EXPECT_NEAR(first_weight(runs / "resumed/model.safetensors"),
+                first_weight(runs / "one_step"), 1e-4);
+  }
 }
 
 Statistics TwoMeans() { return {{0.1, -2}, {1.0 / 3, 0}, 5}; }

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cmath>
 #include <csignal>
 #include <filesystem>
 #include <stdexcept>
@@ -12,6 +13,7 @@
 #include "fixtures.h"
 #include "shapeline/testing/files.h"
 #include "shapeline/testing/status_matchers.h"
+#include "shapeline/train/saved_model.h"
 
 namespace shapeline::nn::fixtures {
 namespace {
@@ -20,6 +22,9 @@ using shapeline::testing::FailsWith;
 using shapeline::testing::IsOk;
 using shapeline::testing::TempFolder;
 using shapeline::testing::Unwrap;
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
 
 // A run from nothing but its options, as a new process would make it.
 absl::StatusOr<Progress> FitAnew(const FitOptions& options,
@@ -56,7 +61,7 @@ TEST_F(CheckpointTest, ARunBrokenAtAnyStepEndsAsAnUnbrokenOne) {
         std::filesystem::exists(folder_ / (name + "/model.safetensors")));
 
     const Progress resumed = Unwrap(FitAnew(Options(name)));
-    EXPECT_EQ(resumed.resumed_steps, last / 2 * 2);
+    EXPECT_EQ(resumed.resumed_steps, last);
     EXPECT_EQ(resumed.steps, unbroken.steps);
     EXPECT_EQ(resumed.loss, unbroken.loss);
     EXPECT_TRUE(folder_.Read(name + "/model.safetensors") ==
@@ -127,7 +132,7 @@ TEST_F(CheckpointTest, ARunKilledAtRandomMomentsEndsAsAnUnbrokenOne) {
               folder_.Read("unbroken/model.safetensors"));
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder_ / "run"),
                           std::filesystem::directory_iterator()),
-            2)
+            4)  // Two checkpoints, the model and the lock.
       << "drafts are left over";
 }
 
@@ -156,6 +161,7 @@ TEST_F(CheckpointTest, RefusesDamageAndOtherVersions) {
   const std::string name = "run/checkpoint.safetensors";
   Unwrap(FitAnew(Options()));
   const std::string valid = folder_.Read(name);
+  std::filesystem::remove(folder_ / "run/checkpoint.previous.safetensors");
 
   std::string flipped = valid;
   flipped.back() ^= 1;
@@ -170,6 +176,95 @@ TEST_F(CheckpointTest, RefusesDamageAndOtherVersions) {
 
   folder_.Write(name, valid.substr(0, valid.size() / 2));
   EXPECT_THAT(FitAnew(Options()), FailsWith("cut short"));
+}
+
+TEST_F(CheckpointTest, ADamagedCheckpointGivesWayToTheOneBefore) {
+  const std::string name = "run/checkpoint.safetensors";
+  Unwrap(FitAnew(Options()));
+  const std::string model = folder_.Read("run/model.safetensors");
+  const std::string valid = folder_.Read(name);
+  std::string flipped = valid;
+  flipped.back() ^= 1;
+  for (const std::string& damaged :
+       {flipped, valid.substr(0, valid.size() / 2), std::string()}) {
+    folder_.Write(name, damaged);
+    EXPECT_THAT(Unwrap(ReadSavedModel(folder_ / "run")).warnings,
+                ElementsAre(AllOf(HasSubstr(name),
+                                  HasSubstr("model.safetensors\" instead"))));
+    std::filesystem::remove(folder_ / "run/model.safetensors");
+    EXPECT_THAT(Unwrap(ReadSavedModel(folder_ / "run")).warnings,
+                ElementsAre(HasSubstr("previous")));
+
+    const Progress resumed = Unwrap(FitAnew(Options()));
+    EXPECT_EQ(resumed.resumed_steps, 10);
+    EXPECT_THAT(resumed.warnings,
+                ElementsAre(AllOf(HasSubstr(name), HasSubstr("previous"))));
+    EXPECT_TRUE(folder_.Read("run/model.safetensors") == model);
+  }
+  std::filesystem::remove(folder_ / name);
+  EXPECT_EQ(Unwrap(FitAnew(Options())).resumed_steps, 0);
+}
+
+TEST_F(CheckpointTest, AStepThatFailsIsTakenAgainByTheNextRun) {
+  std::atomic<float> poison = 0;
+  const Dataset data = Records(8)
+                           .Map("x",
+                                [&](View<const float, kAny, kWidth> in,
+                                    View<float, kAny, kWidth> out) {
+                                  std::ranges::copy(in, out.begin());
+                                  out(0, 0) += poison;
+                                })
+                           .Batch(4);
+  const auto fit = [&](const std::string& name, float in_second_epoch) {
+    Loader loader = Unwrap(data.Open());
+    FitOptions options = {.epochs = 3, .out = folder_ / name};
+    poison = 0;
+    options.progress = [&](const Progress& now) {
+      if (now.epochs == 1) poison = in_second_epoch;
+    };
+    options.warn = [&](const std::string& text) {
+      folder_.Write("said", text);
+    };
+    return MakeTrainer(Classifier()).Fit(loader, options);
+  };
+  Unwrap(fit("unbroken", 0));
+  ASSERT_THAT(fit("run", NAN), FailsWith("has NaN"));
+  EXPECT_THAT(folder_.Read("said"), HasSubstr("was saved after step"));
+  EXPECT_GE(Unwrap(fit("run", 0)).resumed_steps, 2);
+  EXPECT_TRUE(folder_.Read("run/model.safetensors") ==
+              folder_.Read("unbroken/model.safetensors"));
+}
+
+TEST_F(CheckpointTest, SavesByTheClock) {
+  for (const double minutes : {1e-12, 5.0}) {
+    FitOptions options = {.steps = 2,
+                          .out = folder_ / std::to_string(minutes),
+                          .save_minutes = minutes};
+    options.progress = [&](const Progress&) {
+      EXPECT_EQ(ReadSavedModel(options.out).ok(), minutes < 1);
+    };
+    Unwrap(FitAnew(options));
+  }
+}
+
+TEST_F(CheckpointTest, RefusesASecondRunInTheFolder) {
+  FitOptions first = {.steps = 1, .out = folder_ / "run"};
+  first.progress = [&](const Progress&) {
+    EXPECT_THAT(FitAnew(Options()), FailsWith("another run is using"));
+  };
+  Unwrap(FitAnew(first));
+  EXPECT_THAT(FitAnew(Options()), IsOk());
+}
+
+TEST_F(CheckpointTest, SaysWhatARerunDoesNotDo) {
+  const FitOptions options = {.steps = 2, .out = folder_ / "run"};
+  const Progress first = Unwrap(FitLanesAnew(options, 3));
+  EXPECT_FALSE(first.already_finished);
+  EXPECT_THAT(first.warnings, ElementsAre());
+  const Progress again = Unwrap(FitLanesAnew(options, 4));
+  EXPECT_TRUE(again.already_finished);
+  EXPECT_THAT(again.warnings, ElementsAre(HasSubstr("seed, 3, and not with 4"),
+                                          HasSubstr("nothing was trained")));
 }
 
 TEST_F(CheckpointTest, RefusesAFolderThatCannotBeMade) {

@@ -2,11 +2,14 @@
 
 #include <iomanip>
 #include <limits>
+#include <nlohmann/json.hpp>
+#include <optional>
 #include <sstream>
+#include <stdexcept>
 #include <utility>
 
 #include "absl/strings/escaping.h"
-#include "shapeline/train/internal/persist/model_file.h"
+#include "absl/strings/numbers.h"
 
 namespace shapeline::nn::internal {
 namespace {
@@ -26,8 +29,14 @@ std::string DescribeModel(const Graph& graph) {
   return absl::CEscape(Cat(nodes, "; ", losses));
 }
 
+// Reads back as the same number.
+std::string ExactText(auto number) {
+  return Cat(std::setprecision(std::numeric_limits<double>::max_digits10),
+             number);
+}
+
 // Calls `visit` with all the numbers that say where a run stands.
-void VisitNumbers(auto& seed, auto& updates, RunState& run, const auto& visit) {
+void VisitNumbers(auto& seed, auto& updates, auto& run, const auto& visit) {
   visit(seed, updates, run.progress.steps, run.progress.epochs,
         run.progress.seconds, run.progress.loss, run.steps_in_epoch);
 }
@@ -49,55 +58,65 @@ absl::Status CheckSameModel(ModelFile& file, const Graph& graph) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<RunState> Restore(const std::string& path,
-                                 const TrainerConfig& config,
-                                 TrainerState& state, Loader& loader) {
-  SL_ASSIGN_OR_RETURN(ModelFile file, ReadModelFile(path));
-  SL_RETURN_IF_ERROR(CheckSameModel(file, config.graph));
-  SL_ASSIGN_OR_RETURN(const LoaderState position,
-                      LoaderState::Parse(file.contents.metadata["loader"]));
-  uint64_t seed = 0;
-  int64_t updates = 0;
-  RunState run;
-  std::istringstream text(file.contents.metadata["run"]);
-  text.imbue(std::locale::classic());
-  VisitNumbers(seed, updates, run,
-               [&](auto&... each) { (text >> ... >> each); });
-  if (!text) return BadData("it does not say where its run stands");
-  run.progress.resumed_steps = run.progress.steps;
+// Metrics are texts, since JSON has no NaN.
+nlohmann::json ValidationToJson(const std::optional<Validation>& validation) {
+  if (!validation) return nullptr;
+  std::map<std::string, std::string> metrics;
+  for (const auto& [name, value] : validation->metrics)
+    metrics[absl::CEscape(name)] = ExactText(value);
+  return {{"step", validation->step}, {"metrics", metrics}};
+}
 
-  SL_RETURN_IF_ERROR(loader.Resume(position));
-  CarriedState carried;
-  SL_RETURN_IF_ERROR(carried.Write(config.graph, file.contents.tensors));
-  SL_RETURN_IF_ERROR(state.parameters.Write(
-      file.contents.tensors, Parameters::Contents::kWeightsAndOptimizer));
-  state.training = std::move(carried);
-  state.seed = seed;
-  state.updates = updates;
-  return run;
+// These two throw if the JSON is not what it should be.
+std::optional<Validation> ValidationFromJson(const nlohmann::json& json) {
+  if (json.is_null()) return std::nullopt;
+  Validation validation = {.step = json.at("step")};
+  for (const auto& [escaped, text] : json.at("metrics").items()) {
+    std::string name;
+    if (!absl::CUnescape(escaped, &name) ||
+        !absl::SimpleAtod(text.get<std::string>(), &validation.metrics[name]))
+      throw std::runtime_error("it has a metric that cannot be read");
+  }
+  return validation;
+}
+
+absl::Status ReadValidationState(const std::string& text, RunState& run) {
+  const nlohmann::json json = nlohmann::json::parse(text);
+  run.criterion = json.at("criterion");
+  run.validations_since_best = json.at("since_best");
+  run.progress.validation = ValidationFromJson(json.at("latest"));
+  run.progress.best = ValidationFromJson(json.at("best"));
+  return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::Status SaveCheckpoint(
-    const std::string& path, const TrainerConfig& config,
-    const TrainerState& state, const Loader& loader, RunState run,
+absl::StatusOr<ModelFile> MakeCheckpoint(
+    const TrainerConfig& config, const TrainerState& state, const RunState& run,
     const std::map<std::string, std::string>& metadata) {
   ModelFile file = {config.graph.spec, metadata};
-  file.contents.metadata = {{"model", DescribeModel(config.graph)},
-                            {"loader", loader.state().Serialize()}};
+  auto& [tensors, entries] = file.contents;
+  entries = {{"model", DescribeModel(config.graph)},
+             {"loader", run.position.Serialize()}};
+  std::string& numbers = entries["run"];
   VisitNumbers(state.seed, state.updates, run, [&](const auto&... each) {
-    const auto exactly =
-        std::setprecision(std::numeric_limits<double>::max_digits10);
-    ((file.contents.metadata["run"] += Cat(exactly, each, ' ')), ...);
+    ((numbers += ExactText(each) + ' '), ...);
   });
-  SL_ASSIGN_OR_RETURN(
-      file.contents.tensors,
-      state.parameters.Read(Parameters::Contents::kWeightsAndOptimizer));
+  if (run.criterion != 0) {
+    entries[kValidationKey] =
+        nlohmann::json{{"criterion", run.criterion},
+                       {"since_best", run.validations_since_best},
+                       {"latest", ValidationToJson(run.progress.validation)},
+                       {"best", ValidationToJson(run.progress.best)}}
+            .dump();
+  }
+  SL_ASSIGN_OR_RETURN(tensors, state.parameters.Read(
+                                   Parameters::Contents::kWeightsAndOptimizer));
+  for (const auto& [name, weight] : run.best_weights)
+    tensors[Cat(kBestPrefix, name)] = weight;
   SL_RETURN_IF_ERROR(state.training.Read(*config.backend, config.ranks(),
-                                         config.graph, file.contents.tensors));
-  if (config.ranks().rank() > 0) return absl::OkStatus();
-  return WriteModelFile(path, std::move(file));
+                                         config.graph, tensors));
+  return file;
 }
 
 absl::Status SaveModel(const std::string& path, const TrainerConfig& config,
@@ -109,15 +128,61 @@ absl::Status SaveModel(const std::string& path, const TrainerConfig& config,
                         {config.graph.spec, metadata, {std::move(weights)}});
 }
 
-absl::StatusOr<RunState> RestoreCheckpoint(const std::string& path,
+absl::StatusOr<RunState> RestoreCheckpoint(ModelFile file,
+                                           const FitOptions& options,
                                            const TrainerConfig& config,
                                            TrainerState& state,
                                            Loader& loader) {
-  absl::StatusOr<RunState> run = Restore(path, config, state, loader);
-  if (run.ok()) return run;
-  return WithContext(Cat("cannot resume from ", Quote(path),
-                         " (remove it, or use another folder, to start over)"),
-                     run.status());
+  SL_RETURN_IF_ERROR(CheckSameModel(file, config.graph));
+  auto& entries = file.contents.metadata;
+  TensorMap& tensors = file.contents.tensors;
+  SL_ASSIGN_OR_RETURN(const LoaderState position,
+                      LoaderState::Parse(entries["loader"]));
+  uint64_t seed = 0;
+  int64_t updates = 0;
+  RunState run;
+  std::istringstream text(entries["run"]);
+  text.imbue(std::locale::classic());
+  VisitNumbers(seed, updates, run,
+               [&](auto&... each) { (text >> ... >> each); });
+  if (!text) return BadData("it does not say where its run stands");
+  run.progress.resumed_steps = run.progress.steps;
+
+  run.best_weights = TakeTensors(kBestPrefix, tensors);
+  if (!Validates(options) && !run.best_weights.empty()) {
+    return absl::FailedPreconditionError(
+        "it holds a best model, which a run without validation would lose; "
+        "set FitOptions::validation again");
+  }
+  if (Validates(options) && entries.contains(kValidationKey)) {
+    SL_RETURN_IF_ERROR(Guard(
+        [&] { return ReadValidationState(entries[kValidationKey], run); }));
+  }
+
+  const LoaderState opened = loader.state();
+  SL_RETURN_IF_ERROR(loader.Resume(position, {options.allow_changed_data}));
+  CarriedState carried;
+  SL_RETURN_IF_ERROR(carried.Write(config.graph, tensors));
+  SL_RETURN_IF_ERROR(state.parameters.Write(
+      tensors, Parameters::Contents::kWeightsAndOptimizer));
+  state.training = std::move(carried);
+  state.seed = seed;
+  state.updates = updates;
+
+  std::vector<std::string>& warnings = run.progress.warnings;
+  const bool same_order = position.seed == opened.seed;
+  if (!same_order || seed != config.options.seed) {
+    warnings.push_back(Cat("the run goes on with its checkpoint's seed, ",
+                           same_order ? seed : position.seed, ", and not with ",
+                           same_order ? config.options.seed : opened.seed,
+                           "; a run with another seed needs another folder"));
+  }
+  if (position.data_fingerprint != opened.data_fingerprint) {
+    warnings.emplace_back(
+        "the data has changed since the checkpoint, so this epoch may repeat "
+        "some records and miss others");
+  }
+  return run;
 }
 
 }  // namespace shapeline::nn::internal

@@ -14,7 +14,6 @@ namespace shapeline::nn::internal {
 namespace {
 
 constexpr const char* kFormatKey = "shapeline_format";
-constexpr const char* kFormatVersion = "1";
 
 // Names and tokens are any bytes, and JSON takes only UTF-8.
 std::string Escape(const std::string& text) { return absl::CEscape(text); }
@@ -122,9 +121,10 @@ std::string Checksum(const Safetensors& file) {
 
 absl::Status CheckIntegrity(Safetensors& file) {
   auto& metadata = file.metadata;
-  if (metadata[kFormatKey] != kFormatVersion) {
-    return BadData("expected a file of version ", kFormatVersion,
-                   ", but its version is ", Quote(metadata[kFormatKey]));
+  if (metadata[kFormatKey] != "1" && metadata[kFormatKey] != "2") {
+    return absl::FailedPreconditionError(
+        Cat("expected a file of version 1 or 2, but its version is ",
+            Quote(metadata[kFormatKey])));
   }
   if (metadata["checksum"] != Checksum(file)) {
     return BadData("it is damaged: its checksum is wrong");
@@ -152,7 +152,7 @@ absl::Status Interpret(ModelFile& file) {
 
 absl::Status WriteModelFile(const std::string& path, ModelFile file) {
   auto& metadata = file.contents.metadata;
-  metadata[kFormatKey] = kFormatVersion;
+  metadata[kFormatKey] = metadata.contains(kValidationKey) ? "2" : "1";
   metadata["spec"] = SpecToJson(file.spec).dump();
   for (const auto& [key, value] : file.user_metadata) {
     metadata["user/" + Escape(key)] = Escape(value);
@@ -169,10 +169,25 @@ absl::StatusOr<ModelFile> ReadModelFile(const std::string& path) {
   return file;
 }
 
+bool IsModelFile(const Safetensors& file) {
+  return file.metadata.contains(kFormatKey);
+}
+
+std::map<std::string, Tensor> TakeTensors(
+    std::string_view prefix, std::map<std::string, Tensor>& tensors) {
+  std::map<std::string, Tensor> taken;
+  auto next = tensors.lower_bound(std::string(prefix));
+  while (next != tensors.end() && next->first.starts_with(prefix)) {
+    taken[next->first.substr(prefix.size())] = std::move(next->second);
+    next = tensors.erase(next);
+  }
+  return taken;
+}
+
 absl::StatusOr<std::map<std::string, Tensor>> ReadWeightsFile(
     const std::string& path) {
   SL_ASSIGN_OR_RETURN(Safetensors file, ReadSafetensors(path));
-  if (file.metadata.contains(kFormatKey)) {
+  if (IsModelFile(file)) {
     SL_RETURN_IF_ERROR(WithContext(Quote(path), CheckIntegrity(file)));
   }
   return std::move(file.tensors);

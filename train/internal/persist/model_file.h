@@ -5,6 +5,7 @@
 
 #include <map>
 #include <string>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "shapeline/pipeline/spec.h"
@@ -15,6 +16,13 @@ namespace shapeline::nn::internal {
 // In the folder FitOptions::out.
 inline constexpr const char* kModelName = "model.safetensors";
 inline constexpr const char* kCheckpointName = "checkpoint.safetensors";
+inline constexpr const char* kPreviousCheckpointName =
+    "checkpoint.previous.safetensors";
+
+// What version 2 adds to a checkpoint: the key of the validation's state, and
+// the prefix of the best weights. A file without them is written as version 1.
+inline constexpr const char* kValidationKey = "validation";
+inline constexpr std::string_view kBestPrefix = "best/";
 
 struct ModelFile {
   Spec spec = {};
@@ -25,8 +33,15 @@ struct ModelFile {
 // Atomically. Equal files have equal bytes.
 absl::Status WriteModelFile(const std::string& path, ModelFile file);
 
-// Refuses a file that is damaged or of another version.
+// Refuses a file of a later version, and with kDataLoss one that is damaged.
 absl::StatusOr<ModelFile> ReadModelFile(const std::string& path);
+
+// Whether WriteModelFile wrote it.
+bool IsModelFile(const Safetensors& file);
+
+// Moves those out whose names have the prefix, and removes it from the names.
+std::map<std::string, Tensor> TakeTensors(
+    std::string_view prefix, std::map<std::string, Tensor>& tensors);
 
 // The tensors of such a file, or of a safetensors file from elsewhere.
 absl::StatusOr<std::map<std::string, Tensor>> ReadWeightsFile(

@@ -3,9 +3,9 @@
 #include <bit>
 #include <cerrno>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 #include <nlohmann/json.hpp>
-#include <sstream>
 #include <string_view>
 #include <vector>
 
@@ -31,7 +31,21 @@ void Widen(std::string_view stored, const MutableTensorRef& out) {
   }
 }
 
-absl::StatusOr<Tensor> ParseTensor(const Json& entry, std::string_view data) {
+// The bytes of a file from `start` to its end.
+struct FileTail {
+  std::istream& in;
+  uint64_t start;
+  uint64_t size;
+
+  // Whether they were all there.
+  bool Read(uint64_t offset, uint64_t bytes, void* to) const {
+    in.seekg(static_cast<std::streamoff>(start + offset));
+    return !in.read(static_cast<char*>(to), static_cast<std::streamsize>(bytes))
+                .fail();
+  }
+};
+
+absl::StatusOr<Tensor> ParseTensor(const Json& entry, const FileTail& data) {
   const Json& dtype = entry.at("dtype");
   if (dtype != "F32" && dtype != "F16" && dtype != "BF16") {
     return BadData("expected F32, F16 or BF16, but found ", dtype.dump());
@@ -47,36 +61,43 @@ absl::StatusOr<Tensor> ParseTensor(const Json& entry, std::string_view data) {
   }
   const auto begin = entry.at("data_offsets").at(0).get<uint64_t>();
   const auto end = entry.at("data_offsets").at(1).get<uint64_t>();
-  if (begin > end || end > data.size() || end - begin != bytes) {
+  if (begin > end || end > data.size || end - begin != bytes) {
     return BadData("its values are cut short");
   }
   Tensor tensor(DType::kF32, shape);
-  if (dtype == "F32") {
-    data.copy(reinterpret_cast<char*>(tensor.ref().data), bytes, begin);
-  } else {
-    (dtype == "F16" ? Widen<Float16>
-                    : Widen<BFloat16>)(data.substr(begin, bytes), tensor.ref());
-  }
+  std::string narrow(dtype == "F32" ? 0 : bytes, '\0');
+  void* const to =
+      narrow.empty() ? static_cast<void*>(tensor.ref().data) : narrow.data();
+  if (!data.Read(begin, bytes, to)) return BadData("its values are cut short");
+  (dtype == "F16" ? Widen<Float16> : Widen<BFloat16>)(narrow, tensor.ref());
   return tensor;
 }
 
 // Throws if the header is not the JSON that it should be.
-absl::StatusOr<Safetensors> Parse(std::string_view bytes) {
+absl::StatusOr<Safetensors> Parse(
+    const FileTail& whole,
+    const std::function<bool(const std::string&)>& wanted) {
+  constexpr uint64_t kMaxHeaderBytes = 100'000'000;  // The format's own limit.
   uint64_t header_size = 0;
-  bytes.remove_prefix(
-      bytes.copy(reinterpret_cast<char*>(&header_size), sizeof header_size));
-  if (header_size == 0 || header_size > bytes.size()) {
+  if (!whole.Read(0, sizeof header_size, &header_size) || header_size == 0 ||
+      header_size > whole.size - sizeof header_size) {
     return BadData("its header is cut short");
   }
-  const auto header = Json::parse(bytes.substr(0, header_size))
-                          .get<std::map<std::string, Json>>();
+  if (header_size > kMaxHeaderBytes) return BadData("its header is too large");
+  std::string text(header_size, '\0');
+  if (!whole.Read(sizeof header_size, header_size, text.data())) {
+    return BadData("its header is cut short");
+  }
+  const uint64_t start = sizeof header_size + header_size;
+  const FileTail data = {whole.in, start, whole.size - start};
+  const auto header = Json::parse(text).get<std::map<std::string, Json>>();
   Safetensors file;
   for (const auto& [name, entry] : header) {
     if (name == kMetadata) {
       if (!entry.is_null()) entry.get_to(file.metadata);
       continue;
     }
-    auto tensor = ParseTensor(entry, bytes.substr(header_size));
+    auto tensor = !wanted || wanted(name) ? ParseTensor(entry, data) : Tensor();
     if (!tensor.ok()) return WithContext(Quote(name), tensor.status());
     file.tensors[name] = *std::move(tensor);
   }
@@ -110,13 +131,23 @@ absl::Status WriteSafetensors(const std::string& path,
   return shapeline::internal::WriteAtomically(path, pieces);
 }
 
-absl::StatusOr<Safetensors> ReadSafetensors(const std::string& path) {
-  const std::ifstream in(path, std::ios::binary);
-  if (!in) return absl::ErrnoToStatus(errno, Cat("cannot read ", Quote(path)));
-  std::ostringstream bytes;
-  bytes << in.rdbuf();
-  absl::StatusOr<Safetensors> file = Guard([&] { return Parse(bytes.view()); });
+absl::StatusOr<Safetensors> ReadSafetensors(
+    const std::string& path,
+    const std::function<bool(const std::string& name)>& wanted) {
+  const std::string cannot_read = Cat("cannot read ", Quote(path));
+  std::error_code ignored;
+  if (std::filesystem::is_directory(path, ignored))
+    return absl::ErrnoToStatus(EISDIR, cannot_read);
+  std::ifstream in(path, std::ios::binary | std::ios::ate);
+  if (!in) return absl::ErrnoToStatus(errno, cannot_read);
+  const FileTail whole = {in, 0, static_cast<uint64_t>(in.tellg())};
+  absl::StatusOr<Safetensors> file =
+      Guard([&] { return Parse(whole, wanted); });
+  // Neither a failing disk nor a lack of memory means that the file is damaged.
+  if (in.bad()) return absl::ErrnoToStatus(EIO, cannot_read);
   if (file.ok()) return file;
+  if (IsTransient(file.status()))
+    return WithContext(cannot_read, file.status());
   return BadData(Quote(path),
                  " is not a valid safetensors file: ", file.status().message());
 }

@@ -2,6 +2,7 @@
 // 8 bytes, that header, and the values, all little-endian.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 
@@ -18,6 +19,10 @@ struct Safetensors {
 // Atomically.
 absl::Status WriteSafetensors(const std::string& path, const Safetensors& file);
 
-absl::StatusOr<Safetensors> ReadSafetensors(const std::string& path);
+// F16 and BF16 become f32. With `wanted`, the other tensors are left empty, are
+// not read, and may have any type.
+absl::StatusOr<Safetensors> ReadSafetensors(
+    const std::string& path,
+    const std::function<bool(const std::string& name)>& wanted = {});
 
 }  // namespace shapeline::nn::internal

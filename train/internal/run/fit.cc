@@ -1,21 +1,19 @@
 #include "shapeline/train/internal/run/fit.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <chrono>
 #include <cmath>
-#include <filesystem>
 #include <numbers>
+#include <optional>
 #include <utility>
 
 #include "shapeline/base/hash.h"
 #include "shapeline/train/internal/errors.h"
 #include "shapeline/train/internal/persist/checkpoint.h"
-#include "shapeline/train/internal/persist/model_file.h"
+#include "shapeline/train/internal/persist/run_folder.h"
 #include "shapeline/train/internal/run/sources.h"
+#include "shapeline/train/internal/run/validator.h"
 
 namespace shapeline::nn::internal {
 namespace {
@@ -25,12 +23,32 @@ using Clock = std::chrono::steady_clock;
 // The span of Progress::loss.
 constexpr int64_t kAveragedSteps = 50;
 
+absl::Status CheckValidationOptions(const FitOptions& options,
+                                    const BatchSource& training) {
+  const ValidationOptions& given = options.validation;
+  if (given.every < 0 || given.patience < 0 || !(given.min_delta >= 0)) {
+    return Invalid(
+        "the validation's .every, .patience and .min_delta must be 0 or more");
+  }
+  if (given.source == &training) {
+    return Invalid(
+        "the validation's .source is the one for training; open another");
+  }
+  if (!Validates(options) &&
+      (given.every > 0 || given.patience > 0 || given.metric != "loss")) {
+    return Invalid("the validation needs a .source or a .score");
+  }
+  return absl::OkStatus();
+}
+
 absl::Status CheckFitOptions(const FitOptions& options, bool has_loader) {
   if (options.steps < 0 || options.epochs < 0 || options.save_every < 0 ||
       !(options.minutes >= 0 && std::isfinite(options.minutes))) {
     return Invalid(
         ".steps, .epochs, .minutes and .save_every must be 0 or more");
   }
+  if (!(options.save_minutes >= 0))
+    return Invalid(".save_minutes must be 0 or more");
   const bool by_epochs_alone = options.steps == 0 && options.minutes == 0;
   if (by_epochs_alone && options.epochs == 0) {
     return Invalid("give a limit: .steps, .epochs or .minutes");
@@ -60,44 +78,22 @@ double RateScale(const FitOptions& options, double fraction) {
   return (1 + std::cos(std::numbers::pi * decayed)) / 2;
 }
 
-// What a run that was killed while it saved has left behind.
-void RemovePartialFiles(const std::string& folder) {
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end;
-       entry != end; entry.increment(error)) {
-    const std::string name = entry->path().filename();
-    if (name.starts_with(Cat(kCheckpointName, ".part-")) ||
-        name.starts_with(Cat(kModelName, ".part-"))) {
-      std::filesystem::remove(entry->path(), error);
-    }
-  }
-}
-
 class FitLoop {
  public:
   FitLoop(TrainerCore& core, BatchSource& source, const FitOptions& options)
       : core_(core),
         source_(source),
         loader_(dynamic_cast<Loader*>(&source)),
-        options_(options) {}
+        options_(options),
+        validator_(core, options.validation, state_) {}
 
   absl::StatusOr<Progress> Run() {
-    SL_RETURN_IF_ERROR(
-        WithContext("Fit", CheckFitOptions(options_, loader_ != nullptr)));
-    if (!options_.out.empty()) SL_RETURN_IF_ERROR(OpenFolder());
-    if (loader_ != nullptr) {
-      SL_RETURN_IF_ERROR(core_.preflight.Check(*loader_, /*training=*/true));
-      SL_RETURN_IF_ERROR(ranks().ExpectSame(
-          shapeline::internal::HashOf(loader_->state().Serialize(),
-                                      progress().steps),
-          "their loaders' seed, graph, data or position; they must see the "
-          "same files and the same .out"));
-    }
-    SL_RETURN_IF_ERROR(SyncStopFlag());
+    SL_RETURN_IF_ERROR(Start());
+    absl::Status trained = ValidateIfDue();
     last_tick_ = Clock::now();
-    progress().fraction = Fraction();
-    while (!Ended()) SL_RETURN_IF_ERROR(TrainEpoch());
-    if (!options_.out.empty()) SL_RETURN_IF_ERROR(SaveResults());
+    while (trained.ok() && !Ended()) trained = TrainEpoch();
+    if (!trained.ok()) return SaveAfter(trained);
+    SL_RETURN_IF_ERROR(Finish());
     return progress();
   }
 
@@ -105,7 +101,65 @@ class FitLoop {
   Ranks& ranks() const { return core_.config->ranks(); }
   Progress& progress() { return state_.progress; }
 
-  bool Ended() { return progress().fraction >= 1 || progress().stopped; }
+  bool Ended() {
+    return progress().fraction >= 1 || progress().stopped ||
+           progress().stopped_early;
+  }
+
+  absl::Status Start() {
+    SL_RETURN_IF_ERROR(
+        WithContext("Fit", CheckFitOptions(options_, loader_ != nullptr)));
+    SL_RETURN_IF_ERROR(
+        WithContext("Fit", CheckValidationOptions(options_, source_)));
+    if (!options_.out.empty()) SL_RETURN_IF_ERROR(OpenFolder());
+    if (loader_ != nullptr) {
+      state_.position = loader_->state();
+      SL_RETURN_IF_ERROR(core_.preflight.Check(*loader_, /*training=*/true));
+      SL_RETURN_IF_ERROR(ranks().ExpectSame(
+          shapeline::internal::HashOf(loader_->state().Serialize(),
+                                      progress().steps),
+          "their loaders' seed, graph, data or position; they must see the "
+          "same files and the same .out"));
+    }
+    if (Validates(options_)) SL_RETURN_IF_ERROR(validator_.Start());
+    SL_RETURN_IF_ERROR(DeliverWarnings());
+    progress().fraction = Fraction();
+    saved_seconds_ = progress().seconds;
+    return SyncStopFlag();
+  }
+
+  absl::Status Finish() {
+    Progress& now = progress();
+    SL_RETURN_IF_ERROR(Save());
+    if (now.stopped) return absl::OkStatus();
+    now.already_finished = now.steps == now.resumed_steps;
+    if (now.already_finished) {
+      now.warnings.push_back(Cat(
+          "the run in ", Quote(options_.out), " had already ended after step ",
+          now.steps, ", so nothing was trained; raise its ",
+          now.stopped_early ? "patience" : "limit", " to train further"));
+      SL_RETURN_IF_ERROR(DeliverWarnings());
+    }
+    SL_RETURN_IF_ERROR(validator_.RestoreBest());
+    if (!folder_ || ranks().rank() > 0) return absl::OkStatus();
+    return SaveModel(folder_->PathOf(kModelName), *core_.config, core_.state,
+                     options_.metadata);
+  }
+
+  absl::Status DeliverWarnings() {
+    return Guard([&] {
+      while (options_.warn && delivered_ < progress().warnings.size())
+        options_.warn(progress().warnings[delivered_++]);
+      return absl::OkStatus();
+    });
+  }
+
+  absl::Status Notify(const std::function<void(const Progress&)>& callback) {
+    return Guard([&] {
+      if (callback) callback(progress());
+      return absl::OkStatus();
+    });
+  }
 
   // All ranks stop if one is asked to.
   absl::Status SyncStopFlag() {
@@ -127,43 +181,76 @@ class FitLoop {
     return absl::OkStatus();
   }
 
-  std::string PathOf(const char* name) const {
-    return std::filesystem::path(options_.out) / name;
-  }
-  std::string CheckpointPath() const { return PathOf(kCheckpointName); }
-
   absl::Status OpenFolder() {
-    std::error_code error;
-    std::filesystem::create_directories(options_.out, error);
-    if (error) {
-      return absl::ErrnoToStatus(
-          error.value(), Cat("cannot make the folder ", Quote(options_.out)));
-    }
-    // Better found now than after the run.
-    if (access(options_.out.c_str(), W_OK) != 0) {
-      const int cause = errno;
-      return absl::ErrnoToStatus(cause,
-                                 Cat("cannot write in ", Quote(options_.out)));
-    }
-    if (ranks().rank() == 0) RemovePartialFiles(options_.out);
-    if (std::filesystem::exists(CheckpointPath(), error)) {
-      SL_ASSIGN_OR_RETURN(state_,
-                          RestoreCheckpoint(CheckpointPath(), *core_.config,
-                                            core_.state, *loader_));
-    }
+    RunFolder& folder = folder_.emplace(options_.out);
+    std::vector<std::string> warnings;
+    SL_RETURN_IF_ERROR(ranks().Agree(ranks().rank() == 0 ? folder.Lock(warnings)
+                                                         : absl::OkStatus()));
+    SL_RETURN_IF_ERROR(WithContext(
+        Cat("cannot resume from ", Quote(folder.PathOf(kCheckpointName)),
+            " (remove it, or use another folder, to start over)"),
+        Resume(folder, warnings)));
+    progress().warnings.insert(progress().warnings.begin(), warnings.begin(),
+                               warnings.end());
     return absl::OkStatus();
   }
 
-  absl::Status Save() {
-    return SaveCheckpoint(CheckpointPath(), *core_.config, core_.state,
-                          *loader_, state_, options_.metadata);
+  absl::Status Resume(RunFolder& folder, std::vector<std::string>& warnings) {
+    SL_ASSIGN_OR_RETURN(std::optional<ModelFile> file,
+                        folder.ReadCheckpoint(warnings));
+    if (!file) return absl::OkStatus();
+    SL_ASSIGN_OR_RETURN(
+        state_, RestoreCheckpoint(*std::move(file), options_, *core_.config,
+                                  core_.state, *loader_));
+    return absl::OkStatus();
   }
 
-  absl::Status SaveResults() {
-    SL_RETURN_IF_ERROR(Save());
-    if (progress().stopped || ranks().rank() > 0) return absl::OkStatus();
-    return SaveModel(PathOf(kModelName), *core_.config, core_.state,
-                     options_.metadata);
+  bool IsSaveDue() {
+    return (options_.save_every > 0 &&
+            progress().steps % options_.save_every == 0) ||
+           (options_.save_minutes > 0 &&
+            progress().seconds - saved_seconds_ >= 60 * options_.save_minutes);
+  }
+
+  absl::Status Save() {
+    if (!folder_ || saved_) return absl::OkStatus();
+    SL_ASSIGN_OR_RETURN(
+        ModelFile file,
+        MakeCheckpoint(*core_.config, core_.state, state_, options_.metadata));
+    if (ranks().rank() == 0)
+      SL_RETURN_IF_ERROR(folder_->WriteCheckpoint(std::move(file)));
+    saved_ = true;
+    saved_seconds_ = progress().seconds;
+    return absl::OkStatus();
+  }
+
+  // A step that fails changes nothing, so the state is that of the one before.
+  absl::Status SaveAfter(const absl::Status& failure) {
+    // First, since the other ranks are waiting in another exchange.
+    absl::Status error = ranks().Agree(failure);
+    if (!folder_ || progress().steps == progress().resumed_steps) return error;
+    const absl::Status saved = Save();
+    progress().warnings.push_back(
+        saved.ok() ? Cat("the run has failed, and was saved after step ",
+                         progress().steps, " in ", Quote(options_.out))
+                   : Cat("the run has failed, and its last steps could not be "
+                         "saved",
+                         saved == error ? "" : Cat(": ", saved.message())));
+    DeliverWarnings().IgnoreError();
+    return error;
+  }
+
+  // A run that is asked to stop leaves that to the one that resumes it.
+  absl::Status ValidateIfDue() {
+    Progress& now = progress();
+    if (!Validates(options_) || now.stopped) return absl::OkStatus();
+    const bool due = validator_.IsDue();
+    if (due) {
+      SL_RETURN_IF_ERROR(validator_.Validate());
+      saved_ = false;
+    }
+    now.stopped_early = validator_.IsOutOfPatience() && now.fraction < 1;
+    return due ? Notify(options_.validation.progress) : absl::OkStatus();
   }
 
   // How far the run is, `ahead` steps from now.
@@ -192,6 +279,7 @@ class FitLoop {
       SL_RETURN_IF_ERROR(batch.status());
       SL_RETURN_IF_ERROR(TrainBatch(*batch));
       SL_RETURN_IF_ERROR(SyncStopFlag());
+      SL_RETURN_IF_ERROR(ValidateIfDue());
       if (Ended()) return absl::OkStatus();
     }
     if (progress().steps == steps_before) {
@@ -199,7 +287,7 @@ class FitLoop {
     }
     if (loader_ == nullptr) EndEpoch();
     progress().fraction = Fraction();
-    return absl::OkStatus();
+    return ValidateIfDue();
   }
 
   void EndEpoch() {
@@ -217,6 +305,8 @@ class FitLoop {
         core_.steps.Train(batch, {now.rate_scale, next ? &*next : nullptr}));
 
     ++now.steps;
+    saved_ = false;
+    if (loader_ != nullptr) state_.position = loader_->state();
     // Counted here, so that a checkpoint of this step agrees with the loader.
     if (++state_.steps_in_epoch == epoch_steps_) EndEpoch();
     now.step_loss = loss;
@@ -225,13 +315,8 @@ class FitLoop {
     SL_RETURN_IF_ERROR(SyncElapsedTime());
     now.fraction = Fraction();
 
-    if (options_.save_every > 0 && now.steps % options_.save_every == 0) {
-      SL_RETURN_IF_ERROR(Save());
-    }
-    return Guard([&] {
-      if (options_.progress) options_.progress(now);
-      return absl::OkStatus();
-    });
+    if (IsSaveDue()) SL_RETURN_IF_ERROR(Save());
+    return Notify(options_.progress);
   }
 
   TrainerCore& core_;
@@ -240,6 +325,11 @@ class FitLoop {
   const FitOptions& options_;
 
   RunState state_;
+  Validator validator_;
+  std::optional<RunFolder> folder_;
+  bool saved_ = false;  // Whether the latest checkpoint is of `state_`.
+  double saved_seconds_ = 0;
+  size_t delivered_ = 0;     // Of the warnings.
   int64_t epoch_steps_ = 0;  // 0 if not known.
   Clock::time_point last_tick_;
 };

@@ -1,6 +1,9 @@
 #include "shapeline/train/internal/run/predict.h"
 
+#include <set>
 #include <utility>
+
+#include "shapeline/pipeline/sources.h"
 
 namespace shapeline::nn::internal {
 namespace {
@@ -27,6 +30,28 @@ std::vector<int64_t> SkippedRows(const SkipList& skips, const Batch& batch) {
     if (skips.parts().contains(parts[row])) rows.push_back(row);
   }
   return rows;
+}
+
+absl::StatusOr<std::string> OnlyInputOf(const TrainerCore& core, int node) {
+  const Graph& graph = core.config->graph;
+  const Computation computation =
+      Computation::Outputs(graph, *core.config->backend, {node});
+  std::set<std::string> fields;
+  for (const int index : computation.order) {
+    if (!graph.nodes[index].layer) fields.insert(graph.nodes[index].spec.name);
+  }
+  if (fields.size() == 1) return *fields.begin();
+  return Invalid("PredictOne: the value follows from the inputs ",
+                 Join(fields, ", "), "; give a Dataset that holds them all");
+}
+
+absl::StatusOr<Tensor> PredictOnlyRow(TrainerCore& core, const Batch& batch,
+                                      int node) {
+  CarriedState of_predict = std::exchange(core.state.prediction, {});
+  const auto predictions = Predict(core, batch, {node});
+  core.state.prediction = std::move(of_predict);
+  SL_RETURN_IF_ERROR(predictions.status());
+  return Tensor(predictions->front().values.ref().row(0));
 }
 
 }  // namespace
@@ -73,6 +98,38 @@ absl::StatusOr<std::vector<Prediction>> Predict(TrainerCore& core,
   }
   carried.Commit(computation.order);
   return predictions;
+}
+
+absl::StatusOr<Tensor> PredictFile(TrainerCore& core, const std::string& path,
+                                   const std::vector<OpPtr>& ops, int node) {
+  SL_ASSIGN_OR_RETURN(const std::string field, OnlyInputOf(core, node));
+  Dataset record = FromVector(std::vector{path}, {.field = field});
+  for (const OpPtr& op : ops) record = record.Map(field, op);
+  return PredictRecord(core, record, node);
+}
+
+absl::StatusOr<Tensor> PredictArray(TrainerCore& core, const Tensor& input,
+                                    int node) {
+  SL_ASSIGN_OR_RETURN(const std::string field, OnlyInputOf(core, node));
+  TensorRef one_row = input.ref();
+  one_row.shape = {1};
+  for (const int64_t extent : input.shape()) one_row.shape.push_back(extent);
+  SL_ASSIGN_OR_RETURN(
+      const Batch batch,
+      Batch::FromTensors({.fields = {{field, Tensor(one_row)}}}));
+  return PredictOnlyRow(core, batch, node);
+}
+
+absl::StatusOr<Tensor> PredictRecord(TrainerCore& core, const Dataset& record,
+                                     int node) {
+  SL_ASSIGN_OR_RETURN(Loader loader,
+                      record.Batch(1).Open({.threads = 1, .index_cache = ""}));
+  if (loader.steps() != 1) {
+    return Invalid("PredictOne: the dataset has ", loader.steps(),
+                   " records; batch them, and call Predict for each batch");
+  }
+  SL_ASSIGN_OR_RETURN(const Batch batch, loader.NextEpoch().First());
+  return PredictOnlyRow(core, batch, node);
 }
 
 }  // namespace shapeline::nn::internal

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -13,5 +14,13 @@ namespace shapeline::nn::internal {
 absl::StatusOr<std::vector<Prediction>> Predict(TrainerCore& core,
                                                 const Batch& batch,
                                                 std::vector<int> nodes);
+
+// The three forms of Trainer::PredictOne.
+absl::StatusOr<Tensor> PredictFile(TrainerCore& core, const std::string& path,
+                                   const std::vector<OpPtr>& ops, int node);
+absl::StatusOr<Tensor> PredictArray(TrainerCore& core, const Tensor& input,
+                                    int node);
+absl::StatusOr<Tensor> PredictRecord(TrainerCore& core, const Dataset& record,
+                                     int node);
 
 }  // namespace shapeline::nn::internal

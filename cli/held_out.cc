@@ -1,0 +1,97 @@
+#include "shapeline/cli/held_out.h"
+
+#include <functional>
+#include <set>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+
+namespace shapeline::cli {
+namespace {
+
+// Of the first epoch. An epoch that cannot be planned fails where it is loaded.
+void ForEachSourceFile(const Loader& loader,
+                       const std::function<void(const std::string&)>& visit) {
+  for (int64_t step = 0; step < loader.steps(); ++step) {
+    const absl::StatusOr<BatchLayout> batch = loader.Plan(0, step);
+    for (int64_t row = 0; batch.ok() && row < batch->rows(); ++row) {
+      for (const std::string& file : batch->sources(row)) visit(file);
+    }
+  }
+}
+
+std::string SharedSourceFile(const Loader& train, const Loader& validation) {
+  std::set<std::string> held_out;
+  ForEachSourceFile(validation,
+                    [&](const std::string& file) { held_out.insert(file); });
+  std::string shared;
+  ForEachSourceFile(train, [&](const std::string& file) {
+    if (held_out.contains(file)) shared = file;
+  });
+  return shared;
+}
+
+absl::Status AboutValidationData(const absl::Status& error) {
+  return {error.code(), "cannot use --validation: " +
+                            absl::StrReplaceAll(error.message(),
+                                                {{"--test", "--validation"}})};
+}
+
+}  // namespace
+
+RecipeScorer::RecipeScorer(const Flags& flags, const nn::Communicator& world,
+                           Job& job, Dataset data)
+    : flags_(flags), rank_(world.rank()), job_(job), data_(std::move(data)) {}
+
+absl::Status RecipeScorer::AddTo(recipes::Metrics& metrics) {
+  if (job_.recipe.score == nullptr || rank_ > 0) return absl::OkStatus();
+  if (!whole_) {
+    absl::StatusOr<Loader> opened = data_.Open(flags_.data.loader);
+    if (!opened.ok()) return opened.status();
+    whole_ = *std::move(opened);
+  }
+  const LoaderState start = whole_->state();
+  absl::Status scored = job_.recipe.score(
+      {job_.train.spec(), job_.data.settings, job_.model, job_.trainer},
+      *whole_, metrics);
+  scored.Update(whole_->Resume(start));
+  return scored;
+}
+
+absl::StatusOr<nn::Evaluation> EvaluateTestData(const Flags& flags,
+                                                const nn::Communicator& world,
+                                                Job& job) {
+  absl::StatusOr<nn::Evaluation> test = job.trainer.Evaluate(job.test);
+  if (!test.ok()) return test;
+  test->metrics["loss"] = test->loss;
+  absl::Status scored =
+      RecipeScorer(flags, world, job, job.data.test).AddTo(test->metrics);
+  if (!scored.ok()) return scored;
+  for (auto& [name, loader] : job.controls) {
+    absl::StatusOr<nn::Evaluation> control = job.trainer.Evaluate(loader);
+    if (!control.ok()) return control;
+    for (const auto& [metric, value] : control->metrics) {
+      test->metrics[absl::StrCat(name, "_", metric)] = value;
+    }
+  }
+  return test;
+}
+
+absl::StatusOr<ValidationData> OpenValidationData(const Flags& flags,
+                                                  const nn::Communicator& world,
+                                                  const Job& job) {
+  recipes::DataOptions options = flags.data;
+  options.test = flags.validation;
+  options.settings = job.data.settings;
+  const absl::StatusOr<recipes::Data> data = job.recipe.make_data(options);
+  if (!data.ok()) return AboutValidationData(data.status());
+  options.loader.rank = world.rank();
+  options.loader.ranks = world.ranks();
+  absl::StatusOr<Loader> loader = data->test.Open(options.loader);
+  if (!loader.ok()) return AboutValidationData(loader.status());
+  std::string shared = SharedSourceFile(job.train, *loader);
+  return ValidationData{data->test, *std::move(loader), std::move(shared)};
+}
+
+}  // namespace shapeline::cli

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "shapeline/train/internal/step/weight_table.h"
+#include "shapeline/train/weight_options.h"
+
+namespace shapeline::nn::internal {
+
+// Replaces some of a model's `weights`, as Trainer::LoadWeights says.
+absl::StatusOr<LoadReport> LoadPartially(const std::string& path,
+                                         const LoadOptions& options,
+                                         TensorMap& weights);
+
+}  // namespace shapeline::nn::internal
