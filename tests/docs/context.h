@@ -45,6 +45,13 @@ extern const sl::Dataset lines;
 extern const sl::Dataset clips;
 }  // namespace ops_page
 
+namespace runs_page {
+extern sl::Loader loader;
+extern sl::Loader validation_loader;
+extern absl::StatusOr<nn::Trainer> trainer;
+nn::Model MakeModel(const sl::Spec& spec);
+}  // namespace runs_page
+
 namespace testing_page {
 sl::Dataset MyRecipe(const std::string& folder);
 }  // namespace testing_page
@@ -55,5 +62,4 @@ extern sl::Loader test_loader;
 extern absl::StatusOr<nn::Trainer> trainer;
 extern const sl::Tensor last_id;
 extern const bool is_first;
-nn::Model MakeModel(const sl::Spec& spec);
 }  // namespace training_page
