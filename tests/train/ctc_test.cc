@@ -21,9 +21,11 @@ using ::testing::FloatNear;
 using ::testing::HasSubstr;
 using ::testing::Pointwise;
 
-// Records of `frames` frames of "x", and the letters a and b as "text".
+// Records of `frames` frames of "x", and two tokens as "text".
 Dataset Lines(const std::vector<int64_t>& frames,
-              const std::vector<std::string>& texts, bool blank = true) {
+              const std::vector<std::string>& texts, bool blank = true,
+              const std::vector<std::string>& tokens = {"a", "b"},
+              TokenUnit unit = TokenUnit::kCharacter) {
   std::vector<Array<float, kAny, kWidth>> xs;
   for (const int64_t count : frames) {
     Random random(count);
@@ -31,8 +33,8 @@ Dataset Lines(const std::vector<int64_t>& frames,
       value = static_cast<float>(random.Normal());
     }
   }
-  const Vocabulary letters = Unwrap(Vocabulary::Create(
-      {"a", "b"}, {.unit = TokenUnit::kCharacter, .blank = blank}));
+  const Vocabulary letters =
+      Unwrap(Vocabulary::Create(tokens, {.unit = unit, .blank = blank}));
   return Zip(
       {FromVector(xs, {.field = "x"}),
        FromVector(texts, {.field = "text"}).Map("text", Encode(letters))});
@@ -152,6 +154,31 @@ TEST(CtcTest, DecodesGreedilyAndCountsEdits) {
                           {"conv1d0.bias", FloatTensor({3}, {0, 1, 0})}}),
       IsOk());
   EXPECT_DOUBLE_EQ(Unwrap(trainer.Evaluate(loader)).metrics["cer"], 5.0 / 6);
+  EXPECT_FALSE(Unwrap(trainer.Evaluate(loader)).metrics.contains("wer"));
+}
+
+TEST(CtcTest, CountsWordErrorsWhereTheTokensSpellWords) {
+  // Each row reads the first token alone. The last batch has a filler row.
+  const auto measure = [](const std::vector<std::string>& tokens,
+                          TokenUnit unit,
+                          const std::vector<std::string>& texts) {
+    Loader loader =
+        Unwrap(Lines({9, 8, 9}, texts, true, tokens, unit).Batch(2).Open());
+    Trainer trainer = MakeTrainer(Reader(loader.spec()));
+    EXPECT_THAT(
+        trainer.SetWeights({{"conv1d0.weight", Tensor(DType::kF32, {3, 3, 3})},
+                            {"conv1d0.bias", FloatTensor({3}, {0, 1, 0})}}),
+        IsOk());
+    auto metrics = Unwrap(trainer.Evaluate(loader)).metrics;
+    return std::pair(metrics["cer"], metrics["wer"]);
+  };
+  EXPECT_EQ(measure({"a", " "}, TokenUnit::kCharacter, {"a ", "aa a", "aaa"}),
+            std::pair(6.0 / 9, 2.0 / 4));
+  EXPECT_EQ(measure({"go", "on"}, TokenUnit::kWord, {"go", "go on", "on on"}),
+            std::pair(3.0 / 5, 3.0 / 5));
+  EXPECT_EQ(measure({"▁go", "ne"}, TokenUnit::kWord,
+                    {"▁go", "▁go ne ▁go", "▁go ne ne"}),
+            std::pair(4.0 / 7, 2.0 / 4));
 }
 
 }  // namespace

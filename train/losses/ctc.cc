@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
+#include "shapeline/train/error_rates.h"
 #include "shapeline/train/internal/graph/loss.h"
 #include "shapeline/train/losses.h"
 
@@ -21,20 +21,11 @@ std::vector<int32_t> DecodeGreedily(const float* logits, int64_t frames,
   return labels;
 }
 
-// Levenshtein's.
-int64_t CountEdits(absl::Span<const int32_t> from,
-                   absl::Span<const int32_t> to) {
-  std::vector<int64_t> costs(to.size() + 1);
-  std::iota(costs.begin(), costs.end(), 0);
-  for (const int32_t id : from) {
-    int64_t diagonal = costs[0]++;
-    for (size_t i = 1; i < costs.size(); ++i) {
-      const int64_t replaced = diagonal + (id == to[i - 1] ? 0 : 1);
-      diagonal = costs[i];
-      costs[i] = std::min({replaced, costs[i] + 1, costs[i - 1] + 1});
-    }
-  }
-  return costs.back();
+// Null unless the target's ids spell words.
+const Vocabulary* VocabularyOfWords(const FieldSpec& target) {
+  return target.vocabulary && SpellsWords(*target.vocabulary)
+             ? &*target.vocabulary
+             : nullptr;
 }
 
 class CtcObjective final : public Loss {
@@ -44,8 +35,9 @@ class CtcObjective final : public Loss {
   std::string Describe() const override {
     return blank_ ? Cat("Ctc(blank=", *blank_, ")") : "Ctc";
   }
-  std::vector<std::string> Metrics(const FieldSpec& /*target*/) const override {
-    return {"cer"};
+  std::vector<std::string> Metrics(const FieldSpec& target) const override {
+    if (VocabularyOfWords(target) == nullptr) return {"cer"};
+    return {"cer", "wer"};
   }
 
   absl::Status Check(const FieldSpec& logits,
@@ -95,9 +87,16 @@ class CtcObjective final : public Loss {
 
   LossSums Count(const LossTargets& targets) const override {
     LossSums counts = {targets.CountRows()};
-    for (int64_t row = 0; row < targets.target.rows; ++row) {
-      counts[1] += targets.mask.At(row) *
-                   static_cast<double>(targets.target.lengths[row]);
+    const Extents& labels = targets.target;
+    const Vocabulary* const words = VocabularyOfWords(targets.target_spec);
+    for (int64_t row = 0; row < labels.rows; ++row) {
+      const double weight = targets.mask.At(row);
+      counts[1] += weight * static_cast<double>(labels.lengths[row]);
+      if (words == nullptr) continue;
+      const std::string text = DecodeWords(
+          *words, targets.ids.subspan(labels.Offset(row), labels.lengths[row]));
+      counts[2] +=
+          weight * static_cast<double>(CountWordErrors(text, "").length);
     }
     return counts;
   }
@@ -117,14 +116,19 @@ class CtcObjective final : public Loss {
     std::vector<float> logits(in.elements());
     SL_RETURN_IF_ERROR(
         call.backend.Download(call.output.values, absl::MakeSpan(logits)));
+    const Vocabulary* const words = VocabularyOfWords(call.target_spec);
     for (int64_t row = 0; row < in.rows; ++row) {
+      const double weight = call.results.host_mask.At(row);
+      const absl::Span<const int32_t> wanted =
+          call.target.ids.subspan(labels.Offset(row), labels.lengths[row]);
+      const std::vector<int32_t> decoded = DecodeGreedily(
+          logits.data() + in.Offset(row), in.lengths[row], in.width, blank);
       (*call.host_sums)[1] +=
-          call.results.host_mask.At(row) *
-          static_cast<double>(
-              CountEdits(DecodeGreedily(logits.data() + in.Offset(row),
-                                        in.lengths[row], in.width, blank),
-                         call.target.ids.subspan(labels.Offset(row),
-                                                 labels.lengths[row])));
+          weight * static_cast<double>(CountTokenErrors(wanted, decoded).edits);
+      if (words == nullptr) continue;
+      const ErrorCount errors = CountWordErrors(DecodeWords(*words, wanted),
+                                                DecodeWords(*words, decoded));
+      (*call.host_sums)[2] += weight * static_cast<double>(errors.edits);
     }
     return absl::OkStatus();
   }
