@@ -155,6 +155,15 @@ void AddJobOptions(CLI::App& command, Flags& flags) {
   command.add_option("--groups", settings.groups, "Of a group LSTM")
       ->check(CLI::IsMember({1, 2, 4, 8, 16}))
       ->group(kForSomeRecipes);
+  command
+      .add_option("--tokenizer", flags.data.tokenizer,
+                  "A SentencePiece model; by default texts are characters")
+      ->type_name("FILE")
+      ->group(kForSomeRecipes);
+  command
+      .add_flag("--normalize-text", flags.data.normalize_text,
+                "Lower the case of transcripts, and drop their punctuation")
+      ->group(kForSomeRecipes);
 }
 
 void AddPredictionOptions(CLI::App& command, Flags& flags) {

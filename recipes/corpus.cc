@@ -29,7 +29,7 @@ CorpusKind WithTranscripts(const std::string& field,
 }
 
 Dataset Transcribed(const Reading& reading) {
-  if (reading.layout == "manifest") return reading.Records();
+  if (reading.layout != "pairs") return reading.Records();
   return reading.Records().Map("text", ReadText({.drop_final_line_end = true}));
 }
 
@@ -56,6 +56,9 @@ absl::StatusOr<int> LowestRate(const Dataset& files, const std::string& field,
   Strings sample;
   for (size_t i = 0; i < paths->size(); i += 1 + paths->size() / kSample)
     sample.push_back((*paths)[i]);
+  // Segments share their files.
+  std::ranges::sort(sample);
+  sample.erase(std::unique(sample.begin(), sample.end()), sample.end());
   const auto infos = ReadEach(sample, options, [](const std::string& path) {
     return ReadAudioInfo(path);
   });

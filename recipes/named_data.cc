@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "shapeline/recipes/layouts/archives.h"
+#include "shapeline/recipes/layouts/kaldi.h"
 #include "shapeline/recipes/layouts/manifest_search.h"
 #include "shapeline/storage/byte_source.h"
 
@@ -77,6 +78,14 @@ class DataLister {
     return found->one_file ? found->root + found->names.front() : path;
   }
 
+  // Whether the recipe reads Kaldi folders, and no flag asks for another
+  // layout.
+  bool TakesKaldi() const {
+    return std::ranges::count(kind_.layouts, kKaldiLayout, &Layout::name) > 0 &&
+           (flags_.layout.empty() || flags_.layout == kKaldiLayout) &&
+           (flags_.manifest + flags_.file_column + flags_.label_column).empty();
+  }
+
   bool MayBeRecord(const std::string& name) const {
     if (!kind_.running_text)
       return ExtensionOf(name) != "txt" &&
@@ -134,6 +143,8 @@ class DataLister {
   absl::StatusOr<NamedData> List(const std::string& given,
                                  const NamedData* other) const {
     const std::string path = WithoutSecrets(given);
+    if (TakesKaldi() && NameOf(given) == kKaldiAudioList)
+      return List(FolderOf(given).empty() ? "." : FolderOf(given), other);
     const std::string flag = other == nullptr ? "--data" : "--test";
     NamedData named;
     std::string single;
@@ -172,7 +183,10 @@ class DataLister {
     if (!single.empty() && TakesManifests(kind_) && MayBeManifest(single)) {
       named.manifest = named.listing->root + std::exchange(single, "");
     }
-    named.files = RecordFiles(*named.listing, named.folder, single);
+    if (TakesKaldi() && single.empty() && named.manifest.empty())
+      named.files = KaldiAudioLists(*named.listing, named.folder);
+    if (named.files.empty())
+      named.files = RecordFiles(*named.listing, named.folder, single);
     const bool lists_others =
         TakesManifests(kind_) &&
         (!flags_.manifest.empty() ||

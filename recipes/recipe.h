@@ -36,6 +36,10 @@ struct DataOptions {
   // A scale of 0 is found in the data.
   Settings settings = {.scale = 0};
   CorpusOptions corpus = {};
+  // For transcripts: the path of a SentencePiece model, or empty for
+  // characters; and whether to drop case and punctuation.
+  std::string tokenizer = {};
+  bool normalize_text = false;
 };
 
 // All are batched, and fit the same model.
@@ -106,10 +110,11 @@ Recipe Upscale();
 Recipe Ocr();
 Recipe CharLm();
 Recipe Tts();
+Recipe Transcribe();
 
 inline std::vector<Recipe> AllRecipes() {
-  return {Classify(), Tagger(), Enhance(), Autoencode(),
-          Upscale(),  Ocr(),    CharLm(),  Tts()};
+  return {Classify(), Tagger(), Enhance(), Autoencode(), Upscale(),
+          Ocr(),      CharLm(), Tts(),     Transcribe()};
 }
 
 }  // namespace shapeline::recipes

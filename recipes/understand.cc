@@ -131,7 +131,9 @@ class CorpusReader {
       if (!reading.ok() && !absl::IsNotFound(reading.status()))
         return reading.status();
       // A corpus's only manifest is trained on, whatever its name.
-      if (reading.ok() && reading->used == corpus_.train.used) continue;
+      if (reading.ok() && reading->used == corpus_.train.used &&
+          !reading->split_within_files)
+        continue;
       if (!reading.ok() || reading->fit == Fit::kDoubtful) {
         for (const CorpusFile& file :
              splits.empty() ? std::vector<CorpusFile>() : part.files) {

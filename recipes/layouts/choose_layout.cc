@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "shapeline/recipes/layouts/kaldi.h"
 
 namespace shapeline::recipes {
 namespace {
@@ -17,6 +18,9 @@ std::string ChosenLayout(const CorpusPart& part) {
   if (!options.label_pattern.empty()) return "names";
   if (!options.file_column.empty() || !options.label_column.empty())
     return "manifest";
+  if (options.layout.empty() && !part.files.empty() &&
+      NameOf(part.files.front().path) == kKaldiAudioList)
+    return kKaldiLayout;
   return options.layout;
 }
 
@@ -139,9 +143,11 @@ absl::StatusOr<Reading> ReadTestPart(const CorpusPart& part,
   const Reading& training = *part.training;
   const std::string chosen = ChosenLayout(part);
   std::vector<Layout> ordered = layouts;
-  const auto first = std::ranges::find(
-      ordered, part.manifest.empty() ? training.layout : "manifest",
-      &Layout::name);
+  const auto first = std::ranges::find(ordered,
+                                       chosen == kKaldiLayout  ? chosen
+                                       : part.manifest.empty() ? training.layout
+                                                               : "manifest",
+                                       &Layout::name);
   std::rotate(ordered.begin(), first, first + 1);
   if (!part.manifest.empty() || !part.apart) ordered.resize(1);
   Attempts attempts(part);

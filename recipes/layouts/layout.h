@@ -72,6 +72,8 @@ struct Reading {
   std::map<std::string, std::string> labels = {};
   // Whether a manifest's name or column said that these are of one split.
   bool split_by_manifest = false;
+  // Whether a column chose these segments, so other splits may use their files.
+  bool split_within_files = false;
   // Of pairs of images.
   int64_t scale = 0;
   std::string layout = {};

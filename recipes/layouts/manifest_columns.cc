@@ -384,6 +384,7 @@ absl::StatusOr<ManifestColumns> FindColumns(const std::string& path,
   std::erase(others, columns.value);
   columns.split = FirstNamed(others, {"split", "subset", "set", "partition"});
   columns.offset = FirstNamed(others, {"offset"});
+  columns.duration = FirstNamed(others, {"duration"});
   columns.start = FirstNamed(
       others, {"start", "start_time", "start_sec", "begin", "begin_time"});
   return std::move(columns);

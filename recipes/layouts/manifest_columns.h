@@ -17,6 +17,9 @@ struct ManifestFields {
   std::string file;
   // "label" or "text".
   std::string value;
+  // Whether rows may be segments of their files, as in NeMo's manifests. If any
+  // has an offset, records also get "start" and "duration", in seconds as text.
+  bool segments = false;
 };
 
 struct ManifestColumns {
@@ -26,9 +29,11 @@ struct ManifestColumns {
   char delimiter = 0;
   std::string file = {};
   std::string value = {};
-  // Empty, or the columns that give each row's split and its start in its file.
+  // Empty, or the columns that give each row's split, and its start and
+  // duration in its file.
   std::string split = {};
   std::string offset = {};
+  std::string duration = {};
   // Empty, or a column that may be such a start, or a clip's place in the
   // recording that it was cut from.
   std::string start = {};

@@ -34,6 +34,8 @@ struct ManifestRows {
   bool literal = true;
   // Whether ReadManifest has no bad row or anything else to report.
   bool clean = true;
+  // Empty, or which row has an offset, for a message.
+  std::string with_offset = {};
 };
 
 // A manifest's rows that belong to the part.
@@ -73,6 +75,10 @@ class ManifestLayout {
   absl::StatusOr<Reading> ReadOne(const Manifest& manifest) const {
     absl::StatusOr<ManifestRows> rows = ReadRows(manifest, part_.loader);
     if (!rows.ok()) return rows.status();
+    if (!rows->with_offset.empty() && !fields_.segments)
+      return RefuseOffset(*rows, "this recipe reads whole files");
+    if (!rows->with_offset.empty() && manifest.columns.duration.empty())
+      return RefuseOffset(*rows, "it has no column \"duration\"");
     if (!FindFiles(manifest, *rows)) {
       return absl::NotFoundError(absl::StrCat(
           "none of the files that ", Quoted(manifest.path),
@@ -85,7 +91,70 @@ class ManifestLayout {
     }
     absl::StatusOr<PartRows> own = RowsOfPart(manifest, *rows);
     if (!own.ok()) return own.status();
-    return std::move(own->reading);
+    Reading& reading = own->reading;
+    if (!rows->with_offset.empty()) {
+      reading.branches = {Segments(manifest, *rows)};
+      reading.split_within_files = !rows->splits.empty();
+      reading.description += ", in segments by offset and duration";
+      const std::set once(reading.used.begin(), reading.used.end());
+      reading.used.assign(once.begin(), once.end());
+    }
+    return std::move(reading);
+  }
+
+  static absl::Status RefuseOffset(const ManifestRows& rows,
+                                   const std::string& why) {
+    return absl::FailedPreconditionError(
+        absl::StrCat(rows.with_offset, ", but ", why,
+                     "; cut each segment into a file of its own"));
+  }
+
+  // A file may have many rows, so they cannot be joined with the files by key.
+  Dataset Segments(const Manifest& manifest, const ManifestRows& rows) const {
+    const ManifestColumns& columns = manifest.columns;
+    ReadManifestOptions options = columns.Options(fields_, ColumnType::kText);
+    options.key.clear();
+    options.columns.insert(
+        options.columns.end(),
+        {{.name = columns.offset, .field = "start", .default_value = "0"},
+         {.name = columns.duration, .field = "duration"}});
+    if (!rows.splits.empty())
+      options.columns.push_back(
+          {.name = columns.split, .field = "split", .default_value = ""});
+    Dataset table = ReadManifest(manifest.path, options);
+    if (!rows.splits.empty()) {
+      table = table.Filter("split", [own = OwnSplit()](std::string_view cell) {
+        return SplitNamed(std::string(cell)) == own;
+      });
+    }
+
+    // By cell. The files of other parts have none.
+    const auto paths =
+        std::make_shared<std::map<std::string, std::string, std::less<>>>();
+    for (size_t i = 0; i < rows.cells.size(); ++i) {
+      const std::string& cell = rows.cells[i];
+      const std::string& file = rows.files[i];
+      if (file.empty()) {
+        (*paths)[cell] =
+            IsAbsolute(cell) ? cell : FolderOf(manifest.path) + cell;
+      } else if (!IsAnothers(file)) {
+        (*paths)[cell] = listing_.root + file;
+      }
+    }
+    return table
+        .Filter(
+            fields_.file,
+            [paths](std::string_view cell) { return paths->contains(cell); })
+        .Map(fields_.file,
+             [paths](std::string_view cell) {
+               return paths->at(std::string(cell));
+             },
+             {.name = "FindFile"})
+        .Select({fields_.file, "start", "duration", fields_.value});
+  }
+
+  SplitName OwnSplit() const {
+    return part_.split == SplitName::kNone ? SplitName::kTest : part_.split;
   }
 
   // There may be thousands, so only one that has something to report stays a
@@ -109,6 +178,11 @@ class ManifestLayout {
       const Manifest& manifest = manifests[i];
       absl::StatusOr<ManifestRows>& rows = all_rows[i];
       if (!rows.ok()) return rows.status();
+      if (!rows->with_offset.empty()) {
+        return RefuseOffset(*rows, fields_.segments
+                                       ? "segments must all be in one manifest"
+                                       : "this recipe reads whole files");
+      }
       FindFiles(manifest, *rows);
       rows->literal = false;
       absl::StatusOr<PartRows> own = RowsOfPart(manifest, *rows);
@@ -173,11 +247,10 @@ class ManifestLayout {
     for (size_t i = 0; !columns.offset.empty() && i < rows.cells.size(); ++i) {
       if (double seconds = 0;
           absl::SimpleAtod((*table)[2][i], &seconds) && seconds != 0) {
-        return absl::FailedPreconditionError(absl::StrCat(
-            Quoted(manifest.path), " gives ", Quoted(rows.cells[i]),
-            " an offset of ", (*table)[2][i],
-            ", but recipes read whole files; cut each segment into a file of "
-            "its own"));
+        rows.with_offset = absl::StrCat(Quoted(manifest.path), " gives ",
+                                        Quoted(rows.cells[i]), " an offset of ",
+                                        (*table)[2][i]);
+        break;
       }
     }
     if (Contains(more, columns.split)) {
@@ -229,8 +302,7 @@ class ManifestLayout {
     constexpr size_t kRowsTried = 4;
     for (size_t i = 0; i < std::min(cells.size(), kRowsTried); ++i) {
       const std::string& cell = cells[i];
-      const bool absolute =
-          cell.starts_with('/') || cell.find("://") != std::string::npos;
+      const bool absolute = IsAbsolute(cell);
       if (!absolute && !cell.starts_with("..") && listing_.whole_folder &&
           !manifest.name.empty()) {
         continue;
@@ -246,8 +318,7 @@ class ManifestLayout {
   absl::StatusOr<PartRows> RowsOfPart(const Manifest& manifest,
                                       const ManifestRows& rows) const {
     const bool by_column = !rows.splits.empty();
-    const SplitName split =
-        part_.split == SplitName::kNone ? SplitName::kTest : part_.split;
+    const SplitName split = OwnSplit();
     if (part_.training != nullptr && !part_.apart && !by_column &&
         manifest.split != part_.split) {
       return absl::NotFoundError("it has no manifest of its own");

@@ -69,6 +69,10 @@ std::string WithoutArchiveExtension(const std::string& path) {
              : path;
 }
 
+bool IsAbsolute(const std::string& path) {
+  return path.starts_with('/') || path.find("://") != std::string::npos;
+}
+
 bool IsArchive(const std::string& path) {
   return WithoutArchiveExtension(path) != path;
 }

@@ -22,6 +22,8 @@ std::string Uncompressed(const std::string& path);
 // Without a closing .tar, .zip, .tar.gz or the like.
 std::string WithoutArchiveExtension(const std::string& path);
 bool IsArchive(const std::string& path);
+// Whether it starts at the root, or is a URL.
+bool IsAbsolute(const std::string& path);
 // The folders, and then the file's name.
 Strings PartsOf(const std::string& path);
 // The path without the part at this index.

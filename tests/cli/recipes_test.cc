@@ -7,6 +7,7 @@
 #include "shapeline/testing/status_matchers.h"
 #include "tests/cli/command_fixture.h"
 #include "tests/recipes/corpora.h"
+#include "tests/sentencepiece_bytes.h"
 
 namespace shapeline::testing {
 namespace {
@@ -122,6 +123,41 @@ TEST_F(RecipeCommandTest, Tts) {
   ASSERT_EQ(Predict("'So low'").status, 0);
   EXPECT_EQ(Unwrap(ReadArrayInfo(folder_ / "1.tts.npy")).shape,
             (Shape{24, 40}));
+}
+
+TEST_F(RecipeCommandTest, TranscribeAsCharacters) {
+  folder_.WriteWav("in/1.wav", Tone(300, 2400));
+  folder_.WriteWav("in/2.wav", Tone(3000, 2400));
+  folder_.Write("in/wav.scp", "low in/1.wav\nhigh in/2.wav\n");
+  folder_.Write("in/text", "low A, b.\nhigh C\n");
+  ASSERT_EQ(Shapeline("explain transcribe --data in --test in --html page.html")
+                .status,
+            0);
+  EXPECT_THAT(folder_.Read("page.html"), HasSubstr("A, b."));
+  const Json metrics = Learn("transcribe", 50, "--normalize-text");
+  EXPECT_EQ(metrics["wer"], 0);
+  EXPECT_EQ(metrics["cer"], 0);
+  EXPECT_EQ(Predict("kept/1.wav kept/2.wav").out,
+            "kept/1.wav\ta b\nkept/2.wav\tc\n");
+}
+
+TEST_F(RecipeCommandTest, TranscribeAsPiecesIsScoredOnTexts) {
+  folder_.WriteWav("in/1.wav", Tone(300, 2400));
+  folder_.Write("in/1.txt", "reread it");
+  folder_.WriteWav("test/1.wav", Tone(300, 2400));
+  folder_.Write("test/1.txt", "reread it so");
+  folder_.Write("pieces.model", SentencePieceBytes({"▁re", "read", "▁it"}));
+  const Outcome run = Shapeline(
+      "train transcribe --data in --test test --tokenizer pieces.model "
+      "--steps 40 --out run --json");
+  ASSERT_EQ(run.status, 0) << run.err;
+  EXPECT_DOUBLE_EQ(run.LastLine()["metrics"]["wer"], 1.0 / 3);
+  EXPECT_DOUBLE_EQ(run.LastLine()["metrics"]["cer"], 3.0 / 12);
+  std::filesystem::remove(folder_ / "pieces.model");
+  EXPECT_EQ(Shapeline("predict transcribe --from run in/1.wav").out,
+            "reread it\n");
+  EXPECT_EQ(Shapeline("train tts --data in --tokenizer pieces.model").status,
+            2);
 }
 
 }  // namespace
