@@ -55,7 +55,7 @@ std::string CleanTranscript(std::string_view text, bool normalize) {
       const bool apostrophe =
           (code == '\'' || code == 0x2019) && i > 0 && i + 1 < codes.size() &&
           IsLetterOrDigit(codes[i - 1]) && IsLetterOrDigit(codes[i + 1]);
-      code = apostrophe ? '\'' : ' ';
+      code = apostrophe ? u'\'' : u' ';
     }
     // The mark is a space to SentencePiece, and so to DecodeWords.
     if (IsSpaceOrControl(code) || code == 0x2581) {

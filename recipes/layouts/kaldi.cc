@@ -232,6 +232,12 @@ class FolderReader {
     return found.ok() && found->one_file;
   }
 
+  Choice OnlyFolder(const std::string& folder) const {
+    return {(part_.training == nullptr ? "--data " : "--test ") +
+                ShellWord(listing_.root + folder),
+            "just this folder"};
+  }
+
   // Kaldi's recipes keep subsets and unions of their folders side by side.
   absl::Status CheckForSharedIds(const std::string& folder) {
     if (part_.files.size() == 1) return absl::OkStatus();
@@ -242,11 +248,8 @@ class FolderReader {
       const std::string& first =
           folder_of_id_.try_emplace(id, folder).first->second;
       if (first == folder) continue;
-      const std::string flag = part_.training ? "--test " : "--data ";
-      return Ambiguous(
-          "two Kaldi folders have the utterance " + Quoted(id),
-          {{flag + ShellWord(listing_.root + first), "just this folder"},
-           {flag + ShellWord(listing_.root + folder), "just this folder"}});
+      return Ambiguous("two Kaldi folders have the utterance " + Quoted(id),
+                       {OnlyFolder(first), OnlyFolder(folder)});
     }
     return absl::OkStatus();
   }
