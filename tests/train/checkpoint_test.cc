@@ -1,16 +1,13 @@
 #include <gmock/gmock.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <atomic>
 #include <cmath>
-#include <csignal>
 #include <filesystem>
 #include <stdexcept>
 #include <string>
-#include <thread>
 
 #include "fixtures.h"
+#include "random_kills.h"
 #include "shapeline/testing/files.h"
 #include "shapeline/testing/status_matchers.h"
 #include "shapeline/train/saved_model.h"
@@ -109,25 +106,9 @@ TEST_F(CheckpointTest, ARunKilledAtRandomMomentsEndsAsAnUnbrokenOne) {
   Unwrap(FitLanesAnew(Options("unbroken")));
   FitOptions options = Options();
   options.save_every = 1;  // So that most of the time goes on saving.
-  Random random(1);
-  for (int status = -1; status != 0;) {
-    const auto delay = static_cast<useconds_t>(random.Below(3000));
-    const pid_t child = fork();
-    ASSERT_GE(child, 0);
-    if (child == 0) {
-      // Only after a step, so that the run gets on however slow the machine.
-      options.progress = [&](const Progress& progress) {
-        if (progress.steps != progress.resumed_steps + 1) return;
-        std::thread([delay] {
-          usleep(delay);
-          std::raise(SIGKILL);
-        }).detach();
-      };
-      _exit(FitLanesAnew(options).ok() ? 0 : 1);
-    }
-    ASSERT_EQ(waitpid(child, &status, 0), child);
-    ASSERT_TRUE(status == 0 || WTERMSIG(status) == SIGKILL) << status;
-  }
+  FitUnderRandomKills(options, 3000, [](const FitOptions& given) {
+    return FitLanesAnew(given);
+  });
   EXPECT_TRUE(folder_.Read("run/model.safetensors") ==
               folder_.Read("unbroken/model.safetensors"));
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder_ / "run"),

@@ -1,17 +1,14 @@
 #include <gmock/gmock.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <atomic>
 #include <cmath>
-#include <csignal>
 #include <map>
 #include <stdexcept>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include "fixtures.h"
+#include "random_kills.h"
 #include "shapeline/testing/files.h"
 #include "shapeline/testing/status_matchers.h"
 #include "shapeline/train/saved_model.h"
@@ -180,27 +177,9 @@ TEST_F(ValidatedResumeTest, KilledAtRandomMomentsItEndsWithTheSameBestModel) {
   // Of a step and its validation, so that kills fall in every part of them.
   const double step_micros =
       1e6 * unbroken_.seconds / static_cast<double>(unbroken_.steps);
-  Random random(1);
-  int kills = 0;
-  for (int status = -1; status != 0; kills += status != 0 ? 1 : 0) {
-    const auto delay =
-        static_cast<useconds_t>(random.Uniform(0, 3 * step_micros));
-    const pid_t child = fork();
-    ASSERT_GE(child, 0);
-    if (child == 0) {
-      // Only after a step, so that the run gets on however slow the machine.
-      options.progress = [&](const Progress& progress) {
-        if (progress.steps != progress.resumed_steps + 1) return;
-        std::thread([delay] {
-          usleep(delay);
-          std::raise(SIGKILL);
-        }).detach();
-      };
-      _exit(ValidatedRun().Fit(options).ok() ? 0 : 1);
-    }
-    ASSERT_EQ(waitpid(child, &status, 0), child);
-    ASSERT_TRUE(status == 0 || WTERMSIG(status) == SIGKILL) << status;
-  }
+  const int kills = FitUnderRandomKills(
+      options, 3 * step_micros,
+      [](const FitOptions& given) { return ValidatedRun().Fit(given); });
   EXPECT_GT(kills, 0);
   RecordProperty("kills", kills);
   ExpectEndsAsUnbroken("run");
