@@ -277,10 +277,8 @@ absl::StatusOr<Json> TrainOn(const nn::Communicator& world,
                  {"warnings", Json::array()}};
   for (const std::string& warning : run->warnings)
     result["warnings"].push_back(InCommandTerms(warning));
-  if (run->best) {
-    result["best"] = {{"step", run->best->step},
-                      {"metrics", run->best->metrics}};
-  }
+  if (const std::optional<nn::Validation>& best = run->best)
+    result["best"] = {{"step", best->step}, {"metrics", best->metrics}};
   return result;
 }
 

@@ -6,6 +6,7 @@
 
 #include <cmath>
 #include <filesystem>
+#include <stdexcept>
 
 #include "absl/strings/cord.h"
 #include "shapeline/testing/files.h"
@@ -198,6 +199,26 @@ TEST_F(RanksTest, RefuseOtherInitialWeights) {
       Trainer::Create(fixtures::Classifier(), fixtures::TestDevice(),
                       {.seed = last() ? 1U : 0U, .communicator = world_}),
       FailsWith("ranks differ", "seed"));
+}
+
+TEST_F(RanksTest, TheFirstSavesWhenAnotherFails) {
+  const Dataset data = fixtures::Records(30).Batch(2);
+  Loader loader = Share(data);
+  const TempFolder folder;
+  const auto fail_on_the_last = [&](const Progress& now) {
+    if (last() && now.steps == 3) throw std::runtime_error("no disk");
+  };
+  std::string said;
+  EXPECT_THAT(
+      TrainerOf(fixtures::Classifier(data.spec()), world_)
+          .Fit(loader, {.steps = 9,
+                        .progress = fail_on_the_last,
+                        .out = folder.path(),
+                        .warn = [&](const std::string& text) { said = text; }}),
+      FailsWith(LastRank(), "no disk"));
+  EXPECT_THAT(said, ::testing::HasSubstr("was saved after step 3"));
+  EXPECT_EQ(std::filesystem::exists(folder / "checkpoint.safetensors"),
+            world_.rank() == 0);
 }
 
 TEST_F(RanksTest, StopTogetherAndLeaveSavingToTheFirst) {
