@@ -76,6 +76,9 @@ def write_files(folder):
     path("speech/train.csv").write_text("\n".join(rows))
 
     for i in range(3):
+        for name, samples in (("noises", 20000), ("rooms", 400)):
+            noise = random.uniform(-0.1, 0.1, samples)
+            sl.write_wav(path(f"{name}/{i}.wav"), noise, rate=16000)
         image(f"div2k/LR/{i:04}x4.png", 50, 60 + i)
         image(f"div2k/HR/{i:04}.png", 201, 240 + 4 * i)
         image(f"scenes/images/{i}.png", 60, 80)
