@@ -15,6 +15,10 @@ def output_of(*command: str | Path) -> str:
     return subprocess.check_output(command, text=True, env=environment)
 
 
+def microseconds(per_second: float) -> str:
+    return f"{1e6 / per_second:,.{1 if per_second > 1e5 else 0}f}"
+
+
 def main(benchmark: str, corpus: str, *cases: str) -> None:
     # The peers go first, since they write the SentencePiece model that both use.
     script = Path(__file__).parent / "peers/peer_ops.py"
@@ -23,14 +27,22 @@ def main(benchmark: str, corpus: str, *cases: str) -> None:
     fastest = {row["workload"]: row for row in rows}
     only = f"--benchmark_filter=^({'|'.join(cases) or '.*'})/"
     ours = json.loads(output_of(benchmark, corpus, only, "--benchmark_format=json"))
-    print("| Case | Shapeline, µs | Fastest peer | Its µs | Times its speed |")
-    print("|---|---|---|---|---|")
+    print("| Case | Op, µs | In a loader, µs | Fastest peer | Peer, µs | Speed-up |")
+    print("|---|---|---|---|---|---|")
     for row in ours["benchmarks"]:
         name = row["name"].partition("/")[0]
-        rate, peer = row["per_second"], fastest[name]
-        times = [f"{1e6 / x:,.{int(x > 1e5)}f}" for x in (rate, peer["per_second"])]
-        ratio = rate / peer["per_second"]
-        print(f"| `{name}` | {times[0]} | {peer['peer']} | {times[1]} | {ratio:.2f} |")
+        peer = fastest[name]
+        # Fitting has no kernel apart from its loader.
+        rate = row.get("kernel_per_second", row["per_second"])
+        cells = [
+            f"`{name}`",
+            microseconds(rate),
+            microseconds(row["per_second"]),
+            peer["peer"],
+            microseconds(peer["per_second"]),
+            f"{rate / peer['per_second']:.2f}",
+        ]
+        print(f"| {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

@@ -1,9 +1,15 @@
-// Every op and decoder on one thread, with the loader's own costs. The units
-// are records. peers/peer_ops.py has the same cases under the same names.
+// Every op and decoder on one thread. The units are records. "per_second" is
+// through a loader, and "kernel_per_second" of the op's kernel alone, which is
+// how peers/peer_ops.py times the same cases.
 #include <benchmark/benchmark.h>
 
+#include <algorithm>
+#include <cstring>
+#include <deque>
 #include <fstream>
+#include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "benchmarks/passes.h"
@@ -80,7 +86,7 @@ Dataset SpeechAndStart() {
 }
 
 Dataset SpeechTwice() {
-  return MuchSpeech().Map("x", Slice({}), {.into = "again"});
+  return Speech().Map("x", Slice({}), {.into = "again"}).Cache().Repeat(10);
 }
 
 Dataset Photos() {
@@ -98,7 +104,7 @@ Dataset FloatPatches() {
 }
 
 Dataset Lines() {
-  return ReadLines(Corpus() + "/text/corpus.txt", {.field = "x"}).Take(20000);
+  return ReadLines(Corpus() + "/text/corpus.txt", {.field = "x"}).Take(50000);
 }
 
 Vocabulary Fit(const Dataset& texts, TokenUnit unit) {
@@ -125,19 +131,98 @@ Dataset FewIds() {
   return Ids().Map("x", Slice({.end = 1000})).Cache().Repeat(10);
 }
 
+// Calls a kernel on records in memory.
+class DirectCall final : public KernelCall {
+ public:
+  // `data` has the op's inputs, and then its outputs.
+  DirectCall(const Dataset& data, size_t inputs)
+      : outputs_(data.spec().fields.size() - inputs) {
+    Loader loader = OpenOrExit(data, /*threads=*/1);
+    for (const absl::StatusOr<Batch>& batch : loader.NextEpoch()) {
+      Record& record = records_.emplace_back();
+      for (const FieldSpec& field : data.spec().fields) {
+        const TensorRef values = *batch.value().tensor(field.name);
+        if (record.inputs.size() == inputs) {
+          record.outputs.push_back({values.dtype, nullptr, values.shape});
+        } else {
+          record.inputs.push_back(Keep(values));
+        }
+      }
+    }
+  }
+
+  int64_t RunAll(Kernel& kernel) {
+    for (const Record& record : records_) {
+      record_ = &record;
+      if (const absl::Status status = kernel.Run(*this); !status.ok()) {
+        throw std::runtime_error(status.ToString());
+      }
+    }
+    return std::ssize(records_);
+  }
+
+  TensorRef input(int index) const override { return record_->inputs[index]; }
+  MutableTensorRef output(int index) override {
+    outputs_[index].Reset(record_->outputs[index].dtype,
+                          record_->outputs[index].shape);
+    return outputs_[index].ref();
+  }
+  void SetExtents(int, const Shape&) override {}
+  Random& random() override { return random_; }
+
+ private:
+  struct Record {
+    std::vector<TensorRef> inputs;
+    std::vector<TensorRef> outputs;  // Without values.
+  };
+
+  // Repeated records share their memory, as they do in a Cache and in Python.
+  TensorRef Keep(const TensorRef& values) {
+    if (values.dtype == DType::kString)
+      return std::as_const(kept_.emplace_back(values)).ref();
+    for (const Tensor& kept : kept_) {
+      if (kept.shape() == values.shape &&
+          std::memcmp(kept.ref().data, values.data, values.bytes()) == 0) {
+        return kept.ref();
+      }
+    }
+    return std::as_const(kept_.emplace_back(values)).ref();
+  }
+
+  std::deque<Tensor> kept_;
+  std::vector<Record> records_;
+  const Record* record_ = nullptr;
+  std::vector<Tensor> outputs_;
+  Random random_{1};
+};
+
 // Small records are batched, as they would be in use.
-void TimeRecords(benchmark::State& state, const Dataset& data,
-                 int64_t rows = 1) {
-  Loader loader = OpenOrExit(data.Batch(rows), /*threads=*/1);
-  TimePasses(state, [&] { return Drain(loader, ""); });
+void TimeMap(benchmark::State& state, const Dataset& data, const OpPtr& op,
+             const std::vector<std::string>& into = {"y"}, int64_t rows = 1) {
+  const std::vector<FieldSpec>& inputs = data.spec().fields;
+  std::vector<std::string> fields;
+  fields.reserve(inputs.size());
+  for (const FieldSpec& field : inputs) fields.push_back(field.name);
+  const Dataset mapped = data.Map(fields, op, {.into = into});
+  {
+    Loader loader = OpenOrExit(mapped.Select(into).Batch(rows), /*threads=*/1);
+    TimePasses(state, [&] { return Drain(loader, ""); });
+  }
+  DirectCall call(mapped, inputs.size());
+  std::vector<double> rates(6);
+  for (double& rate : rates) {
+    // A new kernel has remembered nothing of the last pass.
+    const std::unique_ptr<Kernel> kernel = op->MakeKernel(inputs);
+    int64_t records = 0;
+    const double seconds = SecondsFor([&] { records = call.RunAll(*kernel); });
+    rate = static_cast<double>(records) / seconds;
+  }
+  std::sort(rates.begin() + 1, rates.end());
+  state.counters["kernel_per_second"] = rates[3];
 }
 
 void TimeOp(benchmark::State& state, Dataset (*input)(), const OpPtr& op) {
-  const Dataset data = input();
-  std::vector<std::string> fields;
-  for (const FieldSpec& field : data.spec().fields)
-    fields.push_back(field.name);
-  TimeRecords(state, data.Map(fields, op, {.into = "y"}).Select("y"));
+  TimeMap(state, input(), op);
 }
 
 void TimeFitVocabulary(benchmark::State& state, TokenUnit unit) {
@@ -157,8 +242,7 @@ void TimeDecode(benchmark::State& state) {
 }
 
 void TimeShiftTargets(benchmark::State& state) {
-  TimeRecords(state, ManyIds().Map("x", ShiftTargets(), {.into = {"x", "y"}}),
-              10);
+  TimeMap(state, ManyIds(), ShiftTargets(), {"y", "z"}, 10);
 }
 
 void TimeTokenize(benchmark::State& state, bool cache_words) {
@@ -166,10 +250,8 @@ void TimeTokenize(benchmark::State& state, bool cache_words) {
       LoadSentencePiece(Corpus() + "/subwords.model");
   if (!tokenizer.ok())
     return state.SkipWithError("benchmarks/ops writes its model");
-  TimeRecords(
-      state,
-      Lines().Map("x", Tokenize(*tokenizer, {.cache_words = cache_words})),
-      100);
+  TimeMap(state, Lines(), Tokenize(*tokenizer, {.cache_words = cache_words}),
+          {"y"}, 100);
 }
 
 void TimeFitStatistics(benchmark::State& state) {
@@ -236,6 +318,7 @@ void AddAudioOps() {
   Add("speed", TimeOp, Speech, RandomSpeed({.factors = {1.1}}));
   Add("reverberate", TimeOp, SpeechAndStart, Reverberate());
   Add("white_noise", TimeOp, Speech, AddNoise());
+  Add("white_noise_fast", TimeOp, Speech, AddNoise({.fast_generator = true}));
   Add("recorded_noise", TimeOp, SpeechAndStart, AddNoise());
   Add("gain", TimeOp, MuchSpeech, RandomGain());
   Add("standardize", TimeOp, MuchSpeech, Standardize({{0.1}, {3}}));

@@ -31,7 +31,8 @@ class AddNoiseKernel final : public WindowKernel {
     Random& random = call.random();
     const double snr = random.Uniform(options_.min_snr, options_.max_snr);
     if (white_) {
-      DrawNormals(random, SamplesOf(out));
+      const auto draw = options_.fast_generator ? DrawNormalsFast : DrawNormals;
+      draw(random, SamplesOf(out));
     } else {
       const TensorRef noise = call.input(1);
       SL_RETURN_IF_ERROR(CheckNoiseChannels(out.shape, noise.shape));
@@ -109,7 +110,8 @@ class AddNoiseOp final : public Op {
   explicit AddNoiseOp(const AddNoiseOptions& options) : options_(options) {}
 
   std::string Describe() const override {
-    return Cat("AddNoise(", options_.min_snr, " to ", options_.max_snr, " dB)");
+    return Cat("AddNoise(", options_.min_snr, " to ", options_.max_snr, " dB",
+               options_.fast_generator ? ", fast_generator)" : ")");
   }
 
   OpTraits traits() const override {

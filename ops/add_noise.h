@@ -8,6 +8,9 @@ namespace shapeline {
 struct AddNoiseOptions {
   double min_snr = 5;
   double max_snr = 20;
+  // Draw white noise with a generator that is several times faster. The noise
+  // has the same distribution, but other samples.
+  bool fast_generator = false;
 };
 
 // Adds noise to f32[samples] or f32[samples, channels], at a ratio of powers

@@ -1,5 +1,6 @@
 #include "shapeline/ops/encode.h"
 
+#include <cstring>
 #include <optional>
 #include <utility>
 
@@ -48,6 +49,7 @@ std::string DescribeWith(const char* name, const Vocabulary& vocabulary) {
                          HashOf(vocabulary.Serialize()) >> 32);
 }
 
+// Flattening its methods keeps their counters in registers.
 class EncodeKernel final : public Kernel {
  public:
   // `ids` holds each id plus 1.
@@ -55,7 +57,8 @@ class EncodeKernel final : public Kernel {
       : vocabulary_(vocabulary), ids_(ids) {}
 
   // It keeps no ids, which take four times the memory of a text's characters.
-  absl::Status Measure(KernelCall& call, Counts& counts) override {
+  [[gnu::flatten]] absl::Status Measure(KernelCall& call,
+                                        Counts& counts) override {
     const int32_t unknown = vocabulary_.unknown().value_or(-1);
     int64_t tokens = 0;
     int64_t unknowns = 0;
@@ -68,7 +71,7 @@ class EncodeKernel final : public Kernel {
     return absl::OkStatus();
   }
 
-  absl::Status Run(KernelCall& call) override {
+  [[gnu::flatten]] absl::Status Run(KernelCall& call) override {
     const MutableTensorRef out = call.output(0);
     int64_t tokens = 0;
     SL_RETURN_IF_ERROR(
@@ -142,6 +145,60 @@ class EncodeOp final : public Op {
   TokenMap ids_;
 };
 
+class DecodeKernel final : public Kernel {
+ public:
+  explicit DecodeKernel(const Vocabulary& vocabulary)
+      : vocabulary_(vocabulary) {
+    if (vocabulary.options().unit != TokenUnit::kCharacter) return;
+    for (int32_t id = 0; id < vocabulary.size(); ++id) {
+      const std::string text = vocabulary.Decode({id});
+      if (text.size() > sizeof(Spelling::bytes)) {
+        spellings_.clear();
+        return;
+      }
+      Spelling& spelling = spellings_.emplace_back();
+      spelling.size =
+          static_cast<uint8_t>(text.copy(spelling.bytes, text.size()));
+    }
+  }
+
+  absl::Status Run(KernelCall& call) override {
+    const TensorRef in = call.input(0);
+    const auto ids = absl::MakeSpan(reinterpret_cast<const int32_t*>(in.data),
+                                    in.shape.elements());
+    SL_RETURN_IF_ERROR(RequireIdsBelow(vocabulary_.size(), ids));
+    std::string& text = call.output(0).As<std::string>()();
+    if (spellings_.empty()) {
+      text = vocabulary_.Decode(ids);
+      return absl::OkStatus();
+    }
+    text.clear();
+    constexpr size_t kChunk = 512;
+    char bytes[kChunk * sizeof(Spelling)];
+    const Spelling* const spellings = spellings_.data();
+    for (size_t first = 0; first < ids.size(); first += kChunk) {
+      char* end = bytes;
+      for (const int32_t id : ids.subspan(first, kChunk)) {
+        const uint8_t size = spellings[id].size;
+        std::memcpy(end, &spellings[id], sizeof(Spelling));
+        end += size;
+      }
+      text.append(bytes, end - bytes);
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  // Of a fixed size, to be copied in one move.
+  struct Spelling {
+    char bytes[15];
+    uint8_t size;
+  };
+
+  const Vocabulary& vocabulary_;
+  std::vector<Spelling> spellings_;  // By id, for characters only.
+};
+
 class DecodeOp final : public Op {
  public:
   explicit DecodeOp(Vocabulary vocabulary)
@@ -168,14 +225,7 @@ class DecodeOp final : public Op {
 
   std::unique_ptr<Kernel> MakeKernel(
       absl::Span<const FieldSpec>) const override {
-    return Kernel::From([this](KernelCall& call) {
-      const TensorRef in = call.input(0);
-      const auto ids = absl::MakeSpan(reinterpret_cast<const int32_t*>(in.data),
-                                      in.shape.elements());
-      SL_RETURN_IF_ERROR(RequireIdsBelow(vocabulary_.size(), ids));
-      call.output(0).As<std::string>()() = vocabulary_.Decode(ids);
-      return absl::OkStatus();
-    });
+    return std::make_unique<DecodeKernel>(vocabulary_);
   }
 
  private:

@@ -1,5 +1,7 @@
 #include "shapeline/ops/frame.h"
 
+#include <cstring>
+
 #include "shapeline/base/errors.h"
 #include "shapeline/ops/internal/audio/framing.h"
 #include "shapeline/ops/internal/identities.h"
@@ -16,7 +18,19 @@ class FrameKernel final : public WindowKernel {
   absl::Status Run(KernelCall& call) override {
     const TensorRef in = call.input(0);
     const MutableTensorRef out = call.output(0);
-    for (int64_t frame = 0; frame < out.shape[0]; ++frame) {
+    int64_t frame = 0;
+    if (in.dtype != DType::kString && in.shape.elements() > 0) {
+      // Whole frames of numbers need only a copy.
+      const int64_t step = in.bytes() / in.shape[0];
+      const int64_t bytes = framing_.length * step;
+      for (; frame < out.shape[0] &&
+             frame * framing_.hop + framing_.length <= in.shape[0];
+           ++frame) {
+        std::memcpy(out.data + frame * bytes,
+                    in.data + frame * framing_.hop * step, bytes);
+      }
+    }
+    for (; frame < out.shape[0]; ++frame) {
       const int64_t first = frame * framing_.hop;
       const int64_t length = framing_.TrueLength(in.shape[0], frame);
       Copy(Rows(in, first, first + length), out.row(frame));

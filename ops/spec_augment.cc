@@ -4,6 +4,7 @@
 
 #include "shapeline/ops/internal/description.h"
 #include "shapeline/ops/internal/identities.h"
+#include "shapeline/pipeline/internal/interface/ops.h"
 
 namespace shapeline {
 namespace internal {
@@ -43,7 +44,7 @@ class SpecAugmentOp final : public Op {
       absl::Span<const FieldSpec>) const override {
     return Kernel::From([this](KernelCall& call) {
       const auto masked = call.output(0).As<float, kAny, kAny>();
-      std::ranges::copy(call.input(0).As<float, kAny, kAny>(), masked.begin());
+      Copy(call.input(0), call.output(0));
       Mask(masked, call.random());
       return absl::OkStatus();
     });

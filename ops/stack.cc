@@ -1,6 +1,7 @@
 #include "shapeline/ops/stack.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "shapeline/ops/internal/description.h"
 #include "shapeline/ops/internal/identities.h"
@@ -42,18 +43,33 @@ class StackKernel final : public Kernel {
 
   absl::Status Run(KernelCall& call) override {
     const TensorRef first = call.input(0);
-    layers_.Reset(first.dtype, first.shape.WithFirst(fields_));
-    for (int i = 0; i < fields_; ++i) {
+    for (int i = 1; i < fields_; ++i) {
       // Open sees only the worst cases of lengths that are drawn.
       if (call.input(i).shape != first.shape) {
         return BadData("cannot stack the extents ", first.shape, " and ",
                        call.input(i).shape);
       }
-      Copy(call.input(i), layers_.ref().row(i));
     }
-    Strided values(layers_.ref());
-    for (int axis = 0; axis < axis_; ++axis) values.SwapAxes(axis, axis + 1);
-    values.CopyTo(call.output(0).data);
+    const MutableTensorRef out = call.output(0);
+    if (first.shape.elements() == 0) return absl::OkStatus();
+    // Each input is [rows, width], and the output [rows, fields, width].
+    int64_t rows = 1;
+    for (int axis = 0; axis < axis_; ++axis) rows *= first.shape[axis];
+    const int64_t width = first.shape.elements() / rows;
+    const int64_t row_bytes = first.bytes() / rows;
+    // So many rows of every field stay in the cache.
+    const int64_t step = std::max<int64_t>(8192 / row_bytes, 1);
+    for (int64_t row = 0; row < rows; row += step) {
+      const int64_t count = std::min(step, rows - row);
+      layers_.Reset(first.dtype, {fields_, count, width});
+      for (int i = 0; i < fields_; ++i) {
+        std::memcpy(layers_.ref().row(i).data,
+                    call.input(i).data + row * row_bytes, count * row_bytes);
+      }
+      Strided values(layers_.ref());
+      values.SwapAxes(0, 1);
+      values.CopyTo(out.data + row * fields_ * row_bytes);
+    }
     return absl::OkStatus();
   }
 

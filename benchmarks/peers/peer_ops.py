@@ -263,14 +263,12 @@ def audio_ops(inputs: Inputs) -> Iterator[Case]:
     yield "resample", speech, {"SciPy": lambda x: poly(x, 441, 320)}
     yield "speed", speech, {"SciPy": lambda x: poly(x, 10, 11)}
     yield "reverberate", speech, {"SciPy": reverberate}
-    yield (
-        "white_noise",
-        speech,
-        {
-            "PyTorch": on_tensor(lambda x: mix(x, torch.randn_like(x))),
-            "NumPy": lambda x: mix(x, rng.standard_normal(len(x), np.float32)),
-        },
-    )
+    white: dict[str, Step] = {
+        "PyTorch": on_tensor(lambda x: mix(x, torch.randn_like(x))),
+        "NumPy": lambda x: mix(x, rng.standard_normal(len(x), np.float32)),
+    }
+    yield "white_noise", speech, white
+    yield "white_noise_fast", speech, white
     yield (
         "recorded_noise",
         speech,
@@ -378,7 +376,7 @@ def text_ops(inputs: Inputs) -> Iterator[Case]:
 
 def tokenizer(inputs: Inputs) -> Iterator[Case]:
     """It also writes the model that kernel_benchmark uses."""
-    lines = (inputs.corpus / "text/corpus.txt").read_text().splitlines()[:20_000]
+    lines = (inputs.corpus / "text/corpus.txt").read_text().splitlines()[:50_000]
     model = inputs.corpus / "subwords.model"
     if not model.exists():
         with model.open("wb") as file:

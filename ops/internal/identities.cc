@@ -26,9 +26,9 @@ OpIdentity VocabularyIdentity(const char* name, const Vocabulary& vocabulary) {
 }  // namespace
 
 OpIdentity IdentityOf(const AddNoiseOptions& options) {
-  const auto& [min_snr, max_snr] = options;
+  const auto& [min_snr, max_snr, fast_generator] = options;
   return {"AddNoise(" + id::Rounded(min_snr) + " to " + id::Rounded(max_snr) +
-              " dB)",
+              (fast_generator ? " dB, fast_generator)" : " dB)"),
           id::Options({id::ExactItem("min_snr", min_snr, 5.0),
                        id::ExactItem("max_snr", max_snr, 20.0)})};
 }

@@ -1,6 +1,7 @@
 #include "shapeline/ops/internal/offset_op.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "shapeline/base/errors.h"
 #include "shapeline/ops/internal/numbers.h"
@@ -104,7 +105,19 @@ class OffsetKernel final : public WindowKernel {
       if (axis == 0) part.to.shape[0] -= begin - first;
     }
     if (part.from.extents != window.extents) {
-      FillCorner(window.extents, op_.fill(), out);
+      // Where only the first axis is padded, the input's rows need no filling.
+      const Shape row = window.extents.WithoutFirst();
+      const bool rows =
+          !part.empty() && part.from.extents.WithoutFirst() == row;
+      const int64_t begin =
+          rows ? skipped / out.shape.WithoutFirst().elements() : 0;
+      const int64_t end = rows ? begin + part.from.extents[0] : 0;
+      for (const auto& [first, last] :
+           {std::pair(int64_t{0}, begin), std::pair(end, window.extents[0])}) {
+        if (first < last)
+          FillCorner(row.WithFirst(last - first), op_.fill(),
+                     Rows(out, first, last));
+      }
     }
     if (!part.empty()) part.to.data += skipped * ElementBytes(out.dtype);
     return part;

@@ -86,6 +86,7 @@ void Resizer::Prepare(int64_t from, int64_t to, Sampling& axis) const {
   BlendWeights& weights = axis.weights;
   weights.taps.clear();
   weights.starts.assign(1, 0);
+  weights.most_taps = span;
   weights.exact = true;
   for (int64_t i = 0; i < to; ++i) {
     const double centre = (static_cast<double>(i) + 0.5) / scale - 0.5;

@@ -168,7 +168,7 @@ SL_STRUCT(ShardIndex, shard, sidecar, audio, images, arrays, texts, kept_texts,
           others, first_other);
 SL_STRUCT(WriteShardIndexOptions, out, text_bytes, threads, storage, progress);
 SL_STRUCT(WriteWavOptions, rate, bits, clip);
-SL_STRUCT(AddNoiseOptions, min_snr, max_snr);
+SL_STRUCT(AddNoiseOptions, min_snr, max_snr, fast_generator);
 SL_STRUCT(CastOptions, to, saturate);
 SL_STRUCT(ScaleOptions, multiply, divide, add);
 SL_STRUCT(CropOptions, height, width, length, scales, undersized, true_lengths);

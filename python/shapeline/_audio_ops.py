@@ -95,8 +95,13 @@ def resample(*, rate: int) -> Op:
     return Op("resample", locals())
 
 
-def add_noise(*, min_snr: float = 5, max_snr: float = 20) -> Op:
-    """Adds white noise, or a second field from `draw`, at a random ratio in decibels."""
+def add_noise(
+    *, min_snr: float = 5, max_snr: float = 20, fast_generator: bool = False
+) -> Op:
+    """Adds white noise, or a second field from `draw`, at a random ratio in decibels.
+
+    `fast_generator` draws white noise several times faster, with other samples.
+    """
     return Op("add_noise", locals())
 
 

@@ -18,6 +18,7 @@
 #include "shapeline/ops/kaldi_fbank.h"
 #include "shapeline/ops/normalize.h"
 #include "shapeline/ops/reverberate.h"
+#include "shapeline/ops/stack.h"
 #include "shapeline/ops/whisper_log_mel.h"
 #include "tests/ops/op_test_util.h"
 
@@ -191,6 +192,17 @@ TEST(Simd, CopiesAxesInEveryOrder) {
   }
 }
 
+TEST(Simd, StacksLongSequences) {
+  const std::vector<float> values = RandomValues<float>(4099, 1000);
+  Numbers expected;
+  for (const float value : values)
+    expected.insert(expected.end(), {value, -value});
+  const Dataset both =
+      Clip(values).Map("x", Scale({.multiply = -1}), {.into = "y"});
+  EXPECT_TRUE(Result(both.Map({"x", "y"}, Stack(), {.into = "z"}).Select("z"))
+                  .numbers == expected);
+}
+
 TEST(Simd, DrawsTheNormalsOfRandom) {
   for (const int count : {0, 1, 7, 128, 5003}) {
     WithEachInstructionSet([&] {
@@ -210,8 +222,36 @@ TEST(Simd, DrawsTheNormalsOfRandom) {
   }
 }
 
+TEST(Simd, DrawsFastNormalsThatAreNormalAndUncorrelated) {
+  constexpr int kCount = 40001;
+  const auto draw = [](uint64_t seed) {
+    Random random(seed);
+    std::vector<float> normals(kCount);
+    internal::DrawNormalsFast(random, normals);
+    return normals;
+  };
+  std::vector<float> normals = draw(1);
+  EXPECT_FALSE(draw(2) == normals);
+  WithEachInstructionSet([&] { EXPECT_TRUE(draw(1) == normals); });
+  // Streams are 8 apart, and the values of a pair 128.
+  for (const int lag : {0, 1, 8, 128, 256}) {
+    const double sum = std::inner_product(normals.begin() + lag, normals.end(),
+                                          normals.begin(), 0.0);
+    EXPECT_NEAR(sum / kCount, lag == 0 ? 1 : 0, 0.02) << lag;
+  }
+  // Kolmogorov and Smirnov's test.
+  std::ranges::sort(normals);
+  double gap = 0;
+  for (int i = 0; i < kCount; ++i) {
+    gap = std::max(gap, std::abs(std::erfc(-normals[i] / std::sqrt(2.0)) / 2 -
+                                 1.0 * i / kCount));
+  }
+  EXPECT_LT(gap, 1.63 / std::sqrt(kCount));
+}
+
 TEST(Simd, NormalizesAnyNumberOfFeatures) {
-  for (const Shape& shape : {Shape{300, 1}, {101, 3}, {7, 80}, {3, 257}}) {
+  for (const Shape& shape :
+       {Shape{300, 1}, {101, 3}, {7, 80}, {5, 257}, {2, 515}, {1100, 1}}) {
     const std::vector<float> values = RandomValues<float>(shape.elements(), 99);
     Array<float, kAny, kAny> record(shape);
     std::ranges::copy(values, record.view().begin());

@@ -100,115 +100,142 @@ HWY_INLINE void BlendBlock(Taps taps, int64_t width, const T* in, T* out) {
   StoreReals(sum3, d, out + 3 * kStep);
 }
 
-#if HWY_TARGET != HWY_SCALAR
-// A faster way to the same bytes. It estimates the sums in f32, and returns
-// false if any is too near to a rounding boundary to be sure of.
-//
-// The sums start at 640.5, and so stay within [512, 1024), where a float's last
-// 14 bits are its fraction. `margin` bounds the error in units of that last
-// bit. Each 32-bit lane holds four bytes, which are masked out and not shifted
-// down, so the sums of the middle two are scaled by powers of two.
-class ByteEstimator {
- public:
-  explicit ByteEstimator(int32_t margin) : margin_(margin) {}
-
-  HWY_INLINE bool Blend(Taps taps, int64_t width, const uint8_t* in,
-                        uint8_t* out) const {
-    const float start = kStart + static_cast<float>(margin_) * 0x1p-14F;
-    auto sum0 = hn::Set(kFloats, start), sum3 = sum0;
-    auto sum1 = hn::Set(kFloats, start * 0x1p8F);
-    auto sum2 = hn::Set(kFloats, start * 0x1p16F);
-    for (const auto& tap : taps) {
-      const auto weight = hn::Set(kFloats, tap.single);
-      const auto words =
-          hn::BitCast(kWords, hn::LoadU(kBytes, in + tap.source * width));
-      sum0 = hn::MulAdd(weight, ByteOf<0>(words), sum0);
-      sum1 = hn::MulAdd(weight, ByteOf<1>(words), sum1);
-      sum2 = hn::MulAdd(weight, ByteOf<2>(words), sum2);
-      sum3 = hn::MulAdd(weight, ByteOf<3>(words), sum3);
-    }
-    auto least = hn::Set(kIntegers, kFraction);
-    const auto result = Round<0>(sum0, least) | Round<1>(sum1, least) |
-                        Round<2>(sum2, least) | Round<3>(sum3, least);
-    hn::StoreU(hn::BitCast(kBytes, result), kBytes, out);
-    return hn::AllFalse(kIntegers, least < hn::Set(kIntegers, 2 * margin_));
-  }
-
- private:
-  static constexpr hn::ScalableTag<float> kFloats = {};
-  static constexpr hn::ScalableTag<int32_t> kIntegers = {};
-  static constexpr hn::ScalableTag<uint32_t> kWords = {};
-  static constexpr hn::ScalableTag<uint8_t> kBytes = {};
-  using Floats = hn::Vec<hn::ScalableTag<float>>;
-  using Integers = hn::Vec<hn::ScalableTag<int32_t>>;
-  using Words = hn::Vec<hn::ScalableTag<uint32_t>>;
-
-  static constexpr float kStart = 640.5F;
-  static constexpr int32_t kFraction = 0x3FFF;
-
-  template <int kByte>
-  HWY_INLINE static Floats ByteOf(Words words) {
-    const Words byte = kByte == 3
-                           ? hn::ShiftRight<24>(words)
-                           : words & hn::Set(kWords, 0xFFU << (8 * kByte));
-    return hn::ConvertTo(kFloats, hn::BitCast(kIntegers, byte));
-  }
-
-  // Gives the byte in its place, and lowers `least` to the sum's fraction.
-  template <int kByte>
-  HWY_INLINE static Words Round(Floats sum, Integers& least) {
-    constexpr float kScale = 1 << (8 * (kByte % 3));
-    // In fixed point, less 640.
-    const Integers fixed =
-        hn::Clamp(hn::BitCast(kIntegers, sum) -
-                      hn::BitCast(kIntegers, hn::Set(kFloats, 640 * kScale)),
-                  hn::Set(kIntegers, 1 << 13), hn::Set(kIntegers, 511 << 13));
-    least = hn::Min(least, fixed & hn::Set(kIntegers, kFraction));
-    return hn::ShiftLeft<8 * kByte>(
-        hn::ShiftRight<14>(hn::BitCast(kWords, fixed)));
-  }
-
-  int32_t margin_;
-};
-
-template <typename Real>
-HWY_NOINLINE void BlendBytes(Taps taps, int64_t width, const uint8_t* in,
-                             uint8_t* out) {
-  for (int64_t i = 0; i < kBlock<float>; i += kBlock<Real>) {
-    BlendBlock<Real>(taps, width, in + i, out + i);
-  }
+HWY_INLINE Taps TapsOf(const BlendWeights& weights, int64_t row) {
+  return {weights.taps.data() + weights.starts[row],
+          weights.taps.data() + weights.starts[row + 1]};
 }
 
-// False if the row does not suit the estimate.
-template <typename Real>
-HWY_INLINE bool EstimateRow(Taps taps, bool exact, int64_t width,
-                            const uint8_t* in, uint8_t* out) {
-  if (width < kBlock<float> || taps.size() > 256) return false;
-  // An addition errs by up to 1/2 here and 1/4 in BlendValue<float>, and all
-  // the products and weights together by less than 2.
-  const ByteEstimator estimator(
-      exact ? 0 : static_cast<int32_t>(taps.size()) * 3 / 4 + 3);
-  for (int64_t next = 0; next < width; next += kBlock<float>) {
-    const int64_t i = std::min(next, width - kBlock<float>);
-    if (HWY_UNLIKELY(!estimator.Blend(taps, width, in + i, out + i))) {
-      BlendBytes<Real>(taps, width, in + i, out + i);
+#if HWY_TARGET != HWY_SCALAR
+// A faster way to the same bytes: it estimates the sums in f32, and leaves to
+// BlendBlock the blocks in which one is too near to a rounding boundary.
+//
+// The sums start at 640.5, and so stay within [512, 1024), where a float's last
+// 14 bits are its fraction. Each 32-bit lane holds four bytes. The middle two
+// are masked out but not shifted down, so their sums are scaled.
+constexpr hn::ScalableTag<float> kFloats;
+constexpr hn::ScalableTag<int32_t> kIntegers;
+constexpr hn::ScalableTag<uint32_t> kWords;
+constexpr hn::ScalableTag<uint16_t> kHalves;
+constexpr hn::ScalableTag<uint8_t> kBytes;
+using Floats = hn::Vec<hn::ScalableTag<float>>;
+using Words = hn::Vec<hn::ScalableTag<uint32_t>>;
+using Halves = hn::Vec<hn::ScalableTag<uint16_t>>;
+
+template <int kByte>
+HWY_INLINE Floats ByteOf(Words words) {
+  const Words byte = kByte == 3 ? hn::ShiftRight<24>(words)
+                                : words & hn::Set(kWords, 0xFFU << (8 * kByte));
+  return hn::ConvertTo(kFloats, hn::BitCast(kIntegers, byte));
+}
+
+// The integer parts of two sums, in the halves of each lane. They still hold
+// the last bits of the exponent.
+HWY_INLINE Halves IntegerParts(Floats low, Floats high) {
+  return hn::OddEven(
+      hn::BitCast(kHalves, hn::ShiftLeft<2>(hn::BitCast(kWords, high))),
+      hn::BitCast(kHalves, hn::ShiftRight<14>(hn::BitCast(kWords, low))));
+}
+
+// In the lower half of each lane, times four.
+HWY_INLINE Halves FractionOf(Floats sum) {
+  return hn::BitCast(kHalves, hn::ShiftLeft<2>(hn::BitCast(kWords, sum)));
+}
+
+struct BlockPlace {
+  int64_t row;
+  int64_t column;
+};
+
+// Writes the blocks from `next` on, until the row `end` or until `unsure` is
+// full. `out` is where the row `first` goes. Returns how many are unsure.
+HWY_NOINLINE size_t EstimateBlocks(const BlendWeights& weights, int64_t first,
+                                   int64_t end, int64_t width,
+                                   const uint8_t* in, uint8_t* out,
+                                   BlockPlace& next,
+                                   std::span<BlockPlace> unsure) {
+  // A bound on the error, in units of the last bit. An addition errs by up to
+  // 1/2 here and 1/4 in BlendValue<float>, and all the products and weights
+  // together by less than 2.
+  const auto margin =
+      static_cast<int32_t>(weights.exact ? 0 : weights.most_taps * 3 / 4 + 3);
+  const float start = 640.5F + static_cast<float>(margin) * 0x1p-14F;
+  const auto least_sure = hn::Set(kIntegers, 8 * margin);
+  const Halves even_zero =
+      IntegerParts(hn::Set(kFloats, 640), hn::Set(kFloats, 640 * 0x1p16F));
+  const Halves odd_zero =
+      IntegerParts(hn::Set(kFloats, 640 * 0x1p8F), hn::Set(kFloats, 640));
+  const Halves white = hn::Set(kHalves, 255);
+  size_t count = 0;
+  for (auto [row, column] = next; row < end; ++row, column = 0) {
+    const Taps taps = TapsOf(weights, row);
+    uint8_t* const result = out + (row - first) * width;
+    for (; column < width; column += kBlock<float>) {
+      if (count == unsure.size()) {
+        next = {row, column};
+        return count;
+      }
+      const int64_t at = std::min(column, width - kBlock<float>);
+      Floats sum0 = hn::Set(kFloats, start), sum3 = sum0;
+      Floats sum1 = hn::Set(kFloats, start * 0x1p8F);
+      Floats sum2 = hn::Set(kFloats, start * 0x1p16F);
+      for (const auto& tap : taps) {
+        const Floats weight = hn::Set(kFloats, tap.single);
+        const Words words = hn::BitCast(
+            kWords, hn::LoadU(kBytes, in + tap.source * width + at));
+        sum0 = hn::MulAdd(weight, ByteOf<0>(words), sum0);
+        sum1 = hn::MulAdd(weight, ByteOf<1>(words), sum1);
+        sum2 = hn::MulAdd(weight, ByteOf<2>(words), sum2);
+        sum3 = hn::MulAdd(weight, ByteOf<3>(words), sum3);
+      }
+      const Halves even =
+          hn::Min(hn::SaturatedSub(IntegerParts(sum0, sum2), even_zero), white);
+      const Halves odd =
+          hn::Min(hn::SaturatedSub(IntegerParts(sum1, sum3), odd_zero), white);
+      hn::StoreU(hn::BitCast(kBytes, even | hn::ShiftLeft<8>(odd)), kBytes,
+                 result + at);
+      const Halves least = hn::Min(hn::Min(FractionOf(sum0), FractionOf(sum1)),
+                                   hn::Min(FractionOf(sum2), FractionOf(sum3)));
+      const auto near = (hn::BitCast(kIntegers, least) &
+                         hn::Set(kIntegers, 0xFFFF)) < least_sure;
+      // A branch here could not be predicted.
+      unsure[count] = {row, at};
+      count += hn::AllFalse(kIntegers, near) ? 0 : 1;
     }
   }
-  return true;
+  next = {end, 0};
+  return count;
+}
+
+template <typename Real>
+void BlendByEstimates(const BlendWeights& weights, int64_t first, int64_t rows,
+                      int64_t width, const uint8_t* in, uint8_t* out) {
+  BlockPlace unsure[64];
+  for (BlockPlace next = {first, 0}; next.row < first + rows;) {
+    const size_t count = EstimateBlocks(weights, first, first + rows, width, in,
+                                        out, next, unsure);
+    for (const auto& [row, column] : std::span(unsure, count)) {
+      for (int64_t i = column; i < column + kBlock<float>; i += kBlock<Real>) {
+        BlendBlock<Real>(TapsOf(weights, row), width, in + i,
+                         out + (row - first) * width + i);
+      }
+    }
+  }
 }
 #endif
 
 template <typename Real, typename T>
 void BlendRowsIn(const BlendWeights& weights, int64_t first, int64_t rows,
                  int64_t width, const T* in, T* out) {
-  for (int64_t row = first; row < first + rows; ++row, out += width) {
-    const Taps taps(weights.taps.data() + weights.starts[row],
-                    weights.taps.data() + weights.starts[row + 1]);
 #if HWY_TARGET != HWY_SCALAR
-    if constexpr (std::is_same_v<T, uint8_t>) {
-      if (EstimateRow<Real>(taps, weights.exact, width, in, out)) continue;
+  if constexpr (std::is_same_v<T, uint8_t>) {
+    // With more taps, most blocks would be unsure.
+    if (width >= kBlock<float> && weights.most_taps <= 128) {
+      return BlendByEstimates<Real>(weights, first, rows, width, in, out);
     }
+  }
 #endif
+  for (int64_t row = first; row < first + rows; ++row, out += width) {
+    const Taps taps = TapsOf(weights, row);
     if (width < kBlock<Real>) {
       for (int64_t i = 0; i < width; ++i) {
         out[i] = BlendValue<Real>(taps, width, in + i);

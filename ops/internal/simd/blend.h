@@ -20,6 +20,7 @@ struct BlendWeights {
 
   std::vector<Tap> taps;
   std::vector<int64_t> starts;  // Of each row's taps, and then their end.
+  int64_t most_taps = 0;        // No row has more.
   // Whether all are multiples of 2^-14, so that sums of u8 are exact in f32.
   bool exact = false;
   Precision precision = Precision::kDouble;

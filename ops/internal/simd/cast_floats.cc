@@ -19,34 +19,43 @@ constexpr hn::ScalableTag<float> kFloats;
 constexpr hn::ScalableTag<int32_t> kIntegers;
 constexpr int64_t kWidth = hn::MaxLanes(kFloats);
 
+// To a type of up to 16 bits.
 template <typename To>
 int64_t ToIntegers(std::span<const float> in, bool saturate, To* out) {
   const hn::Rebind<To, decltype(kFloats)> d;
-  // No float is the greatest i32.
-  saturate = saturate && sizeof(To) < 4;
-  const auto least = hn::Set(kFloats, std::numeric_limits<To>::min());
-  const auto most =
-      hn::Set(kFloats, sizeof(To) < 4
-                           ? static_cast<float>(std::numeric_limits<To>::max())
-                           : 0x1.fffffep30F);
+  const auto least = hn::Set(kIntegers, std::numeric_limits<To>::min());
+  const auto most = hn::Set(kIntegers, std::numeric_limits<To>::max());
+  // Adding this rounds a small value, and leaves it in the last bits.
+  const auto rounder = hn::Set(kFloats, 0x1.8p23F);
   int64_t i = 0;
   for (; i + kWidth <= std::ssize(in); i += kWidth) {
-    const auto values = hn::LoadU(kFloats, &in[i]);
-    if (!hn::AllFalse(kFloats, hn::IsNaN(values))) break;
-    const auto rounded = hn::Round(values);
-    const auto clamped = hn::Clamp(rounded, least, most);
-    if (!saturate && !hn::AllTrue(kFloats, clamped == rounded)) break;
-    if constexpr (sizeof(To) < 4) {
-      hn::StoreU(hn::DemoteTo(d, hn::ConvertTo(kIntegers, clamped)), d,
-                 out + i);
-    } else {
-      hn::StoreU(hn::ConvertTo(kIntegers, clamped), d, out + i);
+    auto values = hn::LoadU(kFloats, &in[i]);
+    if (saturate) {
+      if (!hn::AllFalse(kFloats, hn::IsNaN(values))) break;
+      values = hn::Clamp(values, hn::ConvertTo(kFloats, least),
+                         hn::ConvertTo(kFloats, most));
     }
+    const auto rounded = hn::BitCast(kIntegers, values + rounder) -
+                         hn::BitCast(kIntegers, rounder);
+    if (!hn::AllTrue(kIntegers, hn::Clamp(rounded, least, most) == rounded))
+      break;
+    hn::StoreU(hn::DemoteTo(d, rounded), d, out + i);
   }
   return i;
 }
 
-// What Highway's own conversions do with a tie depends on the processor.
+int64_t ToI32(std::span<const float> in, int32_t* out) {
+  int64_t i = 0;
+  for (; i + kWidth <= std::ssize(in); i += kWidth) {
+    const auto values = hn::LoadU(kFloats, &in[i]);
+    if (!hn::AllTrue(kFloats, hn::Abs(values) < hn::Set(kFloats, 0x1p31F)))
+      break;
+    hn::StoreU(hn::NearestInt(values), kIntegers, out + i);
+  }
+  return i;
+}
+
+// Highway's own conversions round to the nearest only where the processor does.
 template <bool kHalf>
 int64_t ToShortFloats(std::span<const float> in, uint16_t* out) {
   const hn::Rebind<uint16_t, decltype(kFloats)> d;
@@ -59,6 +68,13 @@ int64_t ToShortFloats(std::span<const float> in, uint16_t* out) {
     const auto values = hn::LoadU(kFloats, &in[i]);
     const auto magnitudes = hn::Abs(values);
     if (!hn::AllTrue(kFloats, magnitudes < overflow)) break;
+#if HWY_TARGET == HWY_AVX2
+    if (kHalf) {
+      const hn::Rebind<hwy::float16_t, decltype(kFloats)> halves;
+      hn::StoreU(hn::BitCast(d, hn::DemoteTo(halves, values)), d, out + i);
+      continue;
+    }
+#endif
     const auto bits = hn::BitCast(kIntegers, magnitudes);
     const auto odd = hn::ShiftRight<kShift>(bits) & hn::Set(kIntegers, 1);
     auto narrow = hn::ShiftRight<kShift>(
@@ -91,7 +107,7 @@ int64_t CastFloats(std::span<const float> in, DType to, bool saturate,
     case DType::kI16:
       return ToIntegers(in, saturate, static_cast<int16_t*>(out));
     case DType::kI32:
-      return ToIntegers(in, saturate, static_cast<int32_t*>(out));
+      return ToI32(in, static_cast<int32_t*>(out));
     case DType::kF16:
       return ToShortFloats<true>(in, static_cast<uint16_t*>(out));
     case DType::kBF16:

@@ -13,6 +13,6 @@
 #include "shapeline/base/fast_paths.h"
 
 // The version of an HWY_EXPORT function to call.
-#define SL_DISPATCH(function)                           \
-  (FastPathsEnabled() ? &HWY_DYNAMIC_DISPATCH(function) \
-                      : &HWY_STATIC_DISPATCH(function))
+#define SL_DISPATCH(function)                          \
+  (FastPathsEnabled() ? HWY_DYNAMIC_DISPATCH(function) \
+                      : HWY_STATIC_DISPATCH(function))

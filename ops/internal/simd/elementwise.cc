@@ -100,30 +100,58 @@ void StandardizeValues(std::span<const float> in, std::span<const float> mean,
   }
 }
 
-void AddToSums(std::span<const float> in, std::span<double> sums) {
-  for (size_t first = 0; first < in.size(); first += sums.size()) {
-    const size_t count = std::min(sums.size(), in.size() - first);
-    for (size_t i = 0; i < count; ++i) sums[i] += in[first + i];
+// Adds `term(value, i)` of each value to sum i, in order. Taking four periods
+// at a time saves loading and storing the sums.
+template <typename Term>
+HWY_INLINE void AddTerms(std::span<const float> in, std::span<double> sums,
+                         Term term) {
+  const size_t period = sums.size();
+  size_t first = 0;
+  for (; first + 4 * period <= in.size(); first += 4 * period) {
+    const float* const values = &in[first];
+    for (size_t i = 0; i < period; ++i) {
+      sums[i] = sums[i] + term(values[i], i) + term(values[period + i], i) +
+                term(values[2 * period + i], i) +
+                term(values[3 * period + i], i);
+    }
   }
+  for (; first < in.size(); first += period) {
+    const size_t count = std::min(period, in.size() - first);
+    for (size_t i = 0; i < count; ++i) sums[i] += term(in[first + i], i);
+  }
+}
+
+void AddToSums(std::span<const float> in, std::span<double> sums) {
+  AddTerms(in, sums, [](double value, size_t) { return value; });
 }
 
 void AddSquaredDeviations(std::span<const float> in, const double* mean,
                           std::span<double> sums) {
-  for (size_t first = 0; first < in.size(); first += sums.size()) {
-    const size_t count = std::min(sums.size(), in.size() - first);
-    for (size_t i = 0; i < count; ++i) {
-      const double deviation = in[first + i] - mean[i];
-      sums[i] += deviation * deviation;
-    }
-  }
+  AddTerms(in, sums, [mean](double value, size_t i) {
+    return (value - mean[i]) * (value - mean[i]);
+  });
 }
 
 void CenterAndScale(std::span<const float> in, std::span<const double> mean,
                     const double* scale, float* out) {
-  for (size_t first = 0; first < in.size(); first += mean.size()) {
-    const size_t count = std::min(mean.size(), in.size() - first);
-    for (size_t i = 0; i < count; ++i) {
-      out[first + i] = static_cast<float>((in[first + i] - mean[i]) * scale[i]);
+  // It works in f32. The mean is split in two so that no digits are lost, and
+  // values are halved so that their difference cannot overflow.
+  constexpr size_t kChunk = 512;
+  float high[kChunk];
+  float low[kChunk];
+  float factor[kChunk];
+  for (size_t column = 0; column < mean.size(); column += kChunk) {
+    const size_t columns = std::min(kChunk, mean.size() - column);
+    for (size_t i = 0; i < columns; ++i) {
+      high[i] = static_cast<float>(mean[column + i] / 2);
+      low[i] = static_cast<float>(mean[column + i] / 2 - high[i]);
+      factor[i] = static_cast<float>(2 * scale[column + i]);
+    }
+    for (size_t first = column; first < in.size(); first += mean.size()) {
+      const size_t count = std::min(columns, in.size() - first);
+      for (size_t i = 0; i < count; ++i) {
+        out[first + i] = (in[first + i] * 0.5F - high[i] - low[i]) * factor[i];
+      }
     }
   }
 }

@@ -1,6 +1,7 @@
 #include "shapeline/ops/internal/simd/shuffle.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "shapeline/ops/internal/simd/dispatch.h"
@@ -145,25 +146,29 @@ void TransposeMatrix(const Transposition& matrix) {
   TransposeAs<uint64_t>(matrix);
 }
 
-// Moves as many whole elements at a time as 16 bytes hold.
+// Moves as many whole elements at a time as 16 bytes hold. It reads forwards,
+// which processors prefetch best.
 template <int kSize>
 void ReverseAs(const uint8_t* from, int64_t count, uint8_t* to) {
   int64_t left = count * kSize;
 #if HWY_TARGET != HWY_SCALAR
   constexpr int kStep = 16 / kSize * kSize;
-  uint8_t places[16] = {};
-  for (int i = 0; i < kStep; ++i) {
-    places[i] = 16 - (i / kSize + 1) * kSize + i % kSize;
-  }
+  static constexpr auto kPlaces = [] {
+    std::array<uint8_t, 16> places = {};
+    for (int i = 0; i < kStep; ++i)
+      places[16 - (i / kSize + 1) * kSize + i % kSize] = i;
+    return places;
+  }();
   const hn::Full128<uint8_t> d;
-  const auto order = hn::LoadU(d, places);
-  for (; left >= 16; left -= kStep, to += kStep) {
-    hn::StoreU(hn::TableLookupBytes(hn::LoadU(d, from + left - 16), order), d,
-               to);
+  const auto order = hn::LoadU(d, kPlaces.data());
+#pragma GCC unroll 4
+  for (; left >= 16; left -= kStep, from += kStep) {
+    hn::StoreU(hn::TableLookupBytes(hn::LoadU(d, from), order), d,
+               to + left - 16);
   }
 #endif
-  for (; left > 0; left -= kSize, to += kSize) {
-    std::memcpy(to, from + left - kSize, kSize);
+  for (; left > 0; left -= kSize, from += kSize) {
+    std::memcpy(to + left - kSize, from, kSize);
   }
 }
 

@@ -59,17 +59,17 @@ bool IsStable(int32_t code, std::string_view character, Normalization form) {
   return answer.load(std::memory_order_relaxed) == kYes;
 }
 
-// The place of the first byte from `at` on that is not ASCII, or the end.
+}  // namespace
+
 size_t SkipAscii(std::string_view text, size_t at) {
-  for (uint64_t eight = 0; at + 8 <= text.size(); at += 8) {
-    std::memcpy(&eight, text.data() + at, 8);
-    if ((eight & 0x8080808080808080) != 0) break;
+  for (uint64_t words[2] = {}; at + sizeof(words) <= text.size();
+       at += sizeof(words)) {
+    std::memcpy(words, text.data() + at, sizeof(words));
+    if (((words[0] | words[1]) & 0x8080808080808080) != 0) break;
   }
   while (at < text.size() && static_cast<uint8_t>(text[at]) < 0x80) ++at;
   return at;
 }
-
-}  // namespace
 
 // Text can be cut before a stable character and normalised in pieces (UAX #15,
 // section 9.1), so the library sees only the runs of others, each with the one
@@ -149,6 +149,10 @@ absl::Status RequireUtf8(std::string_view text) {
 }
 
 absl::Status RequireIdsBelow(int32_t size, absl::Span<const int32_t> ids) {
+  // Without an early exit the loop is vectorised.
+  uint32_t signs = 0;
+  for (const uint32_t id : ids) signs |= id | (size - 1U - id);
+  if (signs >> 31 == 0) return absl::OkStatus();
   for (const int32_t id : ids) {
     if (id >= 0 && id < size) continue;
     return BadData("the id ", id, " is not in [0, ", size, ')');

@@ -21,6 +21,9 @@ absl::StatusOr<std::string_view> Normalized(std::string_view text,
 // The bytes of the first code point, or a negative number if it is not UTF-8.
 int64_t FirstCodePoint(std::string_view text, int32_t& code);
 
+// The place of the first byte from `at` on that is not ASCII, or the end.
+size_t SkipAscii(std::string_view text, size_t at);
+
 // Unicode's White_Space property.
 bool IsWhiteSpace(int32_t code);
 
@@ -43,9 +46,9 @@ inline size_t CountVisibleAscii(std::string_view text) {
 // Normalises and cuts a text as the options say, until `visit(token)` returns
 // false. The tokens lie in `text` or `buffer`.
 template <typename Visit>
-absl::Status ForEachToken(std::string_view text,
-                          const VocabularyOptions& options, std::string& buffer,
-                          Visit visit) {
+[[gnu::flatten]] absl::Status ForEachToken(std::string_view text,
+                                           const VocabularyOptions& options,
+                                           std::string& buffer, Visit visit) {
   SL_ASSIGN_OR_RETURN(text, Normalized(text, options.normalization, buffer));
   if (options.unit == TokenUnit::kWhole) {
     visit(text);
@@ -55,8 +58,13 @@ absl::Status ForEachToken(std::string_view text,
   const size_t end = text.size();
   if (options.unit == TokenUnit::kCharacter) {
     for (size_t at = 0; at < end;) {
-      if (static_cast<uint8_t>(bytes[at]) < 0x80) [[likely]] {
-        if (!visit(std::string_view(bytes + at++, 1))) break;
+      if (static_cast<uint8_t>(bytes[at]) < 0x80) {
+        // A short run stays in the cache between the two loops.
+        const size_t stop = SkipAscii(text.substr(0, at + 4096), at);
+#pragma GCC unroll 4
+        for (; at < stop; ++at) {
+          if (!visit(std::string_view(bytes + at, 1))) return absl::OkStatus();
+        }
         continue;
       }
       int32_t code = 0;

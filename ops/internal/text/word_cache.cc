@@ -41,8 +41,8 @@ absl::Status WordCache::AppendWord(std::string_view word,
   constexpr size_t kLongestWord = 48;
   constexpr size_t kMostIds = 1 << 20;
   if (const int64_t place = places_.Get(word); place != 0) {
-    ids.insert(ids.end(), ids_.begin() + place,
-               ids_.begin() + place + ids_[place - 1]);
+    for (int32_t i = 0; i < ids_[place - 1]; ++i)
+      ids.push_back(ids_[place + i]);
     return absl::OkStatus();
   }
   SL_ASSIGN_OR_RETURN(const std::vector<int32_t> found,

@@ -27,6 +27,7 @@ def _audio(root):
     mel = clips.map("audio", sl.log_mel(bins=30, hop=40))
     return {
         "add_noise": _all(clips, sl.add_noise()),
+        "add_noise/fast_generator": _all(clips, sl.add_noise(fast_generator=True)),
         "add_noise/snr": _all(stereo, sl.add_noise(min_snr=1 / 3, max_snr=12.3456789)),
         "add_noise/drawn": _all(
             clips.draw(audio(root / "near", "noise")), sl.add_noise(), into="noisy"

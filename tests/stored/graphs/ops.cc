@@ -30,6 +30,8 @@ std::vector<FrozenGraph> AudioOpGraphs(const std::string& root) {
   };
   return {
       OpGraph("add_noise", audio, AddNoise()),
+      OpGraph("add_noise/fast_generator", audio,
+              AddNoise({.fast_generator = true})),
       OpGraph("add_noise/snr", stereo,
               AddNoise({.min_snr = 1.0 / 3, .max_snr = 12.3456789})),
       OpGraph("add_noise/drawn", audio.Draw(Audio(root + "/near", "noise")),
