@@ -346,7 +346,7 @@ void AddTextOps() {
   Add("one_hot", TimeOp, FewIds, OneHot());
 }
 
-[[maybe_unused]] const bool kAdded =
+[[maybe_unused]] const bool added =
     (AddDecoders(), AddImageOps(), AddAudioOps(), AddTextOps(), true);
 
 }  // namespace

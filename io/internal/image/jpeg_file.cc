@@ -120,8 +120,10 @@ class JpegFile final : public ImageFile {
       jpeg_crop_scanline(&jpeg_, &left, &width);
       if (region.top > 0) jpeg_skip_scanlines(&jpeg_, region.top);
     }));
-    std::vector<uint8_t> line(size_t{width} * jpeg_.output_components);
-    uint8_t* start = line.data();
+    // libjpeg-turbo writes an aligned row past the cache, which makes reading
+    // it back slow. So this one starts at an odd address.
+    std::vector<uint8_t> line(size_t{width} * jpeg_.output_components + 1);
+    uint8_t* start = line.data() + 1;
     uint8_t* pixels = start + (region.left - left) * jpeg_.output_components;
     for (int64_t row = 0; row < region.height; ++row) {
       SL_RETURN_IF_ERROR(Try([&] { jpeg_read_scanlines(&jpeg_, &start, 1); }));

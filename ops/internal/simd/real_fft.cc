@@ -142,7 +142,7 @@ void RunPass(const RealFft::Pass& pass, int64_t points, float* signals,
       }
     } else if (radix == 5) {  // As in Whisper's 400.
       for (int64_t j = 0; j < stride; ++j) {
-        float registers[2 * 5 * kLanes];
+        float registers[kLanes * 2 * 5];
         OddButterfly(first + 2 * kLanes * j, stride, twiddles + 4 * j,
                      std::integral_constant<int64_t, 5>(), roots, registers);
       }
