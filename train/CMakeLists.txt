@@ -10,12 +10,14 @@ list(FILTER sources EXCLUDE REGEX "/train/mpi/[^/]*$")
 shapeline_library(train ${sources})
 target_link_libraries(shapeline_train
   PUBLIC shapeline::pipeline
-  PRIVATE absl::cord absl::function_ref absl::strings
+  PRIVATE absl::cord PkgConfig::shapeline_hwy absl::function_ref absl::strings
           $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 # Under its own name, Eigen's inline functions would be merged with a user's,
 # which may have been built for another processor. Threads are ours to start.
 file(GLOB kernels CONFIGURE_DEPENDS internal/backend/cpu/kernels/*.cc)
+list(FILTER kernels EXCLUDE REGEX "/matmul.cc$")
+shapeline_simd_sources(internal/backend/cpu/kernels/matmul.cc)
 set(kernel_options -ffp-contract=fast -fno-trapping-math -fopenmp-simd
   ${SHAPELINE_KERNEL_FLAGS})
 if(SHAPELINE_AVX2)

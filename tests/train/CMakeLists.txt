@@ -7,10 +7,4 @@ target_compile_definitions(train_suite PRIVATE
   SHAPELINE_REFERENCES="${CMAKE_CURRENT_SOURCE_DIR}/references")
 
 shapeline_test(train SOURCES cpu_backend_test.cc cpu_matmul_test.cc cpu_target.cc
-               LIBRARIES train_suite train_fixtures)
-
-# The kernel as SHAPELINE_AVX2=OFF builds it.
-set(kernel "${PROJECT_SOURCE_DIR}/train/internal/backend/cpu/kernels/matmul.cc")
-shapeline_test(baseline_matmul SOURCES cpu_matmul_test.cc "${kernel}")
-target_compile_definitions(baseline_matmul_test PRIVATE SHAPELINE_BASELINE_KERNEL)
-set_source_files_properties("${kernel}" PROPERTIES COMPILE_OPTIONS -O2)
+               LIBRARIES train_suite train_fixtures PkgConfig::shapeline_hwy)

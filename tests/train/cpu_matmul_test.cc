@@ -2,6 +2,7 @@
 // loop. Two programs have these tests: one with the library's kernel, and one
 // with the kernel compiled for the processor's baseline.
 #include <gmock/gmock.h>
+#include <hwy/targets.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -144,13 +145,12 @@ class Problem {
     return c;
   }
 
-  std::vector<float> ByKernel(InstructionSet set, bool prepacked) {
+  std::vector<float> ByKernel(bool prepacked) {
     if (prepacked) {
       Pack(b_.matrix(), packed_.matrix().data);
-      MatmulPacked(a_.matrix(), packed_.matrix().data, c_.matrix(), addend_,
-                   set);
+      MatmulPacked(a_.matrix(), packed_.matrix().data, c_.matrix(), addend_);
     } else {
-      Matmul(a_.matrix(), b_.matrix(), c_.matrix(), addend_, set);
+      Matmul(a_.matrix(), b_.matrix(), c_.matrix(), addend_);
     }
     return c_.Memory();
   }
@@ -165,27 +165,26 @@ class Problem {
   Addend addend_;
 };
 
-struct Kernel {
-  std::string name;
-  InstructionSet set;
-};
+// Makes Highway choose this instruction set, if the processor has it.
+bool Choose(int64_t target) {
+  hwy::SetSupportedTargetsForTest(0);
+  if ((hwy::SupportedTargets() & target) == 0) return false;
+  hwy::SetSupportedTargetsForTest(target);
+  return true;
+}
 
-void PrintTo(const Kernel& kernel, std::ostream* out) { *out << kernel.name; }
-
-class MatmulTest : public ::testing::TestWithParam<Kernel> {
+class MatmulTest : public ::testing::TestWithParam<int64_t> {
  protected:
   void SetUp() override {
-    if (GetParam().set > WidestInstructionSet()) {
-      GTEST_SKIP() << "this build or this processor lacks " << GetParam().name;
-    }
+    if (!Choose(GetParam())) GTEST_SKIP() << "this processor lacks it";
   }
+  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
 
   static void ExpectAsPlainLoop(const Size& size, int variant) {
     const std::vector<float> expected = Problem(size, variant).ByPlainLoop();
     for (const bool prepacked : {false, true}) {
       if (prepacked && size.depth == 0) continue;  // Pack needs rows.
-      ASSERT_EQ(Problem(size, variant).ByKernel(GetParam().set, prepacked),
-                expected)
+      ASSERT_EQ(Problem(size, variant).ByKernel(prepacked), expected)
           << size.rows << " x " << size.depth << " x " << size.columns
           << ", variant " << variant << (prepacked ? ", prepacked" : "");
     }
@@ -226,30 +225,26 @@ TEST_P(MatmulTest, MatchesAPlainLoopAcrossCacheBlocks) {
   }
 }
 
-#ifdef SHAPELINE_BASELINE_KERNEL
-INSTANTIATE_TEST_SUITE_P(Baseline, MatmulTest,
-                         ::testing::Values(Kernel{"Baseline",
-                                                  InstructionSet::kBuild}));
-#else
-INSTANTIATE_TEST_SUITE_P(
-    Library, MatmulTest,
-    ::testing::Values(Kernel{"Build", InstructionSet::kBuild},
-                      Kernel{"Avx512", InstructionSet::kAvx512}));
+INSTANTIATE_TEST_SUITE_P(Targets, MatmulTest,
+                         ::testing::Values(HWY_AVX3, HWY_AVX2, HWY_SSE4,
+                                           HWY_NEON, HWY_STATIC_TARGET),
+                         [](const auto& each) {
+                           return hwy::TargetName(each.param) +
+                                  ("_" + std::to_string(each.index));
+                         });
 
 TEST(MatmulBitsTest, Avx512RoundsAsAvx2Does) {
-  if (WidestInstructionSet() != InstructionSet::kAvx512) {
-    GTEST_SKIP() << "this build or this processor lacks AVX-512";
-  }
+  if (!Choose(HWY_AVX3)) GTEST_SKIP() << "this processor lacks AVX-512";
   for (int variant = 0; variant < kLayouts * kLayouts; ++variant) {
-    const auto result = [&](InstructionSet set) {
+    const auto result = [&](int64_t target) {
+      EXPECT_TRUE(Choose(target));
       return Problem({13, 300, 147}, variant, /*exact=*/false)
-          .ByKernel(set, variant % 2 == 1);
+          .ByKernel(variant % 2 == 1);
     };
-    ASSERT_EQ(result(InstructionSet::kAvx512), result(InstructionSet::kBuild))
-        << variant;
+    EXPECT_EQ(result(HWY_AVX3), result(HWY_AVX2)) << variant;
   }
+  hwy::SetSupportedTargetsForTest(0);
 }
-#endif
 
 }  // namespace
 }  // namespace shapeline::nn::internal::cpu

@@ -1,16 +1,38 @@
 #include "shapeline/train/internal/backend/cpu/kernels/matmul.h"
 
+#include <array>
 #include <cstring>
+#include <utility>
 
-namespace shapeline::nn::internal::cpu {
+// Each sum takes the same steps on AVX-512 and AVX2, so both give the same
+// bits.
+#define HWY_DISABLED_TARGETS \
+  (~(HWY_AVX3 | HWY_AVX2 | HWY_SSE4 | HWY_NEON | HWY_EMU128 | HWY_SCALAR))
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE \
+  "shapeline/train/internal/backend/cpu/kernels/matmul.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace shapeline::nn::internal::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr int64_t kLanes = 8;
-using Lanes [[gnu::vector_size(kLanes * sizeof(float))]] = float;
+namespace hn = hwy::HWY_NAMESPACE;
 
-// A tile's sums fill twelve of AVX2's sixteen registers.
+// The columns of `b` that are packed together.
+constexpr int64_t kPanel = 16;
+constexpr hn::CappedTag<float, kPanel> kFloats;
+constexpr int64_t kLanes = hn::MaxLanes(kFloats);
+using Lanes = hn::Vec<decltype(kFloats)>;
+// The width of a dot product's vectors decides the order of its sum.
+constexpr hn::CappedTag<float, 8> kDotFloats;
+constexpr int64_t kDotLanes = hn::MaxLanes(kDotFloats);
+using DotLanes = hn::Vec<decltype(kDotFloats)>;
+
+// A tile's sums fill 12 of AVX2's 16 registers, or 24 of AVX-512's 32.
 constexpr int64_t kTileRows = 6;
-constexpr int64_t kPanel = 2 * kLanes;
+constexpr int64_t kTilePanels = kLanes == kPanel ? 4 : 1;
 // A panel of `b` stays in the first cache, and blocks of both in the second.
 constexpr int64_t kBlockDepth = 256;
 constexpr int64_t kBlockTiles = 8;
@@ -37,144 +59,78 @@ struct Tile {
   float* c[kTileRows];
 };
 
-// One panel's columns of a tile. `offsets` says where a row's numbers lie.
+// Some panels' columns of a tile. `offsets` says where a row's numbers lie.
 struct PanelWork {
   const int64_t* offsets;
   int64_t depth;
   const float* panel;
+  int64_t pitch;  // From one panel to the next.
   int64_t first_column;
   int64_t columns;
   bool add;
-  float bias[kPanel];
+  float bias[kTilePanels * kPanel];
 };
 
-template <int64_t Rows>
-void MultiplyTile(const Tile& tile, const PanelWork& work) {
-  Lanes low[Rows];
-  Lanes high[Rows];
-#pragma GCC unroll 6
-  for (int64_t row = 0; row < Rows; ++row) {
-    std::memcpy(&low[row], work.bias, sizeof(Lanes));
-    std::memcpy(&high[row], work.bias + kLanes, sizeof(Lanes));
-    __builtin_prefetch(tile.c[row] + work.first_column, 1);
-  }
-  const float* panel = work.panel;
-#pragma GCC unroll 2
-  for (int64_t k = 0; k < work.depth; ++k, panel += kPanel) {
-    Lanes b_low;
-    Lanes b_high;
-    std::memcpy(&b_low, panel, sizeof(Lanes));
-    std::memcpy(&b_high, panel + kLanes, sizeof(Lanes));
-    const int64_t offset = work.offsets[k];
-#pragma GCC unroll 6
-    for (int64_t row = 0; row < Rows; ++row) {
-      const float a = tile.a[row][offset];
-      low[row] += a * b_low;
-      high[row] += a * b_high;
-    }
-  }
-#pragma GCC unroll 6
-  for (int64_t row = 0; row < Rows; ++row) {
-    float* const c = tile.c[row] + work.first_column;
-    Lanes sums[2] = {low[row], high[row]};
-    if (work.columns < kPanel) {
-      float edge[kPanel];
-      std::memcpy(edge, sums, sizeof edge);
-      for (int64_t j = 0; j < work.columns; ++j) {
-        c[j] = work.add ? c[j] + edge[j] : edge[j];
-      }
-      continue;
-    }
-#pragma GCC unroll 2
-    for (int64_t half = 0; half < 2; ++half) {
-      Lanes sum = half == 0 ? low[row] : high[row];
-      if (work.add) {
-        Lanes before;
-        std::memcpy(&before, c + half * kLanes, sizeof before);
-        sum += before;
-      }
-      std::memcpy(c + half * kLanes, &sum, sizeof sum);
-    }
-  }
+// For a vector that reaches past the last column.
+HWY_NOINLINE void StoreEdge(Lanes sums, int64_t count, bool add, float* c) {
+  float edge[kLanes];
+  hn::StoreU(sums, kFloats, edge);
+  for (int64_t j = 0; j < count; ++j) c[j] = add ? c[j] + edge[j] : edge[j];
 }
-
-constexpr decltype(&MultiplyTile<1>) kTileKernels[] = {
-    MultiplyTile<1>, MultiplyTile<2>, MultiplyTile<3>,
-    MultiplyTile<4>, MultiplyTile<5>, MultiplyTile<6>};
-
-#ifdef SHAPELINE_AVX2
-// With AVX-512 a panel's row is one register, and a tile has room for several
-// panels. Each sum takes the same steps as above, so the bits are the same.
-constexpr int64_t kWidePanels = 4;
-using WideLanes [[gnu::vector_size(kPanel * sizeof(float))]] = float;
 
 template <int64_t Rows, int64_t Panels>
-[[gnu::target("avx512f")]] void MultiplyWideTile(const Tile& tile,
-                                                 const PanelWork& work,
-                                                 int64_t pitch,
-                                                 const float* bias) {
-  WideLanes sums[Rows][Panels];
+void MultiplyTile(const Tile& tile, const PanelWork& work) {
+  constexpr int64_t kVectors = Panels * kPanel / kLanes;
+  Lanes sums[Rows][kVectors];
 #pragma GCC unroll 24
-  for (int64_t i = 0; i < Rows * Panels; ++i) {
-    const int64_t column = work.first_column + i % Panels * kPanel;
-    WideLanes start = {};
-    if (bias != nullptr) std::memcpy(&start, bias + column, sizeof start);
-    sums[i / Panels][i % Panels] = start;
-    __builtin_prefetch(tile.c[i / Panels] + column, 1);
+  for (int64_t i = 0; i < Rows * kVectors; ++i) {
+    const int64_t column = i % kVectors * kLanes;
+    sums[i / kVectors][i % kVectors] = hn::LoadU(kFloats, work.bias + column);
+    if (column % kPanel != 0) continue;
+    __builtin_prefetch(tile.c[i / kVectors] + work.first_column + column, 1);
   }
   const float* panel = work.panel;
+#pragma GCC unroll 2
   for (int64_t k = 0; k < work.depth; ++k, panel += kPanel) {
-    WideLanes b[Panels];
+    Lanes b[kVectors];
 #pragma GCC unroll 4
-    for (int64_t j = 0; j < Panels; ++j)
-      std::memcpy(&b[j], panel + j * pitch, sizeof(WideLanes));
+    for (int64_t j = 0; j < kVectors; ++j) {
+      b[j] = hn::LoadU(kFloats, panel + j * kLanes / kPanel * work.pitch +
+                                    j * kLanes % kPanel);
+    }
     const int64_t offset = work.offsets[k];
 #pragma GCC unroll 6
     for (int64_t row = 0; row < Rows; ++row) {
-      const float a = tile.a[row][offset];
+      const Lanes a = hn::Set(kFloats, tile.a[row][offset]);
 #pragma GCC unroll 4
-      for (int64_t j = 0; j < Panels; ++j) sums[row][j] += a * b[j];
+      for (int64_t j = 0; j < kVectors; ++j) {
+        sums[row][j] = hn::MulAdd(a, b[j], sums[row][j]);
+      }
     }
   }
 #pragma GCC unroll 24
-  for (int64_t i = 0; i < Rows * Panels; ++i) {
-    float* const c =
-        tile.c[i / Panels] + work.first_column + i % Panels * kPanel;
-    WideLanes sum = sums[i / Panels][i % Panels];
-    if (work.add) {
-      WideLanes before;
-      std::memcpy(&before, c, sizeof before);
-      sum += before;
+  for (int64_t i = 0; i < Rows * kVectors; ++i) {
+    const int64_t column = i % kVectors * kLanes;
+    float* const c = tile.c[i / kVectors] + work.first_column + column;
+    const Lanes sum = sums[i / kVectors][i % kVectors];
+    if (column + kLanes > work.columns) {
+      StoreEdge(sum, work.columns - column, work.add, c);
+    } else {
+      hn::StoreU(work.add ? sum + hn::LoadU(kFloats, c) : sum, kFloats, c);
     }
-    std::memcpy(c, &sum, sizeof sum);
   }
 }
 
-template <int64_t Panels>
-constexpr decltype(&MultiplyWideTile<1, 1>) kWideKernels[] = {
-    MultiplyWideTile<1, Panels>, MultiplyWideTile<2, Panels>,
-    MultiplyWideTile<3, Panels>, MultiplyWideTile<4, Panels>,
-    MultiplyWideTile<5, Panels>, MultiplyWideTile<6, Panels>};
+using TileKernel = void (*)(const Tile&, const PanelWork&);
 
-// Returns how many of the columns it has done: no lone panel, nor part of one.
-int64_t MultiplyWide(const Tile* tiles, int64_t count, PanelWork work,
-                     int64_t pitch, int64_t columns, const float* bias) {
-  work.first_column = 0;
-  for (int64_t left = columns / kPanel; left > 1;) {
-    const int64_t panels = EvenBlockSize(left, kWidePanels);
-    const auto& kernels = panels == 2   ? kWideKernels<2>
-                          : panels == 3 ? kWideKernels<3>
-                                        : kWideKernels<4>;
-    for (int64_t index = 0; index < count; ++index) {
-      kernels[tiles[index].rows - 1](tiles[index], work, pitch, bias);
-    }
-    work.panel += panels * pitch;
-    work.first_column += panels * kPanel;
-    left -= panels;
-  }
-  return work.first_column;
+// By panels and then by rows, each counted from 1.
+template <int64_t... Index>
+constexpr std::array<TileKernel, sizeof...(Index)> TileKernels(
+    std::integer_sequence<int64_t, Index...> /*all*/) {
+  return {MultiplyTile<Index % kTileRows + 1, Index / kTileRows + 1>...};
 }
-#endif
+constexpr auto kTileKernels =
+    TileKernels(std::make_integer_sequence<int64_t, kTilePanels * kTileRows>());
 
 // Cuts a block of rows into tiles as evenly as can be, since one of few rows is
 // slow. Returns their number.
@@ -230,8 +186,7 @@ void PackTiles(const Spacing& depth, int64_t count, Tile* __restrict tiles,
 
 // `a` has at most kBlockDepth columns, and panels lie `pitch` apart.
 void MultiplyByPanels(const Matrix& a, const float* panels, int64_t pitch,
-                      const Matrix& c, Addend addend,
-                      [[maybe_unused]] InstructionSet set) {
+                      const Matrix& c, Addend addend) {
   const int64_t depth = a.columns.count;
   const bool pack = c.columns.count >= kColumnsToPackFor && depth > 1 &&
                     a.columns[1] - a.columns[0] != 1;
@@ -241,29 +196,24 @@ void MultiplyByPanels(const Matrix& a, const float* panels, int64_t pitch,
   }
   alignas(64) float packed[kBlockRows * kBlockDepth];
   Tile tiles[kBlockTiles];
-  PanelWork work = {offsets, depth, panels, 0, 0, addend.result, {}};
+  PanelWork work = {offsets, depth, panels, pitch, 0, 0, addend.result, {}};
   for (int64_t row = 0; row < c.rows.count; row += kBlockRows) {
     const int64_t count =
         CutIntoTiles(a.Rows(row, kBlockRows), c.Rows(row, kBlockRows), tiles);
     if (pack) PackTiles(a.columns, count, tiles, packed);
-    int64_t column = 0;
-#ifdef SHAPELINE_AVX2
-    if (set == InstructionSet::kAvx512) {
-      work.panel = panels;
-      column =
-          MultiplyWide(tiles, count, work, pitch, c.columns.count, addend.bias);
-    }
-#endif
-    for (; column < c.columns.count; column += kPanel) {
+    for (int64_t column = 0; column < c.columns.count; column += work.columns) {
+      const int64_t left = c.columns.count - column;
+      const int64_t wide = EvenBlockSize(PanelsFor(left), kTilePanels);
       work.panel = panels + column / kPanel * pitch;
       work.first_column = column;
-      work.columns = Min(kPanel, c.columns.count - column);
+      work.columns = Min(wide * kPanel, left);
       if (addend.bias != nullptr) {
         std::memcpy(work.bias, addend.bias + column,
                     work.columns * sizeof(float));
       }
       for (int64_t index = 0; index < count; ++index) {
-        kTileKernels[tiles[index].rows - 1](tiles[index], work);
+        const Tile& tile = tiles[index];
+        kTileKernels[(wide - 1) * kTileRows + tile.rows - 1](tile, work);
       }
     }
   }
@@ -271,10 +221,10 @@ void MultiplyByPanels(const Matrix& a, const float* panels, int64_t pitch,
 
 // Whether a row can be read a whole vector at a time.
 bool IsVectorizable(const Spacing& depth) {
-  if (depth.count < kLanes) return false;
+  if (depth.count < kDotLanes) return false;
   if (depth.table == nullptr) return depth.stride == 1;
   for (int64_t k = 1; k < depth.count; ++k) {
-    if (k % kLanes != 0 && depth[k] != depth[k - 1] + 1) return false;
+    if (k % kDotLanes != 0 && depth[k] != depth[k - 1] + 1) return false;
   }
   return true;
 }
@@ -283,11 +233,11 @@ bool IsVectorizable(const Spacing& depth) {
 template <int64_t Columns>
 void AddDots(const Matrix& a, const Matrix& b, const Matrix& c) {
   const int64_t depth = a.columns.count;
-  const int64_t whole = depth / kLanes;
+  const int64_t whole = depth / kDotLanes;
   alignas(64) float packed[Columns][kDotDepth];
-  int64_t offsets[kDotDepth / kLanes];
+  int64_t offsets[kDotDepth / kDotLanes];
   for (int64_t k = 0; k < depth; ++k) {
-    if (k % kLanes == 0) offsets[k / kLanes] = a.columns[k];
+    if (k % kDotLanes == 0) offsets[k / kDotLanes] = a.columns[k];
     for (int64_t j = 0; j < Columns; ++j) {
       packed[j][k] = b.data[b.rows[k] + b.columns[j]];
     }
@@ -298,34 +248,31 @@ void AddDots(const Matrix& a, const Matrix& b, const Matrix& c) {
     for (int64_t i = 0; i < kDotRows; ++i) {
       starts[i] = a.data + a.rows[first + Min(i, rows - 1)];
     }
-    Lanes sums[kDotRows][Columns] = {};
+    DotLanes sums[kDotRows][Columns];
+#pragma GCC unroll 12
+    for (int64_t i = 0; i < kDotRows * Columns; ++i) {
+      sums[i / Columns][i % Columns] = hn::Zero(kDotFloats);
+    }
     for (int64_t k = 0; k < whole; ++k) {
 #pragma GCC unroll 4
       for (int64_t i = 0; i < kDotRows; ++i) {
-        Lanes x;
-        std::memcpy(&x, starts[i] + offsets[k], sizeof x);
+        const DotLanes x = hn::LoadU(kDotFloats, starts[i] + offsets[k]);
 #pragma GCC unroll 3
         for (int64_t j = 0; j < Columns; ++j) {
-          Lanes y;
-          std::memcpy(&y, packed[j] + k * kLanes, sizeof y);
-          sums[i][j] += x * y;
+          sums[i][j] = hn::MulAdd(
+              x, hn::LoadU(kDotFloats, packed[j] + k * kDotLanes), sums[i][j]);
         }
       }
     }
     float totals[kDotRows][Columns];
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < kDotRows; ++i) {
-#pragma GCC unroll 3
-      for (int64_t j = 0; j < Columns; ++j) {
-        Lanes s = sums[i][j];
-        s += __builtin_shufflevector(s, s, 4, 5, 6, 7, 0, 1, 2, 3);
-        s += __builtin_shufflevector(s, s, 2, 3, 0, 1, 6, 7, 4, 5);
-        totals[i][j] = s[0] + s[1];
-      }
+#pragma GCC unroll 12
+    for (int64_t i = 0; i < kDotRows * Columns; ++i) {
+      totals[i / Columns][i % Columns] = hn::GetLane(
+          hn::SumOfLanes(kDotFloats, sums[i / Columns][i % Columns]));
     }
     for (int64_t i = 0; i < rows; ++i) {
       for (int64_t j = 0; j < Columns; ++j) {
-        for (int64_t k = whole * kLanes; k < depth; ++k) {
+        for (int64_t k = whole * kDotLanes; k < depth; ++k) {
           totals[i][j] += starts[i][a.columns[k]] * packed[j][k];
         }
         c.data[c.rows[first + i] + c.columns[j]] += totals[i][j];
@@ -353,20 +300,7 @@ void SetToAddend(const Matrix& c, Addend addend) {
   }
 }
 
-}  // namespace
-
-InstructionSet WidestInstructionSet() {
-#ifdef SHAPELINE_AVX2
-  if (__builtin_cpu_supports("avx512f")) return InstructionSet::kAvx512;
-#endif
-  return InstructionSet::kBuild;
-}
-
-int64_t PackedSize(int64_t rows, int64_t columns) {
-  return PanelsFor(columns) * rows * kPanel;
-}
-
-void Pack(const Matrix& b, float* packed) {
+void PackPanels(const Matrix& b, float* packed) {
   const int64_t depth = b.rows.count;
   const int64_t whole = b.columns.contiguous() ? b.columns.count / kPanel : 0;
   for (int64_t k = 0; k < depth; ++k) {
@@ -390,19 +324,19 @@ void Pack(const Matrix& b, float* packed) {
   }
 }
 
-void MatmulPacked(const Matrix& a, const float* packed, const Matrix& c,
-                  Addend addend, InstructionSet set) {
+void MultiplyPacked(const Matrix& a, const float* packed, const Matrix& c,
+                    Addend addend) {
   const int64_t depth = a.columns.count;
   const int64_t block_depth = EvenBlockSize(depth, kBlockDepth);
   for (int64_t k = 0; k < depth; k += block_depth) {
     MultiplyByPanels(a.Columns(k, block_depth), packed + k * kPanel,
                      depth * kPanel, c,
-                     k == 0 ? addend : Addend{.result = true}, set);
+                     k == 0 ? addend : Addend{.result = true});
   }
 }
 
-void Matmul(const Matrix& a, const Matrix& b, const Matrix& c, Addend addend,
-            InstructionSet set) {
+void MultiplyAny(const Matrix& a, const Matrix& b, const Matrix& c,
+                 Addend addend) {
   const int64_t depth = a.columns.count;
   if (c.rows.count == 0 || c.columns.count == 0) return;
   if (depth == 0) return SetToAddend(c, addend);
@@ -422,13 +356,43 @@ void Matmul(const Matrix& a, const Matrix& b, const Matrix& c, Addend addend,
     for (int64_t k = 0; k < depth; k += block_depth) {
       const Matrix block =
           b.Rows(k, block_depth).Columns(column, kBlockColumns);
-      Pack(block, panels);
+      PackPanels(block, panels);
       MultiplyByPanels(a.Columns(k, block_depth), panels,
                        block.rows.count * kPanel,
                        c.Columns(column, kBlockColumns),
-                       k == 0 ? first : Addend{.result = true}, set);
+                       k == 0 ? first : Addend{.result = true});
     }
   }
 }
 
+}  // namespace
+}  // namespace shapeline::nn::internal::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace shapeline::nn::internal::cpu {
+
+HWY_EXPORT(MultiplyAny);
+HWY_EXPORT(MultiplyPacked);
+HWY_EXPORT(PackPanels);
+
+void Matmul(const Matrix& a, const Matrix& b, const Matrix& c, Addend addend) {
+  HWY_DYNAMIC_DISPATCH(MultiplyAny)(a, b, c, addend);
+}
+
+int64_t PackedSize(int64_t rows, int64_t columns) {
+  return HWY_STATIC_DISPATCH(PanelsFor)(columns) * rows *
+         HWY_STATIC_DISPATCH(kPanel);
+}
+
+void Pack(const Matrix& b, float* packed) {
+  HWY_DYNAMIC_DISPATCH(PackPanels)(b, packed);
+}
+
+void MatmulPacked(const Matrix& a, const float* packed, const Matrix& c,
+                  Addend addend) {
+  HWY_DYNAMIC_DISPATCH(MultiplyPacked)(a, packed, c, addend);
+}
+
 }  // namespace shapeline::nn::internal::cpu
+#endif

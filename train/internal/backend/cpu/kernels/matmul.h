@@ -18,23 +18,15 @@ struct Addend {
 // A matmul of this many rows or columns, or fewer, packs nothing large.
 inline constexpr int64_t kThin = 3;
 
-// kBuild is what this folder is compiled for: AVX2 and FMA, or without
-// SHAPELINE_AVX2 the compiler's baseline. kAvx512 gives the bits of AVX2.
-enum class InstructionSet : uint8_t { kBuild, kAvx512 };
-
-// The widest that this build has and this processor runs.
-InstructionSet WidestInstructionSet();
-
 // c = a * b + addend. The columns of `c` must be contiguous.
 void Matmul(const Matrix& a, const Matrix& b, const Matrix& c,
-            Addend addend = {}, InstructionSet set = WidestInstructionSet());
+            Addend addend = {});
 
 // The same for a `b` that serves many matmuls, and so is packed once. It must
 // have rows.
 int64_t PackedSize(int64_t rows, int64_t columns);
 void Pack(const Matrix& b, float* packed);
 void MatmulPacked(const Matrix& a, const float* packed, const Matrix& c,
-                  Addend addend = {},
-                  InstructionSet set = WidestInstructionSet());
+                  Addend addend = {});
 
 }  // namespace shapeline::nn::internal::cpu
