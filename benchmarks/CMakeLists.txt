@@ -10,6 +10,7 @@ endfunction()
 
 shapeline_benchmark(batching shapeline::pipeline benchmark::benchmark_main)
 shapeline_benchmark(planning shapeline::ops benchmark::benchmark_main)
+shapeline_benchmark(threads shapeline::pipeline benchmark::benchmark_main)
 shapeline_benchmark(training shapeline::gpu benchmark::benchmark_main)
 
 add_library(benchmark_corpus STATIC corpus_main.cc workloads.cc)

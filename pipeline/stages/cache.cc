@@ -1,9 +1,11 @@
 #include <algorithm>
-#include <array>
 #include <atomic>
+#include <condition_variable>
 #include <mutex>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
+#include "absl/container/flat_hash_set.h"
 #include "shapeline/base/hash.h"
 #include "shapeline/base/url.h"
 #include "shapeline/pipeline/internal/cache/disk_cached_column.h"
@@ -61,6 +63,27 @@ class CachedProvenance final : public Provenance {
   std::shared_ptr<const CacheEntries> entries_;
 };
 
+// A lock for each record, at no cost for those that nobody holds.
+class RecordLocks {
+ public:
+  // Until the result is destroyed.
+  auto Lock(int64_t id) {
+    std::unique_lock lock(mutex_);
+    released_.wait(lock, [&] { return !held_.contains(id); });
+    held_.insert(id);
+    return absl::Cleanup([this, id] {
+      const std::lock_guard again(mutex_);
+      held_.erase(id);
+      released_.notify_all();
+    });
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable released_;
+  absl::flat_hash_set<int64_t> held_;
+};
+
 class CachedColumn final : public ForwardingColumn {
  public:
   CachedColumn(const ColumnPtr& input,
@@ -112,7 +135,7 @@ class CachedColumn final : public ForwardingColumn {
     const Tensor* kept = entry.load(std::memory_order_acquire);
     if (kept != nullptr) return kept;
     // Threads that want parts of one record wait for one of them to load it.
-    const std::lock_guard lock(loading_[visit.id % loading_.size()]);
+    const auto lock = loading_.Lock(visit.id);
     kept = entry.load(std::memory_order_acquire);
     if (kept != nullptr) return kept;
     SL_ASSIGN_OR_RETURN(const Shape extents, Extents(scratch, visit));
@@ -138,7 +161,7 @@ class CachedColumn final : public ForwardingColumn {
 
   Allowance allowance_;
   CacheEntries& entries_;  // Its provenance holds them.
-  mutable std::array<std::mutex, 256> loading_;
+  mutable RecordLocks loading_;
 };
 
 // Gives every visit the draws of one pass under one seed.

@@ -11,6 +11,37 @@
 
 namespace shapeline::internal {
 
+namespace {
+
+// Where adjacent rows are cut from one record, such as a file's frames, threads
+// that shared them would each compute that record, or wait for it. This gives
+// the steps that hold several whole records, or 0 if rows are not like that.
+int64_t StepsForSeveralRecords(const EpochPlan& plan, int64_t most_steps) {
+  constexpr int64_t kRecords = 8;
+  constexpr int64_t kMostRows = 8192;
+  const Records& records = plan.records();
+  if (records.count == 0 || records.keys(0).positions.rank() == 0) return 0;
+  Scratch planning(Purpose::kPlan, plan.context());
+  most_steps = std::min(most_steps, plan.schedule().size());
+  std::pair<uint64_t, int64_t> next = {0, -1};  // A source, and an id in it.
+  int64_t sources = 0;
+  int64_t rows = 0;
+  int64_t steps = 0;
+  while (steps < most_steps && sources <= kRecords && rows < kMostRows) {
+    RowPlan batch;
+    plan.schedule().Rows(planning, steps++, batch);
+    for (const Visit& visit : batch.visits) {
+      const uint64_t source = records.keys(visit.id).Hash(0);
+      if (next != std::pair(source, visit.id)) ++sources;
+      next = {source, visit.id + 1};
+      if (++rows == kMostRows || sources > kRecords) break;
+    }
+  }
+  return rows >= 2 * sources ? steps : 0;
+}
+
+}  // namespace
+
 Lookahead::Lookahead(const LoaderOptions& options, const Spec& spec)
     : jobs(kJobsPerThread * options.threads) {
   constexpr double kMostJobBytes = 2 << 20;
@@ -57,6 +88,12 @@ Prefetcher::Prefetcher(LoaderCore& core, std::shared_ptr<const EpochPlan> plan,
       on_close_(control_.closing(), [this] { Cancel(); }),
       threads_(
           std::max(options_.threads, core.elastic ? kMostWorkingThreads : 1)) {
+  // A plan that fails does so again in its step, which reports it.
+  least_steps_per_job_ =
+      Guard([this]() -> absl::StatusOr<int64_t> {
+        return StepsForSeveralRecords(*plan_, lookahead_.steps_per_job);
+      }).value_or(0);
+  steps_per_job_ = std::max<int64_t>(least_steps_per_job_, 1);
   try {
     for (int i = 0; i < options_.threads; ++i) StartThread();
   } catch (...) {
@@ -166,7 +203,7 @@ void Prefetcher::NoteUnplannedRead() {
 Prefetcher::Job* Prefetcher::FindJob(Worker& worker,
                                      std::unique_lock<std::mutex>& lock) {
   while (!cancelled_) {
-    if (Job* job = JobToHelp(1)) return job;
+    if (Job* job = JobToHelp(least_steps_per_job_ > 0 ? 0 : 1)) return job;
     const bool steps_left = next_consumed_ < plan_->schedule().size();
     const bool room = std::ssize(jobs_) < lookahead_.jobs;
     if (!lookahead_.may_overflow && steps_left && room) {
@@ -230,7 +267,8 @@ void Prefetcher::AdaptJobSize(const Job& job) {
   const Clock::duration took =
       std::max(Clock::now() - job.started, Clock::duration(1));
   steps_per_job_ = std::clamp<int64_t>(
-      kAim * std::ssize(job.steps) / took, 1,
+      kAim * std::ssize(job.steps) / took,
+      std::max<int64_t>(least_steps_per_job_, 1),
       std::min(4 * steps_per_job_, lookahead_.steps_per_job));
 }
 

@@ -125,6 +125,8 @@ class Prefetcher {
   std::condition_variable ready_;
   int64_t next_consumed_;
   int64_t steps_per_job_ = 1;
+  // If not 0, threads start new jobs before they help with any.
+  int64_t least_steps_per_job_ = 0;
   bool planning_ = false;
   std::unique_ptr<Job> planned_;           // Laid out, and waiting for room.
   std::deque<std::unique_ptr<Job>> jobs_;  // Loading or loaded, in order.
