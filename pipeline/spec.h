@@ -43,6 +43,10 @@ struct FieldSpec {
   // Of batches: what its padding and its filler rows hold. Without one, padding
   // is zeros, and filler rows are copies.
   std::optional<double> pad_value = {};
+  // How it was made: "a file", if it was decoded from one, and then each op
+  // that it has passed, but for random ones. A trainer compares it with its
+  // model's.
+  std::vector<std::string> preprocessing = {};
 
   int rank() const { return static_cast<int>(axes.size()); }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "shapeline/pipeline/tensor.h"
@@ -15,6 +16,8 @@ struct Prediction {
   std::vector<int64_t> lengths;
   // Each row's true width, if the value is an image. Otherwise empty.
   std::vector<int64_t> widths;
+  // As Evaluation::warnings.
+  std::vector<std::string> warnings = {};
 };
 
 }  // namespace shapeline::nn

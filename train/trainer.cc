@@ -11,6 +11,7 @@
 #include "shapeline/train/internal/run/evaluate.h"
 #include "shapeline/train/internal/run/fit.h"
 #include "shapeline/train/internal/run/predict.h"
+#include "shapeline/train/internal/run/preprocessing.h"
 #include "shapeline/train/internal/run/trainer_core.h"
 
 namespace shapeline::nn {
@@ -96,6 +97,7 @@ absl::StatusOr<double> Trainer::Step(const Batch& batch,
     return core_->config->ranks().Agree(Invalid(
         "Step: .rate_scale must be 0 or more, but is ", options.rate_scale));
   }
+  core_->loaded_spec.reset();
   return Agreed(*core_, core_->steps.Train(batch, options));
 }
 
@@ -105,7 +107,10 @@ absl::StatusOr<Progress> Trainer::Fit(BatchSource& source,
 }
 
 absl::StatusOr<Evaluation> Trainer::Evaluate(BatchSource& source) {
-  return Agreed(*core_, internal::Evaluate(*core_, source));
+  SL_ASSIGN_OR_RETURN(Evaluation evaluation,
+                      Agreed(*core_, internal::Evaluate(*core_, source)));
+  evaluation.warnings = internal::ComparePreprocessing(*core_, source.spec());
+  return evaluation;
 }
 
 absl::StatusOr<Prediction> Trainer::Predict(const Batch& batch,
@@ -163,16 +168,22 @@ absl::Status Trainer::SaveWeights(const std::string& path,
 }
 
 absl::Status Trainer::LoadWeights(const std::string& path) {
-  SL_ASSIGN_OR_RETURN(const auto weights, internal::ReadWeightsFile(path));
-  return internal::WithContext(internal::Quote(path), SetWeights(weights));
+  SL_ASSIGN_OR_RETURN(internal::ModelFile file,
+                      internal::ReadWeightsFile(path));
+  SL_RETURN_IF_ERROR(internal::WithContext(internal::Quote(path),
+                                           SetWeights(file.contents.tensors)));
+  if (!file.spec.fields.empty()) core_->loaded_spec = std::move(file.spec);
+  return absl::OkStatus();
 }
 
 absl::StatusOr<LoadReport> Trainer::LoadWeights(const std::string& path,
                                                 const LoadOptions& options) {
   SL_ASSIGN_OR_RETURN(auto weights, Weights());
+  Spec spec;
   SL_ASSIGN_OR_RETURN(LoadReport report,
-                      internal::LoadPartially(path, options, weights));
+                      internal::LoadPartially(path, options, weights, spec));
   SL_RETURN_IF_ERROR(SetWeights(weights));
+  if (!spec.fields.empty()) core_->loaded_spec = std::move(spec);
   return report;
 }
 

@@ -72,6 +72,9 @@ struct Evaluation {
   // each loss is "NAME/loss".
   std::map<std::string, double> metrics;
   int64_t rows = 0;
+  // One for each input that was made in another way than the model's; see
+  // FieldSpec::preprocessing.
+  std::vector<std::string> warnings = {};
 };
 
 // A model's weights and optimizer state, on a device:
@@ -142,7 +145,8 @@ class Trainer {
   //
   // The record is a file that `ops` turn into the model's input, that input
   // itself, or a dataset of one record that is not batched. Only the last can
-  // hold several inputs. Stateful layers start from zeros.
+  // hold several inputs. Stateful layers start from zeros. What Predict would
+  // warn of is an error.
   absl::StatusOr<Tensor> PredictOne(const std::string& path,
                                     const std::vector<OpPtr>& ops,
                                     const Value& value);

@@ -71,6 +71,7 @@ absl::Status UniteFields(FieldSpec& field, const FieldSpec& other,
     field.range.reset();
   }
   field.random |= other.random;
+  if (field.preprocessing != other.preprocessing) field.preprocessing.clear();
   if (field.draw != other.draw) field.draw = HashOf(field.draw, other.draw);
   return absl::OkStatus();
 }

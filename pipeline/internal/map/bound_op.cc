@@ -40,6 +40,7 @@ absl::StatusOr<std::shared_ptr<const BoundOp>> BoundOp::Bind(
   SL_ASSIGN_OR_RETURN(bound->outputs_, bound->op_->OutputSpecs(bound->inputs_));
   SL_RETURN_IF_ERROR(bound->SettleOutputs());
   bound->PassOnDraws();
+  bound->PassOnPreprocessing();
   SL_RETURN_IF_ERROR(bound->NameOutputs(into, spec));
   return bound;
 }
@@ -134,6 +135,19 @@ void BoundOp::PassOnDraws() {
     const uint64_t before =
         inputs_[inputs_.size() == outputs_.size() ? i : 0].draw;
     outputs_[i].draw = own == 0 ? before : HashOf(before, own);
+  }
+}
+
+void BoundOp::PassOnPreprocessing() {
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    const FieldSpec& input = inputs_[inputs_.size() == outputs_.size() ? i : 0];
+    std::vector<std::string>& steps = outputs_[i].preprocessing;
+    steps =
+        reads_file_ ? std::vector<std::string>{"a file"} : input.preprocessing;
+    if (reads_file_ || traits_.random) continue;
+    steps.push_back(
+        Cat(traits_.identity.empty() ? op_->Describe() : traits_.identity,
+            input.rate > 0 ? Cat(" at ", input.rate, " Hz") : ""));
   }
 }
 

@@ -78,6 +78,7 @@ class BoundOp {
   Origin FindOrigin(const Axis& axis) const;
   absl::Status SettleOutputs();
   void PassOnDraws();
+  void PassOnPreprocessing();
   absl::Status NameOutputs(const Fields& into, Spec& spec);
 
   OpPtr op_;

@@ -52,6 +52,8 @@ nlohmann::json SpecToJson(const Spec& spec) {
     if (field.vocabulary) {
       stored["vocabulary"] = Escape(field.vocabulary->Serialize());
     }
+    for (const std::string& step : field.preprocessing)
+      stored["preprocessing"].push_back(Escape(step));
     stored["rate"] = field.rate;
     stored["random"] = field.random;
     stored["draw"] = field.draw == 0 ? 0 : Renumber(field.draw, draws);
@@ -97,6 +99,9 @@ absl::StatusOr<Spec> SpecFromJson(const nlohmann::json& json) {
       SL_ASSIGN_OR_RETURN(field.vocabulary,
                           Vocabulary::Parse(Unescape(stored.at("vocabulary"))));
     }
+    for (const auto& step :
+         stored.value("preprocessing", nlohmann::json::array()))
+      field.preprocessing.push_back(Unescape(step));
     field.rate = stored.at("rate");
     field.random = stored.at("random");
     field.draw = stored.at("draw");
@@ -134,9 +139,6 @@ absl::Status CheckIntegrity(Safetensors& file) {
 
 absl::Status Interpret(ModelFile& file) {
   auto& metadata = file.contents.metadata;
-  if (!metadata.contains(kFormatKey)) {
-    return BadData("it has no spec; Trainer::LoadWeights takes weights alone");
-  }
   SL_RETURN_IF_ERROR(CheckIntegrity(file.contents));
   SL_ASSIGN_OR_RETURN(file.spec,
                       SpecFromJson(nlohmann::json::parse(metadata["spec"])));
@@ -162,11 +164,10 @@ absl::Status WriteModelFile(const std::string& path, ModelFile file) {
 }
 
 absl::StatusOr<ModelFile> ReadModelFile(const std::string& path) {
-  ModelFile file;
-  SL_ASSIGN_OR_RETURN(file.contents, ReadSafetensors(path));
-  SL_RETURN_IF_ERROR(
-      WithContext(Quote(path), Guard([&] { return Interpret(file); })));
-  return file;
+  SL_ASSIGN_OR_RETURN(ModelFile file, ReadWeightsFile(path));
+  if (IsModelFile(file.contents)) return file;
+  return BadData(Quote(path),
+                 ": it has no spec; Trainer::LoadWeights takes weights alone");
 }
 
 bool IsModelFile(const Safetensors& file) {
@@ -184,13 +185,13 @@ std::map<std::string, Tensor> TakeTensors(
   return taken;
 }
 
-absl::StatusOr<std::map<std::string, Tensor>> ReadWeightsFile(
-    const std::string& path) {
-  SL_ASSIGN_OR_RETURN(Safetensors file, ReadSafetensors(path));
-  if (IsModelFile(file)) {
-    SL_RETURN_IF_ERROR(WithContext(Quote(path), CheckIntegrity(file)));
-  }
-  return std::move(file.tensors);
+absl::StatusOr<ModelFile> ReadWeightsFile(const std::string& path) {
+  ModelFile file;
+  SL_ASSIGN_OR_RETURN(file.contents, ReadSafetensors(path));
+  if (!IsModelFile(file.contents)) return file;
+  SL_RETURN_IF_ERROR(
+      WithContext(Quote(path), Guard([&] { return Interpret(file); })));
+  return file;
 }
 
 }  // namespace shapeline::nn::internal

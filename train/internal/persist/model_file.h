@@ -43,8 +43,7 @@ bool IsModelFile(const Safetensors& file);
 std::map<std::string, Tensor> TakeTensors(
     std::string_view prefix, std::map<std::string, Tensor>& tensors);
 
-// The tensors of such a file, or of a safetensors file from elsewhere.
-absl::StatusOr<std::map<std::string, Tensor>> ReadWeightsFile(
-    const std::string& path);
+// Also takes a safetensors file from elsewhere, whose spec has no fields.
+absl::StatusOr<ModelFile> ReadWeightsFile(const std::string& path);
 
 }  // namespace shapeline::nn::internal

@@ -63,7 +63,7 @@ std::string NameInModel(const std::string& name, const LoadOptions& options) {
 absl::StatusOr<TensorMap> ReadWantedTensors(
     const std::string& path,
     const std::function<bool(const std::string&)>& wanted,
-    std::vector<std::string>& warnings) {
+    std::vector<std::string>& warnings, Spec& spec) {
   std::error_code ignored;
   if (!std::filesystem::is_directory(path, ignored)) {
     SL_ASSIGN_OR_RETURN(Safetensors file, ReadSafetensors(path, wanted));
@@ -71,6 +71,7 @@ absl::StatusOr<TensorMap> ReadWantedTensors(
   }
   SL_ASSIGN_OR_RETURN(SavedModel saved, ReadRunOrModelFile(path));
   warnings = std::move(saved.warnings);
+  spec = std::move(saved.spec);
   return std::move(saved.weights);
 }
 
@@ -133,14 +134,14 @@ absl::Status MergeWeights(const TensorMap& stored, const LoadOptions& options,
 
 absl::StatusOr<LoadReport> LoadPartially(const std::string& path,
                                          const LoadOptions& options,
-                                         TensorMap& weights) {
+                                         TensorMap& weights, Spec& spec) {
   const auto wanted = [&](const std::string& name) {
     const std::string weight = NameInModel(name, options);
     return weights.contains(weight) && IsSelected(weight, options);
   };
   LoadReport report;
   SL_ASSIGN_OR_RETURN(const TensorMap stored,
-                      ReadWantedTensors(path, wanted, report.warnings));
+                      ReadWantedTensors(path, wanted, report.warnings, spec));
   SL_RETURN_IF_ERROR(
       WithContext(Quote(path), MergeWeights(stored, options, weights, report)));
   return report;

@@ -8,9 +8,10 @@
 
 namespace shapeline::nn::internal {
 
-// Replaces some of a model's `weights`, as Trainer::LoadWeights says.
+// Replaces some of a model's `weights`, as Trainer::LoadWeights says. `spec`
+// gets the file's, if it has one.
 absl::StatusOr<LoadReport> LoadPartially(const std::string& path,
                                          const LoadOptions& options,
-                                         TensorMap& weights);
+                                         TensorMap& weights, Spec& spec);
 
 }  // namespace shapeline::nn::internal

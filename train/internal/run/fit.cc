@@ -12,6 +12,7 @@
 #include "shapeline/train/internal/errors.h"
 #include "shapeline/train/internal/persist/checkpoint.h"
 #include "shapeline/train/internal/persist/run_folder.h"
+#include "shapeline/train/internal/run/preprocessing.h"
 #include "shapeline/train/internal/run/sources.h"
 #include "shapeline/train/internal/run/validator.h"
 
@@ -120,6 +121,12 @@ class FitLoop {
                                       progress().steps),
           "their loaders' seed, graph, data or position; they must see the "
           "same files and the same .out"));
+    }
+    for (const BatchSource* data : {&source_, options_.validation.source}) {
+      if (data == nullptr) continue;
+      for (std::string& warning : ComparePreprocessing(core_, data->spec()))
+        progress().warnings.push_back(std::move(warning));
+      core_.loaded_spec.reset();
     }
     if (Validates(options_)) SL_RETURN_IF_ERROR(validator_.Start());
     SL_RETURN_IF_ERROR(DeliverWarnings());

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "shapeline/pipeline/sources.h"
+#include "shapeline/train/internal/run/preprocessing.h"
 
 namespace shapeline::nn::internal {
 namespace {
@@ -51,7 +52,12 @@ absl::StatusOr<Tensor> PredictOnlyRow(TrainerCore& core, const Batch& batch,
   const auto predictions = Predict(core, batch, {node});
   core.state.prediction = std::move(of_predict);
   SL_RETURN_IF_ERROR(predictions.status());
-  return Tensor(predictions->front().values.ref().row(0));
+  const Prediction& prediction = predictions->front();
+  if (!prediction.warnings.empty()) {
+    return Invalid("PredictOne: ", prediction.warnings.front(),
+                   "; use the same ops, or call Predict, which only warns");
+  }
+  return Tensor(prediction.values.ref().row(0));
 }
 
 }  // namespace
@@ -97,6 +103,8 @@ absl::StatusOr<std::vector<Prediction>> Predict(TrainerCore& core,
     }
   }
   carried.Commit(computation.order);
+  for (Prediction& prediction : predictions)
+    prediction.warnings = ComparePreprocessing(core, batch.spec());
   return predictions;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "absl/status/statusor.h"
 #include "shapeline/train/internal/run/preflight.h"
@@ -25,6 +26,8 @@ struct TrainerCore {
   StepMemory memory;
   StepRunner steps;
   Preflight preflight;
+  // Of the file that LoadWeights read, until those weights are trained.
+  std::optional<Spec> loaded_spec;
 };
 
 }  // namespace shapeline::nn::internal
