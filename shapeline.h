@@ -58,5 +58,6 @@
 #include "shapeline/storage/s3.h"
 #include "shapeline/train/custom_layer.h"
 #include "shapeline/train/custom_loss.h"
+#include "shapeline/train/error_rates.h"
 #include "shapeline/train/saved_model.h"
 #include "shapeline/train/trainer.h"

@@ -82,7 +82,7 @@ absl::StatusOr<ValidationData> OpenValidationData(const Flags& flags,
                                                   const nn::Communicator& world,
                                                   const Job& job) {
   recipes::DataOptions options = flags.data;
-  options.test = flags.validation;
+  options.validation = flags.validation;
   options.settings = job.data.settings;
   const absl::StatusOr<recipes::Data> data = job.recipe.make_data(options);
   if (!data.ok()) return AboutValidationData(data.status());

@@ -72,8 +72,10 @@ absl::StatusOr<int> LowestRate(const Dataset& files, const std::string& field,
 
 DatasetSplit Corpus::TrainAndTest(
     const std::function<Dataset(const Reading&)>& make) const {
-  if (!test) return make(train).Split({.fraction = 0.1});
-  return {.kept = make(train), .held_out = make(*test)};
+  if (test && !leaves_out_tenth) return {make(train), make(*test)};
+  DatasetSplit split = make(train).Split({.fraction = 0.1});
+  if (test) split.held_out = make(*test);
+  return split;
 }
 
 }  // namespace shapeline::recipes

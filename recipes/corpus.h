@@ -33,6 +33,8 @@ struct Corpus {
   // Empty if a tenth of `train` is to be held out.
   std::optional<Reading> test;
   Understanding understanding;
+  // Whether a tenth of `train` is left out although there is a `test`.
+  bool leaves_out_tenth = false;
 
   // What `make` gives for the two, or nine tenths and a tenth of one.
   DatasetSplit TrainAndTest(const std::function<Dataset(const Reading&)>& make =

@@ -40,6 +40,9 @@ struct DataOptions {
   // characters; and whether to drop case and punctuation.
   std::string tokenizer = {};
   bool normalize_text = false;
+  // If it is given, Data::test reads this instead. Training, and what is fitted
+  // to it, stay as they are without it.
+  std::string validation = {};
 };
 
 // All are batched, and fit the same model.

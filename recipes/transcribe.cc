@@ -10,7 +10,6 @@
 #include "shapeline/recipes/outputs.h"
 #include "shapeline/recipes/transcripts.h"
 #include "shapeline/shapeline.h"
-#include "shapeline/train/error_rates.h"
 
 namespace shapeline::recipes {
 namespace transcribe {

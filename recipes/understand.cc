@@ -267,7 +267,15 @@ class CorpusReader {
 
 absl::StatusOr<Corpus> Understand(const DataOptions& options,
                                   const CorpusKind& kind) {
-  return CorpusReader(options, kind).Read();
+  absl::StatusOr<Corpus> corpus = CorpusReader(options, kind).Read();
+  if (!corpus.ok() || options.validation.empty()) return corpus;
+  DataOptions validating = options;
+  validating.test = options.validation;
+  absl::StatusOr<Corpus> other = CorpusReader(validating, kind).Read();
+  if (!other.ok()) return other;
+  other->train = std::move(corpus->train);
+  other->leaves_out_tenth = !corpus->test;
+  return other;
 }
 
 }  // namespace shapeline::recipes

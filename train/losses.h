@@ -61,7 +61,9 @@ struct CtcOptions {
 // f32[rows, frames, classes] against ids [rows, labels]. As in
 // torch.nn.CTCLoss, it is the mean over rows of each row's nats per label. A
 // row needs a frame for each label, and one more between equal neighbours. Its
-// metric is "cer": the edits that greedy decoding needs, over all labels.
+// metric "cer" is the edits that greedy decoding needs, over all labels. Where
+// the target's vocabulary spells words (word tokens, SentencePiece pieces, or
+// characters with a space), "wer" is the word error rate; see error_rates.h.
 LossPtr Ctc(const CtcOptions& options = {});
 
 // Each row's labels: its likeliest class in every frame, without repeats and

@@ -117,6 +117,9 @@ Diagram Model::diagram() const {
     const internal::Node& node = graph_->nodes[index];
     Diagram::Box box = {node.layer ? node.layer->Describe() : "Input",
                         {node.spec.ToString()}};
+    if (node.parameters() > 0) {
+      box.lines[0] += Cat(", ", node.parameters(), " parameters");
+    }
     box.lines[0] += internal::DescribeWeights(*graph_, index);
     for (const int input : node.inputs) box.inputs.push_back(positions[input]);
     positions[index] = static_cast<int>(diagram.boxes.size());

@@ -61,6 +61,21 @@ TEST_F(BadValueCommands, NameAnArrayWithNan) {
   }
 }
 
+TEST_F(BadValueCommands, LeaveOutStepsWithoutALabel) {
+  WriteTagged(folder_, "data", /*one_hot=*/false);
+  folder_.WriteNpy("data/labels/4.npy", {4},
+                   std::vector<int64_t>{0, -100, -100, 0});
+  const std::string train =
+      "train tagger --data data --test data --steps 40 --device cpu";
+  const Json run = Succeed(train);
+  EXPECT_EQ(run["test_records"], 6);
+  EXPECT_EQ(run["metrics"]["accuracy"], 1);
+
+  folder_.WriteNpy("data/labels/5.npy", {5},
+                   std::vector<int64_t>{0, 1, -1, 0, 1});
+  ExpectNamed(train, "labels/5.npy", "nor the ignored id, -100");
+}
+
 TEST_F(BadValueCommands, NameAFloatWavAtTheScaleOfIntegers) {
   std::vector<float> loud = Tone(300, 10100);
   folder_.WriteWav("data/clean/1.wav", Tone(300, 500));

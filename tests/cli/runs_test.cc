@@ -87,6 +87,24 @@ TEST_F(RunsTest, StopsEarlyOnDataOfItsOwn) {
               HasSubstr("cannot use --validation"));
 }
 
+// Each record has a letter of its own, so the held-out tenth changes the
+// tokens.
+TEST_F(RunsTest, ValidationDataGetsTheVocabularyOfTraining) {
+  const auto write = [&](const std::string& name, const std::string& text) {
+    folder_.WriteWav(name + ".wav", Tone(440, 1600));
+    folder_.Write(name + ".txt", text);
+  };
+  for (char letter = 'a'; letter <= 'z'; ++letter) {
+    write(std::string("speech/") + letter, {letter});
+  }
+  write("other/one", "a b");
+  const Outcome run = Shapeline(
+      "train transcribe --data speech --validation other --minimize wer "
+      "--steps 1 --json");
+  ASSERT_EQ(run.status, 0) << run.err;
+  EXPECT_GT(run.LastLine()["best"]["metrics"]["wer"], 0);
+}
+
 TEST_F(RunsTest, ARecipesOwnMetricCanChooseTheModel) {
   WritePictures(folder_, "in");
   const std::string job = "train autoencode --data in --test in --json ";

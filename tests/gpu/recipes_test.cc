@@ -75,6 +75,14 @@ TEST_F(CudnnRecipeTest, CharLm) {
   ExpectTheCpusLosses("charlm", "abc --length 5 --temperature 0");
 }
 
+TEST_F(CudnnRecipeTest, Transcribe) {
+  for (const std::string text : {"go on", "no"}) {
+    folder_.WriteWav("in/" + text + ".wav", Tone(440, 1600 * std::ssize(text)));
+    folder_.Write("in/" + text + ".txt", text);
+  }
+  ExpectTheCpusLosses("transcribe", "in/no.wav");
+}
+
 TEST_F(CudnnRecipeTest, Tts) {
   WriteUtterances(folder_, "in");
   ExpectTheCpusLosses("tts", "'So low'");

@@ -146,7 +146,7 @@ TEST(FreezingTest, TakesLessMemoryAndResumesFromItsOwnCheckpointsOnly) {
   Trainer first = MakeTrainer(tuned);
   Unwrap(fit(first, 2));
   Trainer other = MakeTrainer(whole);
-  EXPECT_THAT(fit(other, 6), FailsWith("cannot resume"));
+  EXPECT_THAT(fit(other, 6), FailsWith("another model", "frozen"));
   Trainer second = MakeTrainer(tuned);
   EXPECT_EQ(Unwrap(fit(second, 6)).resumed_steps, 2);
   EXPECT_EQ(WeightsOf(second), WeightsOf(unbroken));

@@ -112,8 +112,7 @@ absl::Status Freeze(Graph& graph, const Value& value, bool with_ancestors) {
 
 std::string DescribeWeights(const Graph& graph, int node) {
   const std::vector<Weight>& weights = graph.nodes[node].weights;
-  const int64_t own = graph.nodes[node].parameters();
-  std::string text = own > 0 ? Cat(", ", own, " parameters") : "";
+  std::string text;
   const auto shared = std::ranges::find_if(
       weights, [&](const Weight& weight) { return weight.owner != node; });
   if (shared != weights.end()) {

@@ -16,7 +16,7 @@ absl::StatusOr<Value> Reapply(Graph& graph, const Value& output,
 
 absl::Status Freeze(Graph& graph, const Value& value, bool with_ancestors);
 
-// What follows a layer's spec in a diagram, as ", 650 parameters, frozen".
+// As ", shares weights with dense0, frozen", or empty if it does neither.
 std::string DescribeWeights(const Graph& graph, int node);
 
 }  // namespace shapeline::nn::internal

@@ -10,6 +10,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
+#include "shapeline/train/internal/graph/weights.h"
 
 namespace shapeline::nn::internal {
 namespace {
@@ -20,7 +21,8 @@ std::string DescribeModel(const Graph& graph) {
     if (!node.layer) return Signature(node.spec);
     return Cat(node.spec.name, ": ", node.layer->Describe(), " of ",
                Join(node.inputs, ", ",
-                    [&](int input) { return graph.nodes[input].spec.name; }));
+                    [&](int input) { return graph.nodes[input].spec.name; }),
+               DescribeWeights(graph, index));
   });
   const std::string losses =
       Join(graph.objectives, "; ",
