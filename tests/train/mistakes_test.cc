@@ -108,7 +108,7 @@ TEST(MistakeTest, ACropMayStillBeClassified) {
 TEST(MistakeTest, LogitsNarrowerThanTheClassRange) {
   EXPECT_THAT(
       Chain({Dense({.units = 2})}, "tags"),
-      FailsWith("CrossEntropy at fixtures.cc:", "tell 2 classes apart",
+      FailsWith("CrossEntropy at fixtures.cc:", "have 2 classes",
                 "tags: i32[batch<=2, steps<=8] in [0, 3)", ".units = 3"));
 }
 

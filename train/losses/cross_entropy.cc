@@ -58,8 +58,8 @@ class CrossEntropyLoss final : public Loss {
                      "; MinimizeOptions::mask leaves out any targets");
     }
     if (WidthOf(target) == WidthOf(logits)) return absl::OkStatus();
-    return Invalid("the logits ", logits, " tell ", WidthOf(logits),
-                   " classes apart, but the target is ", target,
+    return Invalid("the logits ", logits, " have ", WidthOf(logits),
+                   " classes, but the target is ", target,
                    "; give the last layer .units = ", WidthOf(target));
   }
 

@@ -54,8 +54,8 @@ absl::Status ExpectClasses(const FieldSpec& logits, const FieldSpec& ids) {
   if (ids.range->begin >= 0 && ids.range->end <= WidthOf(logits)) {
     return absl::OkStatus();
   }
-  return Invalid("the logits ", logits, " tell ", WidthOf(logits),
-                 " classes apart, but the target is ", ids,
+  return Invalid("the logits ", logits, " have ", WidthOf(logits),
+                 " classes, but the target is ", ids,
                  ids.range->begin < 0
                      ? "; ids must not be negative"
                      : Cat("; give the last layer .units = ", ids.range->end));
