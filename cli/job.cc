@@ -72,17 +72,6 @@ bool AdvisesToSkip(const absl::Status& error) {
          std::string::npos;
 }
 
-// For errors that no count would get past.
-absl::Status WithoutAdviceToSkip(const absl::Status& error) {
-  std::istringstream lines{std::string(error.message())};
-  std::vector<std::string> kept;
-  for (std::string line; std::getline(lines, line);) {
-    if (!line.starts_with("Fix ") || line.find("skip_bad") == std::string::npos)
-      kept.push_back(line);
-  }
-  return {error.code(), absl::StrJoin(kept, "\n")};
-}
-
 // `then` is the error that is left when all bad records are skipped.
 absl::Status WithFailureOfTheRest(const absl::Status& error,
                                   const absl::Status& then) {

@@ -9,6 +9,7 @@
 #include "shapeline/cli/commands.h"
 #include "shapeline/cli/inspect_file.h"
 #include "shapeline/cli/printable.h"
+#include "shapeline/cli/remedies.h"
 #include "shapeline/cli/run_metadata.h"
 #include "shapeline/storage/byte_source.h"
 #include "shapeline/train/saved_model.h"
@@ -83,7 +84,7 @@ absl::StatusOr<Json> Answer(const Flags& flags, const recipes::Recipe& recipe,
         return valid;
     }
     const absl::StatusOr<std::string> text = recipe.predict(trained, request);
-    if (!text.ok()) return text.status();
+    if (!text.ok()) return WithoutAdviceToSkip(text.status());
     const bool wrote = !request.output.empty();
     const std::string& result = wrote ? request.output : *text;
     std::vector<std::string> inputs = request.inputs;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
@@ -64,7 +65,7 @@ std::string WithRemediesOfTheCommand(const std::string& message) {
        {"raise it (--allow-large)", "add --allow-large"},
        {"; lower the rate", ""},
        {"; stride or pool less",
-        "; the image is too narrow for its text, so correct one of them"},
+        "; it is too short or too narrow for its text, so correct one of them"},
        {"the same .out", "the same --out"}});
 }
 
@@ -141,6 +142,15 @@ std::string LineInCommandTerms(std::string_view rest, bool decoding) {
 }
 
 }  // namespace
+
+absl::Status WithoutAdviceToSkip(const absl::Status& error) {
+  std::vector<std::string> kept;
+  for (const absl::string_view line : absl::StrSplit(error.message(), '\n')) {
+    if (!absl::StartsWith(line, "Fix ") || !absl::StrContains(line, "skip_bad"))
+      kept.emplace_back(line);
+  }
+  return {error.code(), absl::StrJoin(kept, "\n")};
+}
 
 std::string InCommandTerms(std::string_view message, bool decoding) {
   std::vector<std::string> lines = absl::StrSplit(std::string(message), '\n');

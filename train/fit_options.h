@@ -66,7 +66,8 @@ struct ValidationOptions {
   std::string metric = "loss";
   bool maximize = false;
   // End the run after this many validations in a row without improvement; 0 for
-  // never.
+  // never. Until the metric first improves, those whose loss has fallen do not
+  // count.
   int64_t patience = 0;
   // A model is a new best only if its metric is better by more than this.
   double min_delta = 0;

@@ -180,8 +180,12 @@ absl::StatusOr<LoadReport> Trainer::LoadWeights(const std::string& path,
                                                 const LoadOptions& options) {
   SL_ASSIGN_OR_RETURN(auto weights, Weights());
   Spec spec;
-  SL_ASSIGN_OR_RETURN(LoadReport report,
-                      internal::LoadPartially(path, options, weights, spec));
+  absl::StatusOr<LoadReport> report =
+      internal::LoadPartially(path, options, weights, spec);
+  if (!report.ok()) {
+    return internal::WithLikelyCauses(report.status(), core_->config->graph,
+                                      spec);
+  }
   SL_RETURN_IF_ERROR(SetWeights(weights));
   if (!spec.fields.empty()) core_->loaded_spec = std::move(spec);
   return report;

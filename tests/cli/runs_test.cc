@@ -79,7 +79,7 @@ TEST_F(RunsTest, StopsEarlyOnDataOfItsOwn) {
   EXPECT_TRUE(result["stopped_early"]);
   EXPECT_EQ(result["steps"], result["best"]["step"].get<int>() + 2);
   EXPECT_THAT(run.out, HasSubstr("no better loss in 2 validations"));
-  EXPECT_THAT(run.err, Not(HasSubstr("warning")));
+  EXPECT_THAT(run.err, Not(HasSubstr("also uses files")));
 
   EXPECT_THAT(Train("--steps 1 --validation data").err,
               HasSubstr("training also uses files of --validation"));
@@ -123,6 +123,25 @@ TEST_F(RunsTest, FineTunesOnOtherClasses) {
   const Outcome run = Train("--steps 1 --init-from base --init-skip dense0.");
   ASSERT_EQ(run.status, 0) << run.err;
   EXPECT_THAT(run.out, AllOf(HasSubstr("6 loaded"), HasSubstr("2 skipped")));
+}
+
+TEST_F(RunsTest, FineTuningSaysHowTheDataDiffers) {
+  ASSERT_EQ(Train("--steps 1 --out base").status, 0);
+  std::filesystem::rename(folder_ / "data/low", folder_ / "data/deep");
+  EXPECT_THAT(
+      Train("--steps 1 --init-from base").err,
+      HasSubstr("warning: the ids of \"label\" stand for other tokens"));
+  folder_.WriteWav("data/middle/0.wav", Tone(1000, 900));
+  EXPECT_THAT(
+      Train("--steps 1 --init-from base").err,
+      AllOf(HasSubstr("--init-skip"), HasSubstr("for 3 tokens here, and 2")));
+}
+
+TEST_F(RunsTest, PredictAdvisesNoFlagThatItLacks) {
+  ASSERT_EQ(Train("--steps 1 --out base").status, 0);
+  EXPECT_THAT(
+      Shapeline("predict classify --from base data").err,
+      AllOf(HasSubstr("not a regular file"), Not(HasSubstr("--skip-bad"))));
 }
 
 TEST_F(RunsTest, ARerunSaysWhatItDoes) {

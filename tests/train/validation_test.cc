@@ -78,6 +78,28 @@ TEST(ValidationTest, FollowsItsScheduleAndLeavesTrainingAlone) {
                                      {"loss", last.loss}}));
 }
 
+TEST(ValidationTest, WaitsForAMetricThatLagsBehindTheLoss) {
+  const auto fit = [](const std::vector<double>& losses,
+                      const std::vector<double>& errors) {
+    ValidationOptions validation = {.every = 1, .metric = "wer", .patience = 2};
+    validation.score = [&, next = size_t{0}](auto& metrics) mutable {
+      metrics = {{"loss", losses.at(next)}, {"wer", errors.at(next)}};
+      ++next;
+      return absl::OkStatus();
+    };
+    return Unwrap(ValidatedRun().Fit({.steps = 20, .validation = validation}));
+  };
+  const Progress late = fit({9, 8, 7, 6, 5, 4, 3}, {1, 1, 1, 1, 0.5, 0.5, 0.5});
+  EXPECT_EQ(late.steps, 6);
+  EXPECT_EQ(BestStep(late), 4);
+  EXPECT_THAT(late.warnings, ElementsAre());
+
+  const Progress never = fit({9, 8, 8, 9}, {1, 1, 1, 1});
+  EXPECT_EQ(never.steps, 3);
+  EXPECT_THAT(never.warnings,
+              ElementsAre(HasSubstr("keeps its initial weights")));
+}
+
 TEST(ValidationTest, StopsEarlyAndEndsWithTheBestWeights) {
   const TempFolder folder;
   FitOptions options = {

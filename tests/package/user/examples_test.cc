@@ -109,12 +109,13 @@ TEST_F(ExamplesTest, Speakers) {
                     HasSubstr("mask: bool[16, 198]"), HasSubstr("clips 4")));
 }
 
-// Low tones are one speaker, and high ones another.
+// Of four pitches, the first and the third are one speaker's.
 TEST_F(ExamplesTest, Siamese) {
-  const auto clip = [](int i) {
-    return (i % 2 == 0 ? "clips/lo/" : "clips/hi/") + std::to_string(i) +
-           ".wav,";
-  };
+  const auto clip = [](int i) { return std::to_string(i) + ".wav,"; };
+  for (int i = 0; i < 40; ++i) {
+    folder_.WriteWav(std::to_string(i) + ".wav",
+                     slt::Tone(300 + i % 4 * 900, 3200 + 16 * i));
+  }
   const auto write = [&](const std::string& name, int first, int end) {
     std::string manifest = "first,second,same\n";
     for (int a = first; a < end; ++a) {
@@ -127,8 +128,8 @@ TEST_F(ExamplesTest, Siamese) {
   };
   write("train.csv", 0, 24);
   write("test.csv", 24, 40);
-  EXPECT_THAT(Figures("siamese train.csv test.csv 4", "accuracy"),
-              ::testing::ElementsAre(::testing::Lt(0.7), ::testing::Gt(0.95)));
+  EXPECT_THAT(Figures("siamese train.csv test.csv 6", "accuracy"),
+              ::testing::ElementsAre(::testing::Lt(0.85), ::testing::Gt(0.95)));
 }
 
 // It learns to write numbers backwards, in letters.

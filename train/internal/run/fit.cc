@@ -145,8 +145,13 @@ class FitLoop {
           "the run in ", Quote(options_.out), " had already ended after step ",
           now.steps, ", so nothing was trained; raise its ",
           now.stopped_early ? "patience" : "limit", " to train further"));
-      SL_RETURN_IF_ERROR(DeliverWarnings());
     }
+    if (now.best && now.best->step == 0 && !state_.best_weights.empty()) {
+      now.warnings.push_back(Cat("training never improved the validation's ",
+                                 Quote(options_.validation.metric),
+                                 ", so the model keeps its initial weights"));
+    }
+    SL_RETURN_IF_ERROR(DeliverWarnings());
     SL_RETURN_IF_ERROR(validator_.RestoreBest());
     if (!folder_ || ranks().rank() > 0) return absl::OkStatus();
     return SaveModel(folder_->PathOf(kModelName), *core_.config, core_.state,

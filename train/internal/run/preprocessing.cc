@@ -24,13 +24,34 @@ std::string PreprocessingInWords(const FieldSpec& field) {
   return Join(steps, " > ");
 }
 
-}  // namespace
+// Empty if it is made alike, or that is not known.
+std::string DescribeDifference(const FieldSpec& trained, const FieldSpec& given,
+                               bool any_size) {
+  if (trained.vocabulary && given.vocabulary &&
+      trained.vocabulary->tokens() != given.vocabulary->tokens()) {
+    const int32_t before = trained.vocabulary->size();
+    const int32_t now = given.vocabulary->size();
+    const std::string ids =
+        Cat("the ids of ", Quote(given.name), " stand for ");
+    if (before == now)
+      return ids + "other tokens than those that the weights were trained on";
+    return any_size
+               ? Cat(ids, now, " tokens here, and ", before, " in the file")
+               : "";
+  }
+  const std::string before = PreprocessingInWords(trained);
+  const std::string now = PreprocessingInWords(given);
+  if (given.dtype != DType::kF32 || before.empty() || now.empty() ||
+      before == now) {
+    return "";
+  }
+  return Cat("the model's ", Quote(given.name), " was made by {", before,
+             "}, but this one by {", now, "}");
+}
 
-std::vector<std::string> ComparePreprocessing(const TrainerCore& core,
-                                              const Spec& given) {
-  const Graph& graph = core.config->graph;
-  const Spec& trained = core.loaded_spec ? *core.loaded_spec : graph.spec;
-  std::vector<std::string> warnings;
+std::vector<std::string> CompareInputs(const Graph& graph, const Spec& trained,
+                                       const Spec& given, bool any_size) {
+  std::vector<std::string> differences;
   for (const FieldSpec& field : given.fields) {
     const auto known =
         std::ranges::find(trained.fields, field.name, &FieldSpec::name);
@@ -38,16 +59,30 @@ std::vector<std::string> ComparePreprocessing(const TrainerCore& core,
         std::ranges::any_of(graph.nodes, [&](const Node& node) {
           return !node.layer && node.spec.name == field.name;
         });
-    if (!is_input || field.dtype != DType::kF32 ||
-        known == trained.fields.end())
-      continue;
-    const std::string before = PreprocessingInWords(*known);
-    const std::string now = PreprocessingInWords(field);
-    if (before.empty() || now.empty() || before == now) continue;
-    warnings.push_back(Cat("the model's ", Quote(field.name), " was made by {",
-                           before, "}, but this one by {", now, "}"));
+    if (!is_input || known == trained.fields.end()) continue;
+    std::string difference = DescribeDifference(*known, field, any_size);
+    if (!difference.empty()) differences.push_back(std::move(difference));
   }
-  return warnings;
+  return differences;
+}
+
+}  // namespace
+
+std::vector<std::string> ComparePreprocessing(const TrainerCore& core,
+                                              const Spec& given) {
+  const Graph& graph = core.config->graph;
+  // A vocabulary of another size has got new weights.
+  return CompareInputs(graph, core.loaded_spec ? *core.loaded_spec : graph.spec,
+                       given, /*any_size=*/false);
+}
+
+absl::Status WithLikelyCauses(const absl::Status& error, const Graph& graph,
+                              const Spec& file) {
+  const std::vector<std::string> causes =
+      CompareInputs(graph, file, graph.spec, /*any_size=*/true);
+  if (causes.empty()) return error;
+  return {error.code(),
+          Cat(error.message(), "\nThe data differs: ", Join(causes, ", and "))};
 }
 
 }  // namespace shapeline::nn::internal

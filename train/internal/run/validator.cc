@@ -83,11 +83,23 @@ absl::Status Validator::Validate() {
     }
     now.best = result;
     run_.validations_since_best = 0;
-  } else if (now.validation) {  // The first is only the baseline.
+  } else if (now.validation && !OnlyLossHasMoved(metrics)) {
     ++run_.validations_since_best;
   }
   now.validation = result;
   return absl::OkStatus();
+}
+
+// A metric such as an error rate may stay flat long after the loss has begun to
+// fall, and stopping then would keep the untrained model.
+bool Validator::OnlyLossHasMoved(const Metrics& metrics) const {
+  const Progress& now = run_.progress;
+  if (!now.best || now.best->step > 0 || !now.validation) return false;
+  const auto before = now.validation->metrics.find("loss");
+  const auto loss = metrics.find("loss");
+  return options_.metric != "loss" && loss != metrics.end() &&
+         before != now.validation->metrics.end() &&
+         loss->second < before->second;
 }
 
 absl::Status Validator::RestoreBest() {

@@ -45,6 +45,7 @@ class Validator {
   uint64_t Criterion() const;
   absl::StatusOr<Evaluation> EvaluateSource();
   absl::StatusOr<Metrics> Score();
+  bool OnlyLossHasMoved(const Metrics& metrics) const;
   bool Improves(const Metrics& metrics) const;
 
   TrainerCore& core_;
