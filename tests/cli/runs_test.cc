@@ -127,7 +127,10 @@ TEST_F(RunsTest, FineTunesOnOtherClasses) {
 
 TEST_F(RunsTest, FineTuningSaysHowTheDataDiffers) {
   ASSERT_EQ(Train("--steps 1 --out base").status, 0);
-  std::filesystem::rename(folder_ / "data/low", folder_ / "data/deep");
+  for (const std::string part : {"data", "test"}) {
+    std::filesystem::rename(folder_ / (part + "/low"),
+                            folder_ / (part + "/deep"));
+  }
   EXPECT_THAT(
       Train("--steps 1 --init-from base").err,
       HasSubstr("warning: the ids of \"label\" stand for other tokens"));
