@@ -73,12 +73,12 @@ TEST_F(MpirunTest, AllStopEarlyTogetherAndResume) {
   WritePictures(folder_, "in");
   const std::string job =
       "train upscale --data in --test in --out run --validate-every 1 "
-      "--minimize bicubic_psnr --steps 9 --patience ";
+      "--maximize loss --steps 9 --patience ";
   ASSERT_EQ(On(2, job + "1").LastLine()["steps"], 1);
   const Outcome run = On(3, job + "3");
   ASSERT_EQ(run.status, 0) << run.err;
   const Json result = run.LastLine();
-  EXPECT_EQ(result["steps"], 3);  // No step changes that metric.
+  EXPECT_EQ(result["steps"], 3);  // Each step lowers the loss.
   EXPECT_EQ(result["best"]["step"], 0);
   EXPECT_EQ(result["best"]["metrics"]["psnr"], result["metrics"]["psnr"]);
 }
