@@ -36,7 +36,7 @@ class TargetsTest : public ::testing::Test {
     absl::StatusOr<Trainer> trainer =
         Trainer::Create(model, TestDevice(), options);
     if (!trainer.ok()) return trainer.status();
-    const absl::Status set =
+    absl::Status set =
         trainer->SetWeights({{"dense0.weight", FloatTensor({2, 1}, {0, 0})},
                              {"dense0.bias", FloatTensor({2}, {1, -1})}});
     if (!set.ok()) return set;
