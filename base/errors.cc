@@ -59,7 +59,7 @@ absl::Status WithContext(std::string_view context, const absl::Status& status) {
                   status);
 }
 
-absl::Status FromException(const std::exception_ptr& exception) {
+absl::Status StatusFromException(const std::exception_ptr& exception) {
   if (exception == nullptr) return absl::UnknownError("a null exception");
   absl::Status status = Describe(exception);
   const auto held = std::make_shared<HeldException>();

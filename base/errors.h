@@ -49,7 +49,7 @@ absl::Status CausedBy(absl::Status status, const absl::Status& cause);
 absl::Status WithContext(std::string_view context, const absl::Status& status);
 
 // pipeline/errors.h describes these four.
-absl::Status FromException(const std::exception_ptr& exception);
+absl::Status StatusFromException(const std::exception_ptr& exception);
 std::exception_ptr ExceptionOf(const absl::Status& error);
 absl::Status MarkFatal(absl::Status error);
 bool IsFatal(const absl::Status& error);
@@ -60,7 +60,7 @@ auto Guard(const Function& function) -> decltype(function()) {
   try {
     return function();
   } catch (...) {
-    return FromException(std::current_exception());
+    return StatusFromException(std::current_exception());
   }
 }
 

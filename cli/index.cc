@@ -13,7 +13,7 @@
 namespace shapeline::cli {
 namespace {
 
-void PrintIndex(const ShardIndex& index, bool keeps_texts) {
+void PrintIndex(const ShardIndexReport& index, bool keeps_texts) {
   std::vector<std::string> kinds;
   if (index.audio > 0) kinds.push_back(CountOf(index.audio, "audio file"));
   if (index.images > 0) kinds.push_back(CountOf(index.images, "image"));
@@ -36,7 +36,7 @@ void PrintIndex(const ShardIndex& index, bool keeps_texts) {
 
 absl::StatusOr<Json> Index(const IndexFlags& flags) {
   WriteShardIndexOptions options = flags.options;
-  options.progress = [&](const ShardIndex& index) {
+  options.progress = [&](const ShardIndexReport& index) {
     PrintIndex(index, flags.options.text_bytes > 0);
   };
   Json shards = Json::array();
@@ -50,7 +50,7 @@ absl::StatusOr<Json> Index(const IndexFlags& flags) {
                           absl::StrReplaceAll(written.status().message(),
                                               {{"`out`", "--out"}}));
     }
-    for (const ShardIndex& index : *written) {
+    for (const ShardIndexReport& index : *written) {
       const std::string& owner =
           owners.emplace(index.sidecar, index.shard).first->second;
       if (owner != index.shard) {

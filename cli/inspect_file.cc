@@ -43,7 +43,7 @@ absl::Status CheckValues(const OpPtr& decoder, const std::string& path,
   message << " at " << place;
   if (std::isfinite(*bad)) {
     message << ", beyond " << limit << meaning
-            << "; if such values are right, add --allow-large";
+            << "; if such values are right, add --allow-large-values";
   }
   return absl::DataLossError(message.str());
 }

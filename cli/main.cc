@@ -82,7 +82,7 @@ CLI::App& AddCommand(CLI::App& app, const std::string& name,
   command.add_flag(
       "--tf32", flags.tf32,
       "On a GPU, trade precision in matrix multiplications for speed");
-  command.add_flag("--allow-large", flags.allow_large, kAllowLargeHelp);
+  command.add_flag("--allow-large-values", flags.allow_large, kAllowLargeHelp);
   command.add_flag("--json", flags.json, "End the output with a JSON object");
   return command;
 }
@@ -307,7 +307,7 @@ CLI::App& AddScan(CLI::App& app, ScanFlags& flags, bool& json) {
   command
       .add_option("--threads", flags.threads, "By default, one for each CPU")
       ->check(CLI::Range(1, 1024));
-  command.add_flag("--allow-large", flags.allow_large, kAllowLargeHelp);
+  command.add_flag("--allow-large-values", flags.allow_large, kAllowLargeHelp);
   command.add_flag("--json", json, "End the output with a JSON object");
   return command;
 }

@@ -71,7 +71,7 @@ absl::Status LoadInitialWeights(const Flags& flags, Job& job) {
               << '\n';
     return absl::OkStatus();
   }
-  const absl::StatusOr<nn::LoadReport> report =
+  const absl::StatusOr<nn::LoadWeightsReport> report =
       job.trainer.LoadWeights(flags.init_from, {.skip = flags.init_skip});
   if (!report.ok()) return report.status();
   std::cout << "Weights from " << Printable(flags.init_from) << ":\n"

@@ -100,10 +100,10 @@ class TableOpener {
         continue;
       }
       const bool has_null = cell->shape.has_null;
-      const Nulls nulls = column->field().nulls;
+      const NullPolicy nulls = column->field().nulls;
       // A row that is dropped is not bad, whatever else it holds.
-      if (has_null && nulls == Nulls::kDrop) return Verdict::kDropped;
-      if (has_null && nulls == Nulls::kError && fault.ok()) {
+      if (has_null && nulls == NullPolicy::kDrop) return Verdict::kDropped;
+      if (has_null && nulls == NullPolicy::kError && fault.ok()) {
         fault = column->InRow(
             row, BadData("it holds a null; set `nulls` to drop such rows or "
                          "fill them, or leave it out of `columns`"));

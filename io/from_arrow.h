@@ -11,7 +11,7 @@
 namespace shapeline {
 
 // What becomes of a row with a null in a column, at any depth.
-enum class Nulls : uint8_t {
+enum class NullPolicy : uint8_t {
   kError,  // A bad record.
   kDrop,   // Dropped, and counted.
   kFill,   // The null becomes 0, false or empty, and the row is counted.
@@ -31,7 +31,7 @@ struct ArrowColumn {
   // Whether its strings are paths that a decoder can open.
   bool path = false;
   // By default as in FromArrowOptions.
-  std::optional<Nulls> nulls = {};
+  std::optional<NullPolicy> nulls = {};
   // Fixes the lengths of lists, as {kAny, 80}. Other lengths make a bad record.
   std::optional<Shape> shape = {};
   // Whether lists that are shorter than others in their row, or than `shape`,
@@ -50,7 +50,7 @@ struct FromArrowOptions {
   // need not be among `columns`; if it is, as a path, the key loses its file
   // extension. By default the key is the row's index.
   std::string key = {};
-  Nulls nulls = Nulls::kError;
+  NullPolicy nulls = NullPolicy::kError;
   // The folder that relative paths start from.
   std::string root = {};
   // Any text that changes whenever the table's values do. Open reads all keys,

@@ -19,7 +19,9 @@ struct ListFilesOptions {
 // One record for each file that matches `pattern`: a file, a folder (all files
 // below it), or a glob with *, ?, [...] and, for any depth of folders, **.
 // Leading parts that name a folder or file which exists are taken literally, so
-// its name needs no escaping. Extensions match in any letter case.
+// its name needs no escaping. Extensions match in any letter case. A pattern
+// may be a URL, go on below an archive, as "train.tar/**/*.flac", or have
+// braces, as "part-{000..127}".
 //
 // A key is the path below those leading folders, without its extension. Records
 // come in the byte order of these, whatever the file system or locale. Hidden

@@ -29,8 +29,9 @@ struct ReadTokensOptions {
 // glob of prefixes or files as for ListFiles:
 //
 //   ReadTokens("corpus/web_text_document", {.range = ValueRange{0, 50257}})
-//   ReadTokens("corpus/part_*.idx").Splice().Map("ids", Frame({.length =
-//   2049}))
+//   ReadTokens("corpus/part_*.idx")
+//       .Splice()
+//       .Map("ids", Frame({.length = 2049}))
 //
 // Lengths come from the .idx files alone, and take 8 bytes a record in memory.
 // A crop or a frame reads only its own tokens. A key is the record's index,

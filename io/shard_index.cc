@@ -26,7 +26,7 @@ class ShardIndexer {
       : options_(options),
         pool_(options.threads > 0 ? options.threads : AvailableCpus()) {}
 
-  absl::Status Write(ShardIndex& index) {
+  absl::Status Write(ShardIndexReport& index) {
     SL_ASSIGN_OR_RETURN(const Catalog::ArchivePtr archive,
                         Storage::Current().OpenArchive(index.shard));
     if (archive == nullptr)
@@ -51,7 +51,8 @@ class ShardIndexer {
   }
 
  private:
-  absl::Status AddAllFacts(std::vector<Member>& members, ShardIndex& index) {
+  absl::Status AddAllFacts(std::vector<Member>& members,
+                           ShardIndexReport& index) {
     std::ranges::sort(members, {}, &Member::offset);
     std::vector<absl::Status> errors(members.size());
     const auto add = [&](int, int64_t begin, int64_t end) {
@@ -67,7 +68,7 @@ class ShardIndexer {
     return error != errors.end() ? *error : absl::OkStatus();
   }
 
-  absl::Status AddFacts(Member& member, ShardIndex& index) {
+  absl::Status AddFacts(Member& member, ShardIndexReport& index) {
     if (member.kind == Member::kSpecial) return absl::OkStatus();
     // The facts of "a.txt.gz" are those of the "a.txt" that it serves as.
     std::string path = Cat(index.shard, '/', member.name);
@@ -91,7 +92,7 @@ class ShardIndexer {
   }
 
   void Count(const std::string& name, const HeaderFacts& facts,
-             ShardIndex& index) {
+             ShardIndexReport& index) {
     const std::lock_guard lock(counting_);
     if (std::holds_alternative<AudioFacts>(facts.content)) {
       ++index.audio;
@@ -131,7 +132,7 @@ absl::StatusOr<std::string> SidecarPath(const std::string& shard,
   return (out / below).string();
 }
 
-absl::StatusOr<std::vector<ShardIndex>> IndexShards(
+absl::StatusOr<std::vector<ShardIndexReport>> IndexShards(
     const std::string& pattern, const WriteShardIndexOptions& options) {
   if (pattern.empty()) return Invalid("the pattern is empty");
   if (options.text_bytes < 0 || options.text_bytes > kMostKeptTextBytes) {
@@ -152,12 +153,12 @@ absl::StatusOr<std::vector<ShardIndex>> IndexShards(
   SL_ASSIGN_OR_RETURN(const Listing listing,
                       Glob(pattern, ArchiveExtensions()));
   ShardIndexer indexer(options);
-  std::vector<ShardIndex> written;
+  std::vector<ShardIndexReport> written;
   for (const std::string& name : listing.paths) {
     // So that one archive's directory is in memory at a time.
     const StorageScope scope(new_storage());
     scope.storage()->HideSecrets(pattern);
-    ShardIndex& index = written.emplace_back();
+    ShardIndexReport& index = written.emplace_back();
     index.shard = listing.prefix + name;
     SL_ASSIGN_OR_RETURN(index.sidecar,
                         SidecarPath(index.shard, name, options.out));
@@ -170,7 +171,7 @@ absl::StatusOr<std::vector<ShardIndex>> IndexShards(
 }  // namespace
 }  // namespace internal
 
-absl::StatusOr<std::vector<ShardIndex>> WriteShardIndex(
+absl::StatusOr<std::vector<ShardIndexReport>> WriteShardIndex(
     const std::string& pattern, const WriteShardIndexOptions& options) {
   return internal::Guard(
       [&] { return internal::IndexShards(pattern, options); });

@@ -11,7 +11,7 @@
 namespace shapeline {
 
 // What went into one archive's sidecar.
-struct ShardIndex {
+struct ShardIndexReport {
   std::string shard;
   std::string sidecar;
   // Numbers of members.
@@ -39,7 +39,7 @@ struct WriteShardIndexOptions {
   int threads = 0;
   StorageOptions storage = {};
   // Called on the caller's thread after each sidecar is written.
-  std::function<void(const ShardIndex&)> progress = {};
+  std::function<void(const ShardIndexReport&)> progress = {};
 };
 
 // Writes a sidecar, `NAME.slindex`, for each tar or zip archive that `pattern`
@@ -48,7 +48,7 @@ struct WriteShardIndexOptions {
 // archive, and none for a record. Copy or upload it with its archive.
 //
 // A sidecar is replaced whole or not at all. Those before an error stay.
-absl::StatusOr<std::vector<ShardIndex>> WriteShardIndex(
+absl::StatusOr<std::vector<ShardIndexReport>> WriteShardIndex(
     const std::string& pattern, const WriteShardIndexOptions& options = {});
 
 }  // namespace shapeline

@@ -32,7 +32,7 @@ class TokenizeKernel final : public Kernel {
       call.SetExtents(output, {std::ssize(ids_)});
       int32_t* const out = call.output(output).As<int32_t, kAny>().data();
       std::ranges::copy(ids_, out);
-      if (output == 1) std::fill_n(out, prompt, options_.ignore);
+      if (output == 1) std::fill_n(out, prompt, options_.ignored_id);
     }
     return absl::OkStatus();
   }
@@ -86,7 +86,7 @@ class TokenizeOp final : public Op {
         .Add("start", Join(options_.start, " "), "")
         .Add("end", Join(options_.end, " "), "")
         .Flag("labels", options_.labels)
-        .Add("ignore", options_.ignore, TokenizeOptions().ignore)
+        .Add("ignored_id", options_.ignored_id, TokenizeOptions().ignored_id)
         .Flag("cache_words", options_.cache_words)
         .str();
   }
@@ -117,7 +117,7 @@ class TokenizeOp final : public Op {
              "tokens", std::ssize(options_.start) + std::ssize(options_.end))},
          .range = ValueRange{0, tokenizer_->size()}});
     if (options_.labels)
-      SL_RETURN_IF_ERROR(AdmitValue(options_.ignore, outputs[1]));
+      SL_RETURN_IF_ERROR(AdmitValue(options_.ignored_id, outputs[1]));
     return outputs;
   }
 

@@ -12,10 +12,10 @@ struct TokenizeOptions {
   // Ids to put before and after the text, as {tokenizer->special_ids().end}.
   std::vector<int32_t> start = {};
   std::vector<int32_t> end = {};
-  // Also give labels: the same ids, not shifted, but with `ignore` in place of
-  // `start` and of every text but the last.
+  // Also give labels: the same ids, not shifted, but with `ignored_id` in place
+  // of `start` and of every text but the last.
   bool labels = false;
-  int32_t ignore = -100;
+  int32_t ignored_id = -100;
   // Faster: encode each word alone, and remember its ids. The result is the
   // same unless a token spans two words, or a unigram model scores two ways to
   // split a word equally.

@@ -40,8 +40,9 @@ struct Segment {
   int64_t length = 0;
   // Its first step in the record. It is 0 unless the record was split.
   int64_t offset = 0;
-  // Whether it failed to load. It keeps its place, which holds padding.
-  bool blank = false;
+  // Whether it failed to load, and LoaderOptions::skip_bad let that pass. It
+  // keeps its place, which holds padding.
+  bool skipped = false;
 };
 
 // All about a batch but its values. It is a cheap immutable handle, safe to

@@ -10,8 +10,8 @@ std::exception_ptr ExceptionOf(const absl::Status& error) {
   return internal::ExceptionOf(error);
 }
 
-absl::Status FromException(const std::exception_ptr& exception) {
-  return internal::FromException(exception);
+absl::Status StatusFromException(const std::exception_ptr& exception) {
+  return internal::StatusFromException(exception);
 }
 
 absl::Status MarkFatal(absl::Status error) {

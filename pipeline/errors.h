@@ -18,7 +18,7 @@ namespace shapeline {
 std::exception_ptr ExceptionOf(const absl::Status& error);
 
 // The error that throwing `exception` would give.
-absl::Status FromException(const std::exception_ptr& exception);
+absl::Status StatusFromException(const std::exception_ptr& exception);
 
 // Makes an error end Open or the epoch, whatever LoaderOptions::skip_bad says.
 absl::Status MarkFatal(absl::Status error);

@@ -38,7 +38,7 @@ struct ShuffleOptions {
   // Shuffles with different names give different orders for one seed.
   std::string name = {};
 
-  // For storage where requests are dear: keep the order shard-local, mixing at
+  // For storage where requests are slow: keep the order shard-local, mixing at
   // most this many records at a time. Each window is 8 runs of neighbouring
   // records, from random places. 0 mixes all. On slow storage, the bytes of two
   // windows of each of this rank's streams are held in memory.

@@ -26,7 +26,7 @@ class ByteSource {
   // Falling short is an error.
   absl::Status ReadExactly(int64_t offset, void* out, int64_t size);
 
-  // Up to `most` bytes.
+  // Up to `most` bytes from `offset`; fewer only at the end.
   absl::StatusOr<std::string> Peek(int64_t offset, int64_t most);
 };
 

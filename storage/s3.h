@@ -41,8 +41,8 @@ struct S3Options {
   S3Addressing addressing = S3Addressing::kAuto;
 
   // Credentials come from the first of these four that is set, then from
-  // $AWS_ACCESS_KEY_ID and its fellows, then from the profile $AWS_PROFILE or
-  // "default". If there are none, requests are not signed.
+  // $AWS_ACCESS_KEY_ID and related variables, then from the profile
+  // $AWS_PROFILE or "default". If there are none, requests are not signed.
   bool anonymous = false;
   std::optional<S3Credentials> credentials = {};
   // One thread calls it before the first request, and again when they expire.

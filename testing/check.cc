@@ -193,8 +193,8 @@ class Harness {
 
 }  // namespace
 
-absl::Status FindFault(const Dataset& dataset,
-                       const CheckDatasetOptions& options) {
+absl::Status CheckDatasetStatus(const Dataset& dataset,
+                                const CheckDatasetOptions& options) {
   return Harness(dataset, options).Check();
 }
 

@@ -19,8 +19,8 @@ struct CheckDatasetOptions {
   bool exact_plan = true;
 };
 
-// The first check of CheckDataset that fails, or ok.
-absl::Status FindFault(const Dataset& dataset,
-                       const CheckDatasetOptions& options = {});
+// CheckDataset for any test framework: the first check that fails, or ok.
+absl::Status CheckDatasetStatus(const Dataset& dataset,
+                                const CheckDatasetOptions& options = {});
 
 }  // namespace shapeline::testing

@@ -110,7 +110,7 @@ absl::StatusOr<PlainField> FieldOf(const Batch& batch, const FieldSpec& spec,
 absl::Status AddSegments(const Batch& batch, int64_t row, PlainBatch& plain) {
   const std::vector<Segment> segments = batch.segments(row);
   for (int64_t segment = 0; segment < std::ssize(segments); ++segment) {
-    if (segments[segment].blank) continue;
+    if (segments[segment].skipped) continue;
     PlainRecord& record = plain.rows.emplace_back();
     record.key = segments[segment].key;
     for (const FieldSpec& field : batch.spec().fields) {

@@ -33,7 +33,7 @@ struct PlainRecord {
 
 struct PlainBatch {
   std::vector<Shape> shapes = {};
-  // Without filler. After Pack, one for each segment that is not blank.
+  // Without filler. After Pack, one for each segment that was not skipped.
   std::vector<PlainRecord> rows = {};
   int64_t filler = 0;
   std::vector<uint8_t> resets = {};

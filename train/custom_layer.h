@@ -1,8 +1,8 @@
 // A layer of your own: a shape rule, a forward and a backward.
 //
-//   class Scale final : public nn::CustomLayer {
+//   class Gain final : public nn::CustomLayer {
 //    public:
-//     std::string Describe() const override { return "Scale"; }
+//     std::string Describe() const override { return "Gain"; }
 //     absl::StatusOr<nn::LayerShapes> Shapes(
 //         absl::Span<const FieldSpec> inputs) const override {
 //       const int64_t width = inputs[0].axes.back().max();
@@ -14,7 +14,7 @@
 //                   const nn::LayerGradients& gradients) const override;
 //   };
 //
-//   x = model.Apply(nn::MakeLayer(std::make_shared<Scale>()), x);
+//   x = model.Apply(nn::MakeLayer(std::make_shared<Gain>()), x);
 //
 // testing/gradients.h checks the backward against the forward.
 #pragma once

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "shapeline/train/internal/errors.h"
+#include "shapeline/train/internal/word_boundaries.h"
 
 namespace shapeline::nn {
 namespace internal {
@@ -99,6 +100,12 @@ bool HasSentencePieces(const Vocabulary& vocabulary) {
 }
 
 }  // namespace
+
+bool HasWordBoundaries(const Vocabulary& vocabulary) {
+  return vocabulary.options().unit == TokenUnit::kWord ||
+         vocabulary.Find(" ").has_value() || HasSentencePieces(vocabulary);
+}
+
 }  // namespace internal
 
 double ErrorCount::rate() const {
@@ -152,12 +159,6 @@ std::string DecodeWords(const Vocabulary& vocabulary,
         text, {{" ", spaced ? "" : " "}, {internal::kPieceWordMark, " "}});
   }
   return internal::Join(internal::SplitIntoWords(text), " ");
-}
-
-bool SpellsWords(const Vocabulary& vocabulary) {
-  return vocabulary.options().unit == TokenUnit::kWord ||
-         vocabulary.Find(" ").has_value() ||
-         internal::HasSentencePieces(vocabulary);
 }
 
 }  // namespace shapeline::nn

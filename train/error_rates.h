@@ -50,8 +50,4 @@ absl::StatusOr<double> CharacterErrorRate(
 std::string DecodeWords(const Vocabulary& vocabulary,
                         absl::Span<const int32_t> ids);
 
-// Whether its ids can spell several words: it has word tokens, SentencePiece
-// pieces, or characters with a space among them.
-bool SpellsWords(const Vocabulary& vocabulary);
-
 }  // namespace shapeline::nn

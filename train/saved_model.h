@@ -21,7 +21,7 @@ namespace shapeline::nn {
 struct SavedModel {
   // The one that the model was made from, with ranges, rates and vocabularies.
   Spec spec;
-  // FitOptions::metadata, or SaveOptions::metadata.
+  // FitOptions::metadata, or SaveWeightsOptions::metadata.
   std::map<std::string, std::string> metadata;
   // Of a run with validation, the best so far.
   std::map<std::string, Tensor> weights;

@@ -162,7 +162,7 @@ absl::Status Trainer::SetWeights(const std::map<std::string, Tensor>& weights) {
 }
 
 absl::Status Trainer::SaveWeights(const std::string& path,
-                                  const SaveOptions& options) {
+                                  const SaveWeightsOptions& options) {
   return internal::SaveModel(path, *core_->config, core_->state,
                              options.metadata);
 }
@@ -176,11 +176,11 @@ absl::Status Trainer::LoadWeights(const std::string& path) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<LoadReport> Trainer::LoadWeights(const std::string& path,
-                                                const LoadOptions& options) {
+absl::StatusOr<LoadWeightsReport> Trainer::LoadWeights(
+    const std::string& path, const LoadWeightsOptions& options) {
   SL_ASSIGN_OR_RETURN(auto weights, Weights());
   Spec spec;
-  absl::StatusOr<LoadReport> report =
+  absl::StatusOr<LoadWeightsReport> report =
       internal::LoadPartially(path, options, weights, spec);
   if (!report.ok()) {
     return internal::WithLikelyCauses(report.status(), core_->config->graph,

@@ -141,7 +141,8 @@ class Trainer {
 
   // Predicts for a single record, and gives the value without an axis of rows:
   //
-  //   trainer.PredictOne("a.wav", {DecodeAudio(), LogMel()}, model.output());
+  //   trainer.PredictOne("a.wav", {DecodeAudio({.rate = 16000}), LogMel()},
+  //                      model.output());
   //
   // The record is a file that `ops` turn into the model's input, that input
   // itself, or a dataset of one record that is not batched. Only the last can
@@ -167,14 +168,14 @@ class Trainer {
   // The same two through a safetensors file, which is written atomically. It
   // also holds the spec, for ReadSavedModel.
   absl::Status SaveWeights(const std::string& path,
-                           const SaveOptions& options = {});
+                           const SaveWeightsOptions& options = {});
   absl::Status LoadWeights(const std::string& path);
 
   // Loads a part of a safetensors file from anywhere, or of a run's folder, for
   // fine-tuning. F16 and BF16 become f32, and tensors that are not loaded may
   // have any type. After an error nothing has changed.
-  absl::StatusOr<LoadReport> LoadWeights(const std::string& path,
-                                         const LoadOptions& options);
+  absl::StatusOr<LoadWeightsReport> LoadWeights(
+      const std::string& path, const LoadWeightsOptions& options);
 
  private:
   explicit Trainer(std::unique_ptr<internal::TrainerCore> core);

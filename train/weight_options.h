@@ -7,14 +7,14 @@
 
 namespace shapeline::nn {
 
-struct SaveOptions {
+struct SaveWeightsOptions {
   // For ReadSavedModel. Keys and values may be any bytes.
   std::map<std::string, std::string> metadata = {};
 };
 
 // Names are matched by their prefix, so "gru0." stands for a whole layer. A
 // prefix that matches no name is an error.
-struct LoadOptions {
+struct LoadWeightsOptions {
   // Replaces a prefix of the file's names, as {{"encoder.rnn.", "gru0."}}. Of
   // several that match, the longest is used.
   std::map<std::string, std::string> rename = {};
@@ -26,7 +26,7 @@ struct LoadOptions {
   bool allow_missing = false;
 };
 
-struct LoadReport {
+struct LoadWeightsReport {
   // Each of the model's weights is in one of these three. Those that are
   // skipped or missing keep their values.
   std::vector<std::string> loaded = {};

@@ -292,12 +292,12 @@ OpIdentity RandomRotate90Identity() { return {"RandomRotate90"}; }
 
 OpIdentity TokenizeIdentity(const Tokenizer& tokenizer,
                             const TokenizeOptions& options) {
-  const auto& [start, end, labels, ignore, cache_words] = options;
+  const auto& [start, end, labels, ignored_id, cache_words] = options;
   return {id::Call("Tokenize",
                    {id::Integer("size", tokenizer.size()),
                     id::If(!start.empty(), "start=" + id::Listed(start, ":")),
                     id::If(!end.empty(), "end=" + id::Listed(end, ":")),
-                    id::If(labels, id::Integer("ignore", ignore)),
+                    id::If(labels, id::Integer("ignore", ignored_id)),
                     id::If(cache_words, "cache_words")}),
           absl::StrFormat("tokenizer=%016x", HashOf(tokenizer.fingerprint()))};
 }

@@ -142,7 +142,7 @@ void FunctionFromPython(nb::handle object, const std::string& name,
       try {
         return call(std::type_identity<typename Result::value_type>());
       } catch (...) {
-        return FromException(std::current_exception());
+        return StatusFromException(std::current_exception());
       }
     } else {
       return call(std::type_identity<Result>());

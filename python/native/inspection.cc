@@ -95,7 +95,7 @@ void AddInspection(Calls& calls) {
         [data = a.Held<Dataset>("dataset"), options](const Post& post) {
           testing::CheckDatasetOptions posting = options;
           posting.loader = ForPython(options.loader, post);
-          return testing::FindFault(data, posting);
+          return testing::CheckDatasetStatus(data, posting);
         });
   });
 }

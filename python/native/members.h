@@ -118,7 +118,7 @@ SL_ENUM(DType,
 SL_ENUM(ChannelPolicy, "mono, mix, pick, keep");
 SL_ENUM(MissingPolicy, "error, fill, previous, drop_row");
 SL_ENUM(AlphaPolicy, "opaque, drop, composite");
-SL_ENUM(Nulls, "error, drop, fill");
+SL_ENUM(NullPolicy, "error, drop, fill");
 SL_ENUM(ColumnType, "text, path, integer, number, integer_list, number_list");
 SL_ENUM(ExtensionAt, "first_dot, last_dot");
 SL_ENUM(TokenRecord, "document, sequence");
@@ -164,8 +164,8 @@ SL_STRUCT(ReadShardsOptions, fields, extension_at, key);
 SL_STRUCT(ReadTextOptions, drop_final_line_end, limits);
 SL_STRUCT(ReadLinesOptions, field, drop_blank, limits);
 SL_STRUCT(ReadTokensOptions, field, record, dtype, range);
-SL_STRUCT(ShardIndex, shard, sidecar, audio, images, arrays, texts, kept_texts,
-          others, first_other);
+SL_STRUCT(ShardIndexReport, shard, sidecar, audio, images, arrays, texts,
+          kept_texts, others, first_other);
 SL_STRUCT(WriteShardIndexOptions, out, text_bytes, threads, storage, progress);
 SL_STRUCT(WriteWavOptions, rate, bits, clip);
 SL_STRUCT(AddNoiseOptions, min_snr, max_snr, fast_generator);
@@ -202,12 +202,12 @@ SL_STRUCT(StackOptions, axis);
 SL_STRUCT(Statistics, mean, stddev, count);
 SL_STRUCT(FitStatisticsOptions, per_feature, loader);
 SL_STRUCT(StftOptions, window, hop, fft, center, reflect, spectrum);
-SL_STRUCT(TokenizeOptions, start, end, labels, ignore, cache_words);
+SL_STRUCT(TokenizeOptions, start, end, labels, ignored_id, cache_words);
 SL_STRUCT(SpecialIds, start, end, pad, unknown);
 SL_STRUCT(TransposeOptions, axes);
 SL_STRUCT(TrimToMultipleOptions, multiple, scales, axes, slack);
 SL_STRUCT(WhisperLogMelOptions, bins, seconds);
-SL_STRUCT(Segment, key, begin, length, offset, blank);
+SL_STRUCT(Segment, key, begin, length, offset, skipped);
 SL_STRUCT(FunctionOptions, into, name, version, extents, bound, range, rate);
 SL_STRUCT(FilterOptions, version);
 SL_STRUCT(ResumeOptions, allow_changed_data);

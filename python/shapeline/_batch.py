@@ -19,8 +19,8 @@ class Segment:
     length: int
     offset: int
     """Its first step in the record. It is 0 unless the record was split."""
-    blank: bool
-    """Whether it failed to load. It keeps its place, which holds padding."""
+    skipped: bool
+    """Whether it failed to load, under `skip_bad`. It keeps its place, which holds padding."""
 
 
 class BatchLayout:

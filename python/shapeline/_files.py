@@ -37,7 +37,7 @@ class ArrayInfo:
 
 
 @dataclasses.dataclass(frozen=True)
-class ShardIndex:
+class ShardIndexReport:
     """What went into one archive's sidecar: its numbers of members, by kind."""
 
     shard: str
@@ -97,8 +97,8 @@ def write_shard_index(
     text_bytes: int = 0,
     threads: int = 0,
     storage: StorageOptions | None = None,
-    progress: Callable[[ShardIndex], object] | None = None,
-) -> list[ShardIndex]:
+    progress: Callable[[ShardIndexReport], object] | None = None,
+) -> list[ShardIndexReport]:
     """Writes a sidecar for each archive, with which `open` makes no request for a record.
 
     Sidecars go beside their archives, or into the folder `out`. Texts of up to `text_bytes`
@@ -111,6 +111,8 @@ def write_shard_index(
         text_bytes=text_bytes,
         threads=threads,
         storage=_storage.resolve(storage, [pattern]),
-        progress=None if progress is None else lambda i: progress(ShardIndex(**i)),
+        progress=None
+        if progress is None
+        else lambda i: progress(ShardIndexReport(**i)),
     )
-    return [ShardIndex(**index) for index in written]
+    return [ShardIndexReport(**index) for index in written]

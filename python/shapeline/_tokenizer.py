@@ -124,14 +124,14 @@ def tokenize(
     start: Sequence[int] = (),
     end: Sequence[int] = (),
     labels: bool = False,
-    ignore: int = -100,
+    ignored_id: int = -100,
     cache_words: bool = False,
 ) -> Op:
     """i32[tokens] from one or more strings, each encoded alone.
 
     `tokenizer` is from `load_sentence_piece`, Transformers or the tokenizers package. No
     special tokens are added but `start` and `end`, and nothing is truncated. With `labels` it
-    has a second output: the same ids, with `ignore` in place of all but the last text and `end`.
+    has a second output: the same ids, with `ignored_id` in place of all but the last text and `end`.
     `cache_words` is faster: it encodes each word alone and remembers its ids. The result is the same
     unless a token spans two words, or a unigram model scores two ways to split a word equally.
     """

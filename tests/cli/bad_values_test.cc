@@ -43,7 +43,7 @@ TEST_F(BadValueCommands, NameAnArrayWithNan) {
   const std::string train =
       "train tagger --data data --test data --epochs 2 --device cpu";
   Succeed("scan data");
-  ExpectNamed("scan data --deep --allow-large", "features/4.npy",
+  ExpectNamed("scan data --deep --allow-large-values", "features/4.npy",
               "NaN at [3, 1]");
   ExpectNamed(train, "features/4.npy", "1 bad record");
   const Json run = Succeed(train + " --skip-bad 1 --out run");
@@ -56,8 +56,8 @@ TEST_F(BadValueCommands, NameAnArrayWithNan) {
   folder_.WriteNpy("data/features/4.npy", {4, 4}, features);
   for (const char* command :
        {"scan data --deep", "predict tagger --from run data/features/4.npy"}) {
-    ExpectNamed(command, "features/4.npy", "--allow-large");
-    Succeed(std::string(command) + " --allow-large");
+    ExpectNamed(command, "features/4.npy", "--allow-large-values");
+    Succeed(std::string(command) + " --allow-large-values");
   }
 }
 
@@ -87,13 +87,13 @@ TEST_F(BadValueCommands, NameAFloatWavAtTheScaleOfIntegers) {
       "train enhance --data data --test data --steps 1 --device cpu";
   ExpectNamed("scan data --deep", "noisy/2.wav", "times full scale");
   ExpectNamed(train, "noisy/2.wav", "use --skip-bad 1 ");
-  EXPECT_GT(Succeed(train + " --allow-large")["train_loss"], 1e6);
+  EXPECT_GT(Succeed(train + " --allow-large-values")["train_loss"], 1e6);
   const Json run = Succeed(train + " --skip-bad 1 --out run");
   EXPECT_LT(run["metrics"]["loss"], 100);
   EXPECT_LT(run["metrics"]["snr_gain_db"], 20);
   EXPECT_THAT(folder_.Read("out"), HasSubstr("2 records from these files"));
   ExpectNamed("predict enhance --from run data/noisy/2.wav", "noisy/2.wav",
-              "--allow-large");
+              "--allow-large-values");
 }
 
 TEST_F(BadValueCommands, AdviseOneCountForAllBatchesAndBothParts) {

@@ -291,22 +291,21 @@ TEST(FromArrow, NullsFollowThePolicy) {
               ElementsAre("0", "1", "2", "3"));
 
   const Dataset dropped =
-      with({.columns = {{"audio.bytes", "audio"}}, .nulls = Nulls::kDrop});
+      with({.columns = {{"audio.bytes", "audio"}}, .nulls = NullPolicy::kDrop});
   EXPECT_THAT(dropped, HasSpec("audio: u8[bytes]"));
   EXPECT_THAT(ReadKeys(dropped), ElementsAre("0", "2"));
   EXPECT_EQ(ReportAfterEpoch(dropped).Total("rows with nulls dropped"), 2);
 
-  const Dataset filled = with({.nulls = Nulls::kFill});
+  const Dataset filled = with({.nulls = NullPolicy::kFill});
   EXPECT_EQ(CellsOf(filled), ListCells({{'a', 'b'}, {}, {'c'}, {}}));
   EXPECT_EQ(CellsOf(filled, 1), TextCells({"", "b.wav", "c.wav", ""}));
   EXPECT_EQ(ReportAfterEpoch(filled).Total("rows with nulls filled"), 3);
 
-  EXPECT_THAT(
-      ReadKeys(
-          with({.columns = {{.name = "audio.bytes"},
-                            {.name = "audio.path", .nulls = Nulls::kDrop}}}),
-          {.skip_bad = 1}),
-      ElementsAre("2"));
+  EXPECT_THAT(ReadKeys(with({.columns = {{.name = "audio.bytes"},
+                                         {.name = "audio.path",
+                                          .nulls = NullPolicy::kDrop}}}),
+                       {.skip_bad = 1}),
+              ElementsAre("2"));
 }
 
 TEST(FromArrow, FindsNullsAtAnyDepth) {
@@ -315,19 +314,20 @@ TEST(FromArrow, FindsNullsAtAnyDepth) {
   const Arrow lists =
       Arrow::List({0, 20, 27, 39}, Counting(40).Valid(valid).Slice(1, 39));
   EXPECT_THAT(FromColumn(lists).Open(), FailsWith("1 bad record", "row 2"));
-  EXPECT_EQ(CellsOf(FromColumn(lists, {.nulls = Nulls::kFill}))[2].numbers[1],
-            0);
+  EXPECT_EQ(
+      CellsOf(FromColumn(lists, {.nulls = NullPolicy::kFill}))[2].numbers[1],
+      0);
   EXPECT_EQ(CellsOf(FromColumn(
                 Arrow::FixedList(2, Ints({1, 2, 3, 4})).Valid({false, true}),
-                {.nulls = Nulls::kFill})),
+                {.nulls = NullPolicy::kFill})),
             ListCells({{0, 0}, {3, 4}}));
   EXPECT_THAT(
       FromColumn(Ints({0, 1}).Into(Ints({5, 6}).Valid({true, false}))).Open(),
       FailsWith("1 bad record", "row 1"));
   const Arrow nothing = {"n", 2};
   EXPECT_THAT(FromColumn(nothing), FailsWith("only nulls", "`dtype`"));
-  EXPECT_EQ(CellsOf(FromColumn(nothing,
-                               {.dtype = DType::kI32, .nulls = Nulls::kFill})),
+  EXPECT_EQ(CellsOf(FromColumn(
+                nothing, {.dtype = DType::kI32, .nulls = NullPolicy::kFill})),
             NumberCells({0, 0}));
 }
 
@@ -341,9 +341,9 @@ TEST(FromArrow, ChecksRanges) {
   EXPECT_THAT(
       TryBatches(lists.Map("x", [](View<const int32_t, 2> x) { return x(1); })),
       FailsWith("row 0", "10 is outside"));
-  EXPECT_THAT(
-      FromColumn(Ints({1}), {.nulls = Nulls::kFill, .range = ValueRange{1, 2}}),
-      FailsWith("outside its `range`"));
+  EXPECT_THAT(FromColumn(Ints({1}), {.nulls = NullPolicy::kFill,
+                                     .range = ValueRange{1, 2}}),
+              FailsWith("outside its `range`"));
 }
 
 TEST(FromArrow, TakesKeysFromAColumn) {

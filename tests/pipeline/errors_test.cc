@@ -71,7 +71,7 @@ TEST(Exception, ReachesTheCallerFromFunctionsOfKeysAndFromGenerators) {
 
 TEST(Exception, IsNotFoundInAnErrorThatOnlyCopiesItsBytes) {
   const absl::Status error =
-      FromException(std::make_exception_ptr(UsersError{3}));
+      StatusFromException(std::make_exception_ptr(UsersError{3}));
   absl::Status copy = absl::UnknownError("sent from another process");
   error.ForEachPayload([&](absl::string_view name, const absl::Cord& payload) {
     const std::string bytes(payload);

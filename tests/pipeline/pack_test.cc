@@ -175,7 +175,7 @@ TEST(Pack, BlanksOnlyTheSegmentOfABadRecord) {
   ASSERT_EQ(segments.size(), 3);
   for (size_t i = 0; i < 3; ++i) {
     const int id = std::stoi(segments[i].key);
-    EXPECT_EQ(segments[i].blank, id == 1);
+    EXPECT_EQ(segments[i].skipped, id == 1);
     EXPECT_EQ(RowOf<int64_t>(batch, "index", 0)[i], id == 1 ? -1 : id);
     EXPECT_EQ(RowOf<float>(batch, "x", 0)[2 * i + 1],
               id == 1 ? -1 : 100 * id + 2);

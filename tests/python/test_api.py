@@ -70,7 +70,7 @@ DECLARED = [
         ),
     )
     for name, parameters in declarations()
-    if name not in ("MarkFatal", "FromException")
+    if name not in ("MarkFatal", "StatusFromException")
 ]
 
 

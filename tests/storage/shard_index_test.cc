@@ -53,7 +53,7 @@ TEST(ShardIndex, OpenMakesAFewRequestsForEachShardAndNoneForARecord) {
     const Records rows = ReadRows(Speech(folder.path()));
     EXPECT_GE(ArchiveReadsInOpen(far), 4);
 
-    const std::vector<ShardIndex> written =
+    const std::vector<ShardIndexReport> written =
         Unwrap(WriteShardIndex(folder.path()));
     ASSERT_EQ(written.size(), 4);
     EXPECT_EQ(written[2].sidecar, folder / "train-2.tar.slindex");
@@ -199,7 +199,7 @@ TEST(ShardIndex, LeavesOpenWithTheSameErrors) {
   std::vector<absl::Status> errors;
   errors.reserve(graphs.size());
   for (const Dataset& data : graphs) errors.push_back(data.Open().status());
-  const ShardIndex index = Unwrap(WriteShardIndex(shard)).at(0);
+  const ShardIndexReport index = Unwrap(WriteShardIndex(shard)).at(0);
   EXPECT_EQ(index.others, 2);
   EXPECT_EQ(index.first_other, "0.cut");
   for (size_t i = 0; i < graphs.size(); ++i) {
@@ -289,7 +289,7 @@ TEST(ShardIndex, FactsOfAnotherRevisionAreMeasuredAgainAndCounted) {
   const TempFolder folder;
   WriteShards(folder, 1, 3);
   const Records rows = ReadRows(Speech(folder.path()));
-  const ShardIndex index = Unwrap(WriteShardIndex(folder.path())).at(0);
+  const ShardIndexReport index = Unwrap(WriteShardIndex(folder.path())).at(0);
   const auto size =
       static_cast<int64_t>(std::filesystem::file_size(index.shard));
   const internal::MemberTable table =
@@ -318,7 +318,7 @@ TEST(ShardIndex, ThoseOfUrlsGoToAFolderAndAreTheSameAsLocalOnes) {
   EXPECT_THAT(WriteShardIndex(far, options), FailsWith("train-0.tar", "`out`"));
   options.out = folder / "new/out";
   Strings reported;
-  options.progress = [&](const ShardIndex& index) {
+  options.progress = [&](const ShardIndexReport& index) {
     reported.push_back(index.sidecar);
   };
   Unwrap(WriteShardIndex(far, options));

@@ -65,9 +65,9 @@ TEST(BadValuesTest, AreNamedWithTheirRecordFieldAndPlace) {
                 "(--skip-bad) to 1"));
   EXPECT_THAT(FitOnce(Pairs("y", -kInfinity)),
               FailsWith("record \"4\" has -inf in \"y\""));
-  EXPECT_THAT(
-      FitOnce(Pairs("x", -1e30F)),
-      FailsWith("record \"4\" has -1e+30", "max_magnitude", "--allow-large"));
+  EXPECT_THAT(FitOnce(Pairs("x", -1e30F)),
+              FailsWith("record \"4\" has -1e+30", "max_magnitude",
+                        "--allow-large-values"));
   // Enough values for the threads to share.
   EXPECT_THAT(FitOnce(Pairs("y", kNan, 22000)),
               FailsWith("\"y\" at [22003, 1]"));

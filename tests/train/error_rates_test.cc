@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "shapeline/testing/status_matchers.h"
+#include "shapeline/train/internal/word_boundaries.h"
 
 namespace shapeline::nn {
 namespace {
@@ -43,6 +44,7 @@ TEST(ErrorRatesTest, ACorpusPoolsItsEdits) {
 
 TEST(ErrorRatesTest, DecodesTheWordsOfEachKindOfVocabulary) {
   using enum TokenUnit;
+  using internal::HasWordBoundaries;
   const auto make = [](std::vector<std::string> tokens, TokenUnit unit) {
     return Unwrap(
         Vocabulary::Create(std::move(tokens), {.unit = unit, .blank = true}));
@@ -53,10 +55,10 @@ TEST(ErrorRatesTest, DecodesTheWordsOfEachKindOfVocabulary) {
   EXPECT_EQ(DecodeWords(letters, {1, 2, 0, 3, 1, 1, 2, 1}), "ab a");
   EXPECT_EQ(DecodeWords(words, {2, 0, 1}), "stop go");
   EXPECT_EQ(DecodeWords(pieces, {1, 0, 2, 3, 2, 1, 3}), "read ad re");
-  EXPECT_TRUE(SpellsWords(letters) && SpellsWords(words) &&
-              SpellsWords(pieces));
-  EXPECT_FALSE(SpellsWords(make({"a", "b"}, kCharacter)));
-  EXPECT_FALSE(SpellsWords(make({"cat", "dog"}, kWhole)));
+  EXPECT_TRUE(HasWordBoundaries(letters) && HasWordBoundaries(words) &&
+              HasWordBoundaries(pieces));
+  EXPECT_FALSE(HasWordBoundaries(make({"a", "b"}, kCharacter)));
+  EXPECT_FALSE(HasWordBoundaries(make({"cat", "dog"}, kWhole)));
 }
 
 }  // namespace

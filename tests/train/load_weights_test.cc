@@ -51,7 +51,7 @@ class LoadWeightsTest : public ::testing::Test {
 };
 
 TEST_F(LoadWeightsTest, TakesRenamedLayersOfAForeignFileAndListsTheRest) {
-  const LoadReport report = Unwrap(trainer_.LoadWeights(
+  const LoadWeightsReport report = Unwrap(trainer_.LoadWeights(
       ForeignFile(), {.rename = {{"net.", "other."}, {"net.fc.", "dense0."}},
                       .skip = {"dense1.bias"},
                       .allow_missing = true}));
@@ -68,7 +68,7 @@ TEST_F(LoadWeightsTest, TakesRenamedLayersOfAForeignFileAndListsTheRest) {
 
 TEST_F(LoadWeightsTest, RefusesWhatDoesNotFitAndChangesNothing) {
   const std::string path = ForeignFile();
-  const std::pair<LoadOptions, const char*> cases[] = {
+  const std::pair<LoadWeightsOptions, const char*> cases[] = {
       {{}, "it lacks \"dense0.bias\""},
       {{.allow_missing = true}, "nothing would be loaded"},
       {{.rename = {{"net.fc.", "dense0."}}}, "it lacks \"dense1.bias\""},

@@ -3,6 +3,7 @@
 
 #include "shapeline/train/error_rates.h"
 #include "shapeline/train/internal/graph/loss.h"
+#include "shapeline/train/internal/word_boundaries.h"
 #include "shapeline/train/losses.h"
 
 namespace shapeline::nn {
@@ -23,7 +24,7 @@ std::vector<int32_t> DecodeGreedily(const float* logits, int64_t frames,
 
 // Null unless the target's ids spell words.
 const Vocabulary* VocabularyOfWords(const FieldSpec& target) {
-  return target.vocabulary && SpellsWords(*target.vocabulary)
+  return target.vocabulary && HasWordBoundaries(*target.vocabulary)
              ? &*target.vocabulary
              : nullptr;
 }

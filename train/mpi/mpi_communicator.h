@@ -15,8 +15,8 @@
 namespace shapeline::nn {
 
 // All ranks of MPI_COMM_WORLD call it together. It talks on a copy of that, so
-// it never meets the program's own messages. Unless the program has
-// started MPI, it does, and ends it at exit. Drop its handles before MPI ends.
+// it never meets the program's own messages. Unless the program has started
+// MPI, it does, and ends it at exit. Drop its handles before MPI ends.
 absl::StatusOr<Communicator> MpiCommunicator();
 
 }  // namespace shapeline::nn

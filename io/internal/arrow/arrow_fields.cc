@@ -74,7 +74,7 @@ absl::StatusOr<DType> ChooseDType(const Leaf& leaf, const ArrowColumn& column) {
 class FieldMaker {
  public:
   absl::StatusOr<Field> Make(const Leaf& leaf, const ArrowColumn& column,
-                             std::string name, Nulls nulls) {
+                             std::string name, NullPolicy nulls) {
     SL_ASSIGN_OR_RETURN(const DType dtype, ChooseDType(leaf, column));
     const Level& values = leaf.levels.back();
     const bool numbers = !values.is_binary() && values.layout != Layout::kNull;
@@ -101,7 +101,8 @@ class FieldMaker {
     if (!IsInteger(dtype) || begin >= end) {
       return Invalid("a `range` needs integers, and is not empty");
     }
-    if ((field.pad || field.nulls == Nulls::kFill) && (begin > 0 || end <= 0)) {
+    if ((field.pad || field.nulls == NullPolicy::kFill) &&
+        (begin > 0 || end <= 0)) {
       return Invalid("it is filled with 0, which is outside its `range`");
     }
     return field;
@@ -173,7 +174,7 @@ absl::StatusOr<Field> DeclareKey(const std::vector<Leaf>& leaves,
       .path = std::ranges::any_of(fields, [&](const Field& field) {
         return field.path && field.leaf.name == name;
       })};
-  return FieldMaker().Make(leaf, column, name, Nulls::kError);
+  return FieldMaker().Make(leaf, column, name, NullPolicy::kError);
 }
 
 }  // namespace

@@ -22,7 +22,7 @@ struct Field {
   FieldSpec spec;
   // With kAny for each variable.
   Shape extents;
-  Nulls nulls = Nulls::kError;
+  NullPolicy nulls = NullPolicy::kError;
   bool pad = false;
   bool path = false;
   // Whether its numbers have another type in the table.

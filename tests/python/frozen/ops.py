@@ -256,7 +256,7 @@ def _texts(root):
         "tokenize": _all(texts, sl.tokenize(subwords)),
         "tokenize/labels": _all(
             sl.zip([texts, texts.rename("a", "b")]),
-            sl.tokenize(subwords, start=[1], end=[3, 2], labels=True, ignore=-1),
+            sl.tokenize(subwords, start=[1], end=[3, 2], labels=True, ignored_id=-1),
         ),
         "tokenize/cache_words": _all(texts, sl.tokenize(subwords, cache_words=True)),
         "encode/whole": encode(),

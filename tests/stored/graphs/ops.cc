@@ -265,10 +265,11 @@ std::vector<FrozenGraph> TextOpGraphs(const std::string& root) {
                  {.field = "a"});
   return {
       OpGraph("tokenize", texts, Tokenize(subwords)),
-      OpGraph("tokenize/labels", Zip({texts, texts.Rename("a", "b")}),
-              Tokenize(
-                  subwords,
-                  {.start = {1}, .end = {3, 2}, .labels = true, .ignore = -1})),
+      OpGraph(
+          "tokenize/labels", Zip({texts, texts.Rename("a", "b")}),
+          Tokenize(
+              subwords,
+              {.start = {1}, .end = {3, 2}, .labels = true, .ignored_id = -1})),
       OpGraph("tokenize/cache_words", texts,
               Tokenize(subwords, {.cache_words = true})),
       encode("encode/whole", {}),

@@ -41,7 +41,7 @@ absl::Status ExpectPrefixIn(const TensorMap& tensors, const std::string& prefix,
                  "; it has ", FirstNames(NamesOfTensors(tensors)));
 }
 
-bool IsSelected(const std::string& weight, const LoadOptions& options) {
+bool IsSelected(const std::string& weight, const LoadWeightsOptions& options) {
   const auto matches = [&](const std::string& prefix) {
     return weight.starts_with(prefix);
   };
@@ -49,7 +49,8 @@ bool IsSelected(const std::string& weight, const LoadOptions& options) {
          std::ranges::none_of(options.skip, matches);
 }
 
-std::string NameInModel(const std::string& name, const LoadOptions& options) {
+std::string NameInModel(const std::string& name,
+                        const LoadWeightsOptions& options) {
   std::string renamed = name;
   // In a map, a longer prefix of a name follows a shorter one.
   for (const auto& [from, to] : options.rename) {
@@ -80,7 +81,7 @@ absl::Status CheckStoredWeight(const std::string& name, const TensorRef& stored,
   if (stored.shape != shape) {
     return Invalid(Quote(name), " is ", stored.shape, ", but the model's ",
                    Quote(weight), " is ", shape,
-                   "; to go without it, name it in LoadOptions::skip");
+                   "; to go without it, name it in LoadWeightsOptions::skip");
   }
   const absl::Span<const float> values(
       reinterpret_cast<const float*>(stored.data), shape.elements());
@@ -89,8 +90,9 @@ absl::Status CheckStoredWeight(const std::string& name, const TensorRef& stored,
   return BadData(Quote(name), " has values that are not finite");
 }
 
-absl::Status MergeWeights(const TensorMap& stored, const LoadOptions& options,
-                          TensorMap& weights, LoadReport& report) {
+absl::Status MergeWeights(const TensorMap& stored,
+                          const LoadWeightsOptions& options, TensorMap& weights,
+                          LoadWeightsReport& report) {
   for (const auto& entry : options.rename)
     SL_RETURN_IF_ERROR(ExpectPrefixIn(stored, entry.first, "file"));
   for (const WeightNames* prefixes : {&options.only, &options.skip}) {
@@ -124,7 +126,7 @@ absl::Status MergeWeights(const TensorMap& stored, const LoadOptions& options,
   if (!report.missing.empty() && !options.allow_missing) {
     return Invalid("it lacks ", FirstNames(report.missing),
                    ". What it has besides is ", FirstNames(report.unused),
-                   "; set LoadOptions::rename, skip or allow_missing");
+                   "; set LoadWeightsOptions::rename, skip or allow_missing");
   }
   if (!report.loaded.empty()) return absl::OkStatus();
   return Invalid("nothing would be loaded; it has ", FirstNames(report.unused));
@@ -132,14 +134,14 @@ absl::Status MergeWeights(const TensorMap& stored, const LoadOptions& options,
 
 }  // namespace
 
-absl::StatusOr<LoadReport> LoadPartially(const std::string& path,
-                                         const LoadOptions& options,
-                                         TensorMap& weights, Spec& spec) {
+absl::StatusOr<LoadWeightsReport> LoadPartially(
+    const std::string& path, const LoadWeightsOptions& options,
+    TensorMap& weights, Spec& spec) {
   const auto wanted = [&](const std::string& name) {
     const std::string weight = NameInModel(name, options);
     return weights.contains(weight) && IsSelected(weight, options);
   };
-  LoadReport report;
+  LoadWeightsReport report;
   SL_ASSIGN_OR_RETURN(const TensorMap stored,
                       ReadWantedTensors(path, wanted, report.warnings, spec));
   SL_RETURN_IF_ERROR(
@@ -149,7 +151,7 @@ absl::StatusOr<LoadReport> LoadPartially(const std::string& path,
 
 }  // namespace internal
 
-std::string LoadReport::ToString() const {
+std::string LoadWeightsReport::ToString() const {
   std::string text;
   for (const auto& [what, names] :
        {std::pair{"loaded", &loaded}, std::pair{"skipped", &skipped},

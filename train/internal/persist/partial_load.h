@@ -10,8 +10,8 @@ namespace shapeline::nn::internal {
 
 // Replaces some of a model's `weights`, as Trainer::LoadWeights says. `spec`
 // gets the file's, if it has one.
-absl::StatusOr<LoadReport> LoadPartially(const std::string& path,
-                                         const LoadOptions& options,
-                                         TensorMap& weights, Spec& spec);
+absl::StatusOr<LoadWeightsReport> LoadPartially(
+    const std::string& path, const LoadWeightsOptions& options,
+    TensorMap& weights, Spec& spec);
 
 }  // namespace shapeline::nn::internal

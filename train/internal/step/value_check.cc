@@ -116,8 +116,9 @@ std::vector<FieldRule> RulesOf(const Computation& computation,
   const AllowedValues moderate = {
       .min = -limit,
       .max = limit,
-      .rule = Cat("beyond max_magnitude, which is ", limit,
-                  "; if such values are right, raise it (--allow-large)")};
+      .rule =
+          Cat("beyond max_magnitude, which is ", limit,
+              "; if such values are right, raise it (--allow-large-values)")};
   for (const int node : computation.order) {
     if (limit > 0) add(graph.nodes[node].label, node, moderate, limit);
   }
