@@ -24,13 +24,13 @@ from ._array_ops import (
     save_statistics,
     scale,
     shift_targets,
-    slice,
     sometimes,
     squeeze,
     stack,
     standardize,
     transpose,
 )
+from ._array_ops import slice as slice
 from ._audio_ops import (
     FbankDefinition,
     MelDefinition,
@@ -47,7 +47,8 @@ from ._audio_ops import (
 )
 from ._batch import Batch, BatchLayout, Segment
 from ._bucketing import BucketOptions
-from ._dataset import Dataset, DatasetSplit, concat, join, mix, zip
+from ._dataset import Dataset, DatasetSplit, concat, join, mix
+from ._dataset import zip as zip
 from ._decoders import (
     decode_array,
     decode_audio,
@@ -107,10 +108,10 @@ from ._sources import (
     from_dataset,
     from_function,
     from_vector,
-    range,
 )
+from ._sources import range as range
 from ._spec import Axis, FieldSpec, Spec
-from ._state import LoaderState, Report
+from ._state import LoaderState, Report, StorageCounts
 from ._storage import (
     FileSystem,
     ListingCache,
@@ -133,6 +134,10 @@ from ._vocabulary import (
 
 __version__ = _core.version
 
+# Users pickle these into checkpoints, which must not name a private module.
+LoaderState.__module__ = Statistics.__module__ = Vocabulary.__module__ = __name__
+
+# Without range, slice and zip, so that `import *` hides no built-in.
 __all__ = [
     "ArrayInfo",
     "ArrowColumn",
@@ -168,6 +173,7 @@ __all__ = [
     "Spec",
     "SpecialIds",
     "Statistics",
+    "StorageCounts",
     "StorageOptions",
     "Stream",
     "StreamLoader",
@@ -214,7 +220,6 @@ __all__ = [
     "random_resized_crop",
     "random_rotate90",
     "random_speed",
-    "range",
     "read_array_info",
     "read_audio_info",
     "read_bytes",
@@ -233,7 +238,6 @@ __all__ = [
     "save_vocabulary",
     "scale",
     "shift_targets",
-    "slice",
     "sometimes",
     "spec_augment",
     "squeeze",
@@ -247,5 +251,4 @@ __all__ = [
     "write_png",
     "write_shard_index",
     "write_wav",
-    "zip",
 ]

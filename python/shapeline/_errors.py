@@ -72,7 +72,15 @@ def _snake_case(name: str) -> str:
 @functools.cache
 def _python_names() -> frozenset[str]:
     package = sys.modules["shapeline"]
-    names = [*package.__all__, *dir(package.Dataset), "resume", "save_index"]
+    names = [
+        *package.__all__,
+        "range",
+        "slice",
+        "zip",
+        *dir(package.Dataset),
+        "resume",
+        "save_index",
+    ]
     return frozenset(name for name in names if name.islower())
 
 

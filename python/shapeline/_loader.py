@@ -2,8 +2,11 @@
 
 import atexit
 import contextlib
+import difflib
+import functools
 import html
 import os
+import re
 import warnings
 import weakref
 from collections.abc import Generator, Iterator, Mapping
@@ -12,7 +15,7 @@ from typing import Any, Self
 
 from . import _core
 from ._batch import Batch, BatchLayout
-from ._errors import in_python_terms
+from ._errors import Error, in_python_terms
 from ._frameworks import Framework, To, framework
 from ._native import Native, call, where
 from ._options import LoaderOptions, WorkersInUse, opening, with_rank
@@ -37,6 +40,16 @@ os.register_at_fork(after_in_child=_open_loaders.clear)
 def in_frame(page: str) -> str:
     """A page for a notebook, whose styles it must not change."""
     return f'<iframe sandbox srcdoc="{html.escape(page)}" style="width:100%;height:40em;border:0"></iframe>'
+
+
+def _differences(saved: str, now: str) -> str:
+    """A line for each stage that only one of the two lists has."""
+    labels = {"-": "saved with", "+": "now"}
+    return "".join(
+        f"\n  {labels[line[0]]}: {line[2:]}"
+        for line in difflib.ndiff(saved.split("\n"), now.split("\n"))
+        if line[0] in labels
+    )
 
 
 def _epoch_of(
@@ -250,10 +263,23 @@ class Loader(BatchSource):
         self._resumed = True
 
     def state_dict(self) -> dict[str, str]:
-        return {"state": self.state().serialize()}
+        """The serialized state, and a list of the stages for the error if they change."""
+        return {"state": self.state().serialize(), "stages": self._stages}
 
     def load_state_dict(self, state: Mapping[str, str]) -> None:
-        self.resume(state["state"])
+        """As `resume`, from what `state_dict` gave."""
+        try:
+            self.resume(state["state"])
+        except Error as error:
+            saved = state.get("stages", self._stages)
+            if "the graph has changed" not in str(error) or saved == self._stages:
+                raise
+            raise type(error)(f"{error}{_differences(saved, self._stages)}") from None
+
+    @functools.cached_property
+    def _stages(self) -> str:
+        explained = call("explain", input=self._graph, rename=in_python_terms)
+        return "\n".join(re.findall(r"(?m)^ *\d+\. (.*)", explained))
 
     def save_index(self, path: StrPath) -> None:
         """Writes the file for `open(trusted_index=...)`."""

@@ -1,7 +1,7 @@
 """A loader's position, and its report."""
 
 import dataclasses
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from ._errors import in_python_terms
 from ._native import call
@@ -25,22 +25,41 @@ class LoaderState:
 
     @classmethod
     def parse(cls, text: str) -> Self:
+        """Reads what `serialize` gave, in this release or an earlier one."""
         return cls(**call("parse_state", text=text))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.parse, (self.serialize(),)
 
-class Count(NamedTuple):
-    stage: str
-    what: str
-    number: int
+
+@dataclasses.dataclass(frozen=True)
+class StorageCounts:
+    """What a loader has asked of storage, in `open` and since."""
+
+    requests: int
+    bytes: int
+    retries: int
+    waited_seconds: float
 
 
 class Report:
     """What a loader has found and done since `open`, on this rank. It prints as a summary."""
 
+    @dataclasses.dataclass(frozen=True)
+    class Count:
+        stage: str
+        what: str
+        count: int
+
+    @dataclasses.dataclass(frozen=True)
+    class StageTime:
+        stage: str
+        seconds: float
+
     def __init__(self, native: dict[str, Any], text: str) -> None:
         self._text = text
         self.counts = [
-            Count(in_python_terms(c["stage"]), c["what"], c["count"])
+            self.Count(in_python_terms(c["stage"]), c["what"], c["count"])
             for c in native["counts"]
         ]
         """All that was dropped, cut or converted."""
@@ -52,18 +71,17 @@ class Report:
         self.filler_rows: int = native["filler_rows"]
         self.values: int = native["values"]
         self.padding_values: int = native["padding_values"]
-        self.stage_times: list[tuple[str, float]] = [
-            (in_python_terms(time["stage"]), time["seconds"])
+        self.stage_times = [
+            self.StageTime(in_python_terms(time["stage"]), time["seconds"])
             for time in native["stage_times"]
         ]
         """Seconds, summed over threads."""
         self.waited_seconds: float = native["waited_seconds"]
-        self.storage: dict[str, float] = native["storage"]
-        """Its requests, bytes, retries and waited_seconds."""
+        self.storage = StorageCounts(**native["storage"])
 
     def total(self, what: str) -> int:
         """The sum of the counts with this `what`, such as "files resampled"."""
-        return sum(count.number for count in self.counts if count.what == what)
+        return sum(count.count for count in self.counts if count.what == what)
 
     def __repr__(self) -> str:
         return in_python_terms(self._text)

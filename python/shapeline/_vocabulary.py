@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable
-from typing import Literal, Self, TypeAlias, Unpack
+from typing import Any, Literal, Self, TypeAlias, Unpack
 
 from ._dataset import Dataset
 from ._graph import Op
@@ -39,6 +39,9 @@ class Vocabulary(Native):
 
     def serialize(self) -> str:
         return str(self._arguments["text"])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.parse, (self.serialize(),)
 
     @functools.cached_property
     def _facts(self) -> tuple[list[str], int | None, int | None, int | None]:

@@ -1,5 +1,6 @@
 """Every public stage, op and option of the C++ headers has a Python form."""
 
+import builtins
 import dataclasses
 import inspect
 import re
@@ -146,6 +147,8 @@ def test_each_option_is_a_keyword_with_the_same_default(name, structs):
         "ReadLimits",
         "S3Credentials",
         "StorageOptions",
+        "StorageCounts",
+        "ShardIndexReport",
         "Statistics",
         "SpecialIds",
         "LoaderState",
@@ -190,6 +193,15 @@ def test_importing_it_imports_no_framework(run):
         )
         == "set()\n"
     )
+
+
+def test_it_exports_its_public_names_but_hides_no_built_in():
+    public = {
+        name
+        for name, value in vars(sl).items()
+        if not name.startswith("_") and not inspect.ismodule(value)
+    }
+    assert set(sl.__all__) == public - set(dir(builtins))
 
 
 def test_it_holds_the_command(run):

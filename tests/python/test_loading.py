@@ -120,6 +120,32 @@ def test_a_state_of_another_graph_or_other_data_is_refused():
     long.resume(short.state(), allow_changed_data=True)
 
 
+def test_the_error_for_a_state_dict_names_the_stages_that_differ():
+    saved = shuffled().state_dict()
+    changed = sl.range(20).shuffle().take(8).batch(4).open()
+    with pytest.raises(sl.Error, match="the graph has changed") as caught:
+        changed.load_state_dict(saved)
+    assert sorted(str(caught.value).splitlines()[1:]) == [
+        "  now: batch(4)",
+        "  now: take(8)",
+        "  saved with: batch(2)",
+    ]
+    # The list decides nothing.
+    shuffled().load_state_dict({**saved, "stages": "reworded"})
+    with pytest.raises(sl.Error, match="the graph has changed"):
+        changed.load_state_dict({"state": saved["state"]})
+
+
+def test_a_report_has_the_members_that_it_has_in_cpp(clips):
+    audio = sl.list_files(clips).map("path", sl.decode_audio(rate=16000))
+    loader = audio.batch(5, remainder="drop").open()
+    list(loader)
+    report = loader.report()
+    assert [count.count for count in report.counts] == [2]
+    assert all(time.stage and time.seconds >= 0 for time in report.stage_times)
+    assert report.storage.bytes > 0
+
+
 def test_an_older_loop_ends_with_an_error():
     loader = shuffled()
     older = iter(loader)
