@@ -25,6 +25,7 @@ class StoredCommandFixture : public CommandFixture {
     AddFlags();
     AddRecipeKeys();
     AddFileKeys();
+    AddValidationKeys();
     Json doctor = Shapeline("doctor --device cuda:0 --json").LastLine();
     doctor.at("facts").clear();  // They differ from machine to machine.
     AddKeys("doctor", doctor);
@@ -33,7 +34,8 @@ class StoredCommandFixture : public CommandFixture {
   }
 
   // A run of the smallest recipe. Stored runs need these very pictures.
-  Outcome TrainAutoencoder(const std::string& out, int steps) const {
+  Outcome TrainAutoencoder(const std::string& out, int steps,
+                           const std::string& flags = "") const {
     for (int i = 0; i < 3; ++i) {
       std::vector<uint8_t> pixels(size_t{70} * 80 * 3);
       for (size_t j = 0; j < pixels.size(); ++j) pixels[j] = j * j / 7 + i;
@@ -44,7 +46,7 @@ class StoredCommandFixture : public CommandFixture {
         "train autoencode --data pictures --test pictures --device cpu --seed "
         "3 "
         "--json --out " +
-        out + " --steps " + std::to_string(steps));
+        out + " --steps " + std::to_string(steps) + flags);
   }
 
   // `run` has taken three steps.
@@ -71,6 +73,33 @@ class StoredCommandFixture : public CommandFixture {
                 ::testing::StartsWith(earlier));
     EXPECT_EQ(StoredLines(folder_ / "resumed/metrics.jsonl").size(), 8);
   }
+
+  // `run` has taken three steps, and validated before, between and after them.
+  void ExpectResumesValidating(const std::string& run) const {
+    SCOPED_TRACE(run);
+    std::filesystem::remove_all(folder_ / "resumed");
+    std::filesystem::copy(run, folder_ / "resumed");
+    const std::string earlier = folder_.Read("resumed/metrics.jsonl");
+    EXPECT_THAT(earlier, HasSubstr("\"validation\""));
+    const Outcome resumed = TrainAutoencoder("resumed", 6, kValidationFlags);
+    ASSERT_EQ(resumed.status, 0) << resumed.err;
+    EXPECT_THAT(resumed.err, HasSubstr("Resumed after step 3"));
+    EXPECT_THAT(folder_.Read("resumed/metrics.jsonl"),
+                ::testing::StartsWith(earlier));
+  }
+
+  // Moves a new run to `to`, unless there is one.
+  void StoreRun(const std::filesystem::path& to,
+                const std::string& flags = "") const {
+    if (std::filesystem::exists(to)) return;
+    ASSERT_EQ(TrainAutoencoder("new", 3, flags).status, 0);
+    std::filesystem::remove(folder_ / "new/report.html");  // Nothing reads it.
+    std::filesystem::remove(folder_ / "new/.lock");
+    std::filesystem::copy(folder_ / "new", to);
+    std::filesystem::remove_all(folder_ / "new");
+  }
+
+  static constexpr char kValidationFlags[] = " --validate-every 2 --patience 9";
 
  private:
   void AddFlags() {
@@ -133,6 +162,8 @@ class StoredCommandFixture : public CommandFixture {
     WriteLines(folder_, "ocr");
     WriteTexts(folder_, "charlm");
     WriteUtterances(folder_, "tts");
+    folder_.WriteWav("transcribe/1.wav", Tone(300, 2400));
+    folder_.Write("transcribe/1.txt", "a b");
     const std::string common = " --seed 1 --threads 2 --device cpu --tf32 ";
     const std::string recipes[][3] = {
         {"classify", "--skip-bad 1 --memory-limit 1GiB", "classify/low_1.wav"},
@@ -142,7 +173,8 @@ class StoredCommandFixture : public CommandFixture {
         {"upscale", "--scale 2", "upscale/small.png"},
         {"ocr", "--groups 4", "ocr/one.png"},
         {"charlm", "", "abc --length 2 --temperature 0.5"},
-        {"tts", "", "low --length 2"}};
+        {"tts", "", "low --length 2"},
+        {"transcribe", "--normalize-text", "transcribe/1.wav"}};
     for (const auto& [name, options, inputs] : recipes) {
       const std::string job = absl::StrCat(name, common, "--data ", name,
                                            " --test ", name, " ", options);
@@ -160,6 +192,19 @@ class StoredCommandFixture : public CommandFixture {
                                          : "metrics.jsonl/step",
                 json);
       }
+    }
+  }
+
+  void AddValidationKeys() {
+    AddRun("train/validated",
+           "train autoencode --data autoencode --test autoencode --validation "
+           "autoencode --steps 1 --maximize psnr --patience 2 --init-from "
+           "runs/autoencode --out runs/validated");
+    for (const std::string& line :
+         StoredLines(folder_ / "runs/validated/metrics.jsonl")) {
+      const Json json = Json::parse(line);
+      if (json.contains("validation"))
+        AddKeys("metrics.jsonl/validation", json);
     }
   }
 
@@ -181,6 +226,8 @@ class StoredCommandFixture : public CommandFixture {
     }
     AddRun("decode/image", "decode files/grey.png o.npy --indices");
     AddRun("decode/array", "decode a.npz o.npy --member x");
+    folder_.Write("a.tar", TarBytes({{"0.txt", "one"}}));
+    AddRun("index", "index a.tar --out sidecars --text-bytes 9 --threads 1");
   }
 
   std::set<std::string> lines_;
@@ -192,13 +239,10 @@ using Stored = StoredCommandFixture;
 // It writes no file that is there already.
 TEST_F(Store, Command) {
   const std::filesystem::path to = StoreIn(folder_);
-  if (!std::filesystem::exists(to / "run")) {
-    ASSERT_EQ(TrainAutoencoder("new", 3).status, 0);
-    std::filesystem::remove(folder_ / "new/report.html");  // Nothing reads it.
-    std::filesystem::remove(folder_ / "new/.lock");
-    std::filesystem::copy(folder_ / "new", to / "run");
-  }
+  StoreRun(to / "run");
   ExpectResumes(to / "run");
+  StoreRun(to / "validated_run", kValidationFlags);
+  ExpectResumesValidating(to / "validated_run");
   if (to == folder_.path() || std::filesystem::exists(to / "command.txt"))
     return;
   const std::set<std::string> lines = Interface();
@@ -218,6 +262,8 @@ TEST_F(Stored, CommandKeepsItsFlagsAndKeys) {
 
 TEST_F(Stored, CommandResumesARun) {
   for (const std::string& run : StoredPaths("run")) ExpectResumes(run);
+  for (const std::string& run : StoredPaths("validated_run"))
+    ExpectResumesValidating(run);
 }
 
 }  // namespace

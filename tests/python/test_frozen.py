@@ -31,6 +31,7 @@ WITHOUT_TWIN = {
     "user_op/drawn_extents",
     "user_op/measured",
     "user_op/bounded",
+    "user_op/identity",
     "user_op/opens_path",
 }
 # A function draws these fields' values, from C++'s Random there and from NumPy here. All

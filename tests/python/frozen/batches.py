@@ -47,6 +47,26 @@ def graphs(root):
         "bucket/padding": x.bucket_by_length(
             "x", budget=100, pad_values={"x": 2}, pad_to_multiple=8
         ),
+        "bucket/pad_left_masks": x.bucket_by_length(
+            "x", budget=100, pad_left=True, masks={"x": "mask"}
+        ).map_batch("mask", sl.cast("u8")),
+        "batch_by_group/padding": speakers.batch_by_group(
+            "speaker",
+            groups=3,
+            rows_per_group=2,
+            pad_values={"x": -1},
+            pad_left=True,
+            pad_to_multiple=5,
+            masks={"x": "mask"},
+        ).map_batch("mask", sl.cast("u8")),
+        "balance_classes/keys": speakers.balance_classes(
+            group=lambda key: key[-1]
+        ).batch(8),
+        "pack/transformers_labels": tokens.map(
+            "ids", sl.cast("i64"), into="labels"
+        ).pack_for_transformers(
+            length=12, rows=3, fields=["ids", "labels"], overlong="split"
+        ),
         "bucket/quadratic": x.bucket_by_length("x", budget=200, quadratic_length=10),
         "bucket/balanced": x.bucket_by_length("x", budget=60, balanced_ranks=4),
         "bucket/balanced_local": local.bucket_by_length(

@@ -14,6 +14,23 @@ def graphs(root):
         "function/dynamic": sl.range(9)
         .map("index", lambda _, rng: rng.integers(1000), random=True)
         .batch(2),
+        "function/details": sl.range(9)
+        .map(
+            "index",
+            lambda i: ([0.5] * (1 + i % 8), [i % 5] * (1 + i % 2), i),
+            returns={
+                "a": "f32[n<=8] at 8000 Hz",
+                "b": "i64[m<=2] in [0, 5)",
+                "c": "i64",
+            },
+        )
+        .shuffle()
+        .batch(2),
+        "map/name": x.map("x", sl.add_noise(), name="noise").batch(5),
+        "from_vector/bool": sl.from_vector([True, False, False, True, True])
+        .map("value", sl.cast("u8"))
+        .shuffle()
+        .batch(2),
         "filter/two_shapes": sl.zip([x, ids()])
         .filter_extents(["x", "ids"], lambda x, ids: x[0] < ids[0])
         .shuffle()

@@ -26,6 +26,19 @@ def _lists_and_texts(root):
             root / "clips", field="f", key=lambda key: key[::-1]
         ),
         "list_files/one_file": sl.list_files(root / "lines.txt").repeat(4),
+        "list_files/braces": sl.list_files(root / "near/{1..4}.wav"),
+        "list_files/zip": sl.list_files(root / "zipped/texts.zip/**/*.txt").map(
+            "path", sl.read_text()
+        ),
+        "manifest/in_zip": sl.read_manifest(
+            root / "zipped/texts.zip/list.csv", columns={"path": "path"}
+        ).map("path", sl.read_text()),
+        "from_files": sl.from_files(
+            root / "near",
+            ["4.wav", "1.wav", "2.wav"],
+            field="f",
+            key=lambda key: key[::-1],
+        ),
         "read_text": texts.map("path", sl.read_text()),
         "read_text/drop_final_line_end": texts.map(
             "path", sl.read_text(drop_final_line_end=True)
@@ -125,6 +138,7 @@ def _images(root):
         "image/limits": images(
             root / "images", limits={"pixels": 150, "header_bytes": 999}
         ),
+        "image/webp": images(root / "webp"),
         "image/reduced": images(root / "jpeg", reduce_to=4),
     }
 
@@ -157,6 +171,10 @@ def _arrays(root):
         "array/dtype_range": array(
             "archives", dtype="i32", member="ids", range=range(10)
         ).map("path", sl.one_hot()),
+        "array/f16": array("arrays", dtype="f16", shape=(None, 4)).map(
+            "path", sl.cast()
+        ),
+        "raw/bool": raw(stored="bool").map("path", sl.cast("u8")),
         "raw": raw(stored="u16"),
         "raw/layout": raw(
             stored="i16", dtype="f32", shape=(None, 4), big_endian=True, skip_bytes=4

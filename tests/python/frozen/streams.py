@@ -25,6 +25,10 @@ def graphs(root):
         "stream/fill": records.batch(6),
         "stream/short": records.batch(6, remainder="short"),
         "stream/drop": records.batch(6, remainder="drop"),
+        "stream/padding": records.batch(
+            6, pad_values={"ids": -100}, pad_left=True, pad_to_multiple=4
+        ),
+        "stream/bucket_quadratic": buckets(budget=200, quadratic_length=10),
         "stream/take_batches": records.batch(6).take(3),
         "stream/map": random_gain(
             random_gain(records.map("x", sl.add_noise(), into="noisy"))

@@ -66,6 +66,31 @@ std::vector<FrozenGraph> BatchGraphs() {
                                                 .budget = 100,
                                                 .pad_values = {{"x", 2}},
                                                 .pad_to_multiple = 8})},
+      {"bucket/pad_left_masks",
+       floats
+           .BucketByLength({.field = "x",
+                            .budget = 100,
+                            .pad_left = true,
+                            .masks = {{"x", "mask"}}})
+           .MapBatch("mask", Cast({.to = DType::kU8}))},
+      {"batch_by_group/padding",
+       speakers
+           .BatchByGroup({.field = "speaker",
+                          .groups = 3,
+                          .rows_per_group = 2,
+                          .pad_values = {{"x", -1}},
+                          .pad_left = true,
+                          .pad_to_multiple = 5,
+                          .masks = {{"x", "mask"}}})
+           .MapBatch("mask", Cast({.to = DType::kU8}))},
+      {"balance_classes/keys",
+       speakers.BalanceClasses({.group = last_digit}).Batch(8)},
+      {"pack/transformers_labels",
+       ids.Map("ids", Cast({.to = DType::kI64}), {.into = "labels"})
+           .PackForTransformers({.length = 12,
+                                 .rows = 3,
+                                 .fields = {"ids", "labels"},
+                                 .overlong = Overlong::kSplit})},
       {"bucket/quadratic",
        floats.BucketByLength(
            {.field = "x", .budget = 200, .quadratic_length = 10})},

@@ -83,6 +83,11 @@ void WriteImageFiles(const TempFolder& folder) {
     png(StrCat("large/big_", i, "_x2.png"), {2 * height + i % 2, 2 * width, 3},
         10 + i);
     png(StrCat("alpha/", i, ".png"), {5, 4 + i, 1 + i % 4}, 20 + i);
+    folder.Write(StrCat("webp/", i, ".webp"),
+                 WebpBytes({.height = 3 + i,
+                            .width = 5,
+                            .pixels = IntegersAs<uint8_t>(int64_t{15} * (3 + i),
+                                                          60 + i)}));
     folder.Write(StrCat("palette/", i, ".png"),
                  NoisePng({.height = 4U + i,
                            .width = 6,
@@ -157,6 +162,12 @@ void WriteTextFiles(const TempFolder& folder) {
     absl::StrAppend(&bars, "r", i, "|\"q", i, "\"\n");
     absl::StrAppend(&spaces, "utt", i, "  skipped some  words ", i, "\n");
   }
+  folder.Write("zipped/texts.zip",
+               ZipBytes({{"b/2.txt", "two"},
+                         {"a/1.txt", "one"},
+                         {"list.csv", "path\na/1.txt\nb/2.txt\na/3.txt\n"},
+                         {"a/3.txt", "three"}},
+                        /*deflate=*/true));
   folder.Write("clips.csv", csv);
   folder.Write("lists/clips.jsonl", jsonl);
   folder.Write("lists/semicolons.csv", semicolons);

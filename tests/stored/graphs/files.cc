@@ -32,6 +32,16 @@ std::vector<FrozenGraph> ListAndTextGraphs(const std::string& root) {
                 ListFiles(root + "/clips", {.field = "f", .key = reversed})),
       FileGraph("list_files/one_file",
                 ListFiles(root + "/lines.txt").Repeat(4)),
+      FileGraph("list_files/braces", ListFiles(root + "/near/{1..4}.wav")),
+      FileGraph("list_files/zip", ListFiles(root + "/zipped/texts.zip/**/*.txt")
+                                      .Map("path", ReadText())),
+      FileGraph("manifest/in_zip",
+                ReadManifest(root + "/zipped/texts.zip/list.csv",
+                             {.columns = {{"path", ColumnType::kPath}}})
+                    .Map("path", ReadText())),
+      FileGraph("from_files",
+                FromFiles(root + "/near", {"4.wav", "1.wav", "2.wav"},
+                          {.field = "f", .key = reversed})),
       FileGraph("read_text", texts.Map("path", ReadText())),
       FileGraph("read_text/drop_final_line_end",
                 texts.Map("path", ReadText({.drop_final_line_end = true}))),
@@ -171,6 +181,7 @@ std::vector<FrozenGraph> ImageFileGraphs(const std::string& root) {
                 Images(root + "/images",
                        {.limits = {.pixels = 150, .header_bytes = 999}}),
                 6),
+      FileGraph("image/webp", Images(root + "/webp")),
       FileGraph("image/reduced", Images(root + "/jpeg", {.reduce_to = 4})),
   };
 }
@@ -192,6 +203,12 @@ std::vector<FrozenGraph> ArrayFileGraphs(const std::string& root) {
                                                  .member = "ids",
                                                  .range = ValueRange{0, 10}}))
                     .Map("path", OneHot())),
+      FileGraph("array/f16",
+                decode("/arrays",
+                       DecodeArray({.dtype = DType::kF16, .shape = {kAny, 4}}))
+                    .Map("path", Cast({}))),
+      FileGraph("raw/bool", decode("/raw", DecodeRaw({.stored = DType::kBool}))
+                                .Map("path", Cast({.to = DType::kU8}))),
       FileGraph("raw", decode("/raw", DecodeRaw({.stored = DType::kU16}))),
       FileGraph("raw/layout", decode("/raw", DecodeRaw({.stored = DType::kI16,
                                                         .dtype = DType::kF32,

@@ -228,6 +228,12 @@ std::vector<FrozenGraph> FunctionGraphs(const std::string& root) {
        Prefixes({.sizing = Sizing::kMeasured, .version = "4"})},
       {"user_op/bounded",
        Prefixes({.sizing = Sizing::kBounded, .random = true})},
+      {"user_op/identity", Prefixes({.sizing = Sizing::kBounded,
+                                     .random = true,
+                                     .identity = "Start",
+                                     .options = "exact",
+                                     .limits = "none",
+                                     .revision = 3})},
       {"user_op/opens_path", ListFiles(root + "/near")
                                  .Map("path", std::make_shared<FileSizeOp>())
                                  .Shuffle()

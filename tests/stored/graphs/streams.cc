@@ -44,6 +44,11 @@ std::vector<FrozenStream> FrozenStreams() {
       {"stream/fill", records.Batch(6)},
       {"stream/short", records.Batch(6, {.remainder = Remainder::kShort})},
       {"stream/drop", records.Batch(6, {.remainder = Remainder::kDrop})},
+      {"stream/padding", records.Batch(6, {.pad_values = {{"ids", -100}},
+                                           .pad_left = true,
+                                           .pad_to_multiple = 4})},
+      {"stream/bucket_quadratic",
+       buckets({.budget = 200, .quadratic_length = 10})},
       {"stream/take_batches", records.Batch(6).Take(3)},
       {"stream/map", records.Map("x", AddNoise(), {.into = "noisy"})
                          .Map("x", RandomGain())
