@@ -13,6 +13,7 @@
 #include "shapeline/io/internal/audio/audio_header.h"
 #include "shapeline/io/internal/audio/audio_track.h"
 #include "shapeline/io/internal/audio/ffmpeg_library.h"
+#include "shapeline/io/internal/audio/plain_flac.h"
 #include "shapeline/io/internal/image/image_file.h"
 #include "shapeline/io/internal/other_formats.h"
 #include "shapeline/ops/crop.h"
@@ -91,6 +92,30 @@ void FuzzPlainWav(std::string_view input) {
   const internal::WithoutFastPaths plainly;
   Require(fast == SampleBytes(path, *info),
           "libsndfile gives the same samples");
+}
+
+void FuzzPlainFlac(std::string_view input) {
+  const auto bytes = internal::BytesInMemory(input);
+  const auto flac = internal::PlainFlac::Find(*bytes);
+  if (!flac || flac->samples > kSmall.samples) return;
+  std::vector<float> samples(flac->samples * flac->channels);
+  if (!flac->Read(*bytes, samples.data()).value_or(false)) return;
+  const internal::WithoutFastPaths plainly;
+  const std::string& path = FileOf(input);
+  const absl::StatusOr<AudioInfo> info = ReadAudioInfo(path, kSmall);
+  if (!info.ok()) return;
+  const absl::StatusOr<std::string> slow = SampleBytes(path, *info);
+  Require(slow.ok() && *slow == testing::BytesOf(samples),
+          "libsndfile gives the same samples");
+}
+
+Seeds PlainFlacSeeds() {
+  Seeds seeds;
+  for (const int samples : {3, 200, 4200}) {
+    seeds.push_back(testing::AudioBytes(SF_FORMAT_FLAC | SF_FORMAT_PCM_16,
+                                        testing::Tone(440, samples)));
+  }
+  return seeds;
 }
 
 Seeds PlainWavSeeds() {
@@ -404,6 +429,7 @@ std::vector<Target> MediaTargets() {
           {"audio_track", FuzzAudioTrack, TrackSeeds},
           {"ffmpeg", FuzzFfmpeg, TrackSeeds},
           {"plain_wav", FuzzPlainWav, PlainWavSeeds},
+          {"plain_flac", FuzzPlainFlac, PlainFlacSeeds},
           {"png", FuzzImage, PngSeeds},
           {"png_filters", FuzzPngFilters, PngFilterSeeds},
           {"jpeg", FuzzImage, JpegSeeds},

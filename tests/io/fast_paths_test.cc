@@ -7,6 +7,7 @@
 
 #include "shapeline/io/decode_audio.h"
 #include "shapeline/io/decode_image.h"
+#include "shapeline/io/internal/audio/plain_flac.h"
 #include "shapeline/io/internal/audio/plain_wav.h"
 #include "shapeline/io/internal/image/plain_png.h"
 #include "shapeline/ops/crop.h"
@@ -83,6 +84,75 @@ TEST(PlainWav, LeavesWhatIsUnusualToLibsndfile) {
         AudioBytes(SF_FORMAT_WAV | SF_FORMAT_PCM_16 | SF_ENDIAN_BIG,
                    Tone(317, 50))}) {
     EXPECT_FALSE(IsPlainWav(folder.Write("a.wav", unusual)));
+  }
+}
+
+bool ReadsAsPlainFlac(const std::string& path) {
+  const auto bytes = Unwrap(internal::OpenFile(path));
+  const auto flac = internal::PlainFlac::Find(*bytes);
+  if (!flac) return false;
+  std::vector<float> samples(flac->samples * flac->channels);
+  return Unwrap(flac->Read(*bytes, samples.data()));
+}
+
+// A tone with a little noise, silence, loud noise, a square wave whose low bits
+// are zero, and clicks, so that an encoder uses each kind of subframe and code.
+std::vector<float> VariedAudio(int each) {
+  const auto noise = NoiseBytes(2 * int64_t{each});
+  std::vector<float> samples = Tone(317, each);
+  samples.resize(5 * size_t{1} * each);
+  for (int i = 0; i < each; ++i) {
+    const float value = static_cast<int8_t>(noise[i]) / 128.0F;
+    samples[i] += value / 256;
+    samples[2 * each + i] = value + noise[each + i] / 32768.0F;
+    samples[3 * each + i] = i % 50 < 25 ? 0.5F : -1;
+    samples[4 * each + i] = i % 301 == 0 ? value : 0;
+  }
+  return samples;
+}
+
+TEST(PlainFlac, GivesTheSamplesOfLibsndfile) {
+  const TempFolder folder;
+  const std::vector<float> samples = VariedAudio(9002);
+  const std::string stereo = "-af 'pan=stereo|c0=c0|c1=-0.7*c0' -ch_mode ";
+  std::vector<std::string> files = {
+      AudioBytes(SF_FORMAT_FLAC | SF_FORMAT_PCM_16, samples)};
+  for (const std::string& options : std::vector<std::string>{
+           "-compression_level 0", "-compression_level 12", "-frame_size 17",
+           stereo + "indep", stereo + "left_side", stereo + "right_side",
+           stereo + "mid_side"}) {
+    files.push_back(FfmpegBytes(options + " -sample_fmt s16 -f flac", samples));
+  }
+  for (size_t i = 0; i < files.size(); ++i) {
+    const std::string path = folder.Write("a.flac", files[i]);
+    EXPECT_TRUE(ReadsAsPlainFlac(path)) << i;
+    EXPECT_TRUE(SameAsTheLibrary(AllChannels(path))) << i;
+  }
+}
+
+TEST(PlainFlac, LeavesDamageAndWhatIsUnusualToLibsndfile) {
+  const TempFolder folder;
+  const std::string flac =
+      AudioBytes(SF_FORMAT_FLAC | SF_FORMAT_PCM_16, VariedAudio(60));
+  ASSERT_TRUE(ReadsAsPlainFlac(folder.Write("a.flac", flac)));
+  for (size_t at = flac.find("\xFF\xF8", 42); at < flac.size(); ++at) {
+    std::string damaged = flac;
+    damaged[at] ^= 1 << at % 8;
+    EXPECT_FALSE(ReadsAsPlainFlac(folder.Write("a.flac", damaged))) << at;
+    EXPECT_FALSE(ReadsAsPlainFlac(folder.Write("a.flac", flac.substr(0, at))));
+  }
+  // Open checks only the last frame, so the plain reader meets this one first.
+  std::string early =
+      AudioBytes(SF_FORMAT_FLAC | SF_FORMAT_PCM_16, VariedAudio(9000));
+  early[500] ^= 1;
+  EXPECT_THAT(TryBatches(AllChannels(folder.Write("a.flac", early))),
+              FailsWith("a.flac", "damaged"));
+  for (const std::string& unusual :
+       {flac + "TAG" + std::string(125, ' '),
+        AudioBytes(SF_FORMAT_FLAC | SF_FORMAT_PCM_24, VariedAudio(60))}) {
+    const std::string path = folder.Write("a.flac", unusual);
+    EXPECT_FALSE(ReadsAsPlainFlac(path));
+    EXPECT_THAT(TryBatches(AllChannels(path)), IsOk());
   }
 }
 
@@ -166,7 +236,8 @@ TEST(FastPaths, AgreeWithTheLibrariesOnEveryConformanceFile) {
         EXPECT_TRUE(SameAsTheLibrary(whole.Map("x", crop))) << path;
       }
       ++compared;
-    } else if (fs::is_regular_file(path) && IsPlainWav(path)) {
+    } else if (fs::is_regular_file(path) &&
+               (IsPlainWav(path) || ReadsAsPlainFlac(path))) {
       const int rate = ReadAudioInfo(path).value_or(AudioInfo{1}).rate;
       EXPECT_TRUE(SameAsTheLibrary(AllChannels(path, rate))) << path;
       ++compared;

@@ -38,24 +38,32 @@ absl::StatusOr<std::unique_ptr<AudioFile>> AudioFile::Open(
   const int64_t size = bytes->size();
   bytes = SliceBytes(std::move(bytes), start, size);
   auto file = std::make_unique<AudioFile>(std::move(bytes), limits);
-  if (FastPathsEnabled()) file->plain_ = PlainWav::Find(*file->bytes_);
-  if (const std::optional<PlainWav>& wav = file->plain_) {
-    // Only whether the samples are floats matters of their format.
-    file->info_ = {.frames = wav->samples,
-                   .samplerate = wav->rate,
-                   .channels = wav->channels,
-                   .format = SF_FORMAT_WAV |
-                             (wav->floats ? SF_FORMAT_FLOAT : SF_FORMAT_PCM_32),
-                   .sections = 1,
-                   .seekable = 1};
-    SL_RETURN_IF_ERROR(file->CheckLimit(wav->samples));
-  } else {
-    SL_RETURN_IF_ERROR(file->OpenInLibrary());
-  }
+  SL_RETURN_IF_ERROR(FastPathsEnabled() ? file->OpenPlainly()
+                                        : file->OpenInLibrary());
   return file;
 }
 
+absl::Status AudioFile::OpenPlainly() {
+  // Only whether the samples are floats matters of their format.
+  const auto describe = [this](const auto& plain, bool floats) {
+    info_ = {.frames = plain.samples,
+             .samplerate = plain.rate,
+             .channels = plain.channels,
+             .format = floats ? SF_FORMAT_FLOAT : SF_FORMAT_PCM_32,
+             .sections = 1,
+             .seekable = 1};
+    plain_ = true;
+    return CheckLimit(plain.samples);
+  };
+  wav_ = PlainWav::Find(*bytes_);
+  if (wav_) return describe(*wav_, wav_->floats);
+  flac_ = PlainFlac::Find(*bytes_);
+  return flac_ ? describe(*flac_, false) : OpenInLibrary();
+}
+
 absl::Status AudioFile::OpenInLibrary() {
+  plain_ = false;
+  wav_.reset();
   SL_ASSIGN_OR_RETURN(track_, FindAudioTrack(*bytes_, limits_));
   if (track_) {
     bytes_ = SliceBytes(std::move(bytes_), 0, track_->bytes);
@@ -178,10 +186,7 @@ bool AudioFile::exact() const {
 }
 
 absl::StatusOr<int64_t> AudioFile::Measure(int64_t first, int64_t count) {
-  if (plain_) {
-    plain_.reset();
-    SL_RETURN_IF_ERROR(OpenInLibrary());
-  }
+  if (plain_) SL_RETURN_IF_ERROR(OpenInLibrary());
   if (measured_ < 0) {
     kept_first_ = first;
     kept_most_ = count;
@@ -291,8 +296,13 @@ absl::StatusOr<int64_t> AudioFile::DecodeSome(int64_t most, float* out) {
 absl::StatusOr<int64_t> AudioFile::Read(int64_t first, int64_t most,
                                         float* out) {
   if (most == 0) return 0;
-  if (plain_ && first + most <= plain_->samples) {
-    SL_RETURN_IF_ERROR(plain_->Read(*bytes_, first, most, out));
+  if (flac_ && first == 0 && most == flac_->samples) {
+    SL_ASSIGN_OR_RETURN(const bool read, flac_->Read(*bytes_, out));
+    if (read) return most;
+  }
+  if (plain_ && flac_) SL_RETURN_IF_ERROR(OpenInLibrary());
+  if (wav_ && first + most <= wav_->samples) {
+    SL_RETURN_IF_ERROR(wav_->Read(*bytes_, first, most, out));
     SL_RETURN_IF_ERROR(CheckFinite(first, most, out));
     return most;
   }
@@ -302,7 +312,7 @@ absl::StatusOr<int64_t> AudioFile::Read(int64_t first, int64_t most,
     SL_RETURN_IF_ERROR(CheckFinite(first, most, out));
     return most;
   }
-  if (plain_) SL_RETURN_IF_ERROR(Measure().status());
+  if (wav_) SL_RETURN_IF_ERROR(Measure().status());
   if (!exact()) {
     if (first < position_) SL_RETURN_IF_ERROR(Start());
     SL_RETURN_IF_ERROR(DecodeOn(first - position_, nullptr).status());

@@ -12,6 +12,7 @@
 #include "shapeline/io/internal/audio/audio_header.h"
 #include "shapeline/io/internal/audio/audio_track.h"
 #include "shapeline/io/internal/audio/byte_cursor.h"
+#include "shapeline/io/internal/audio/plain_flac.h"
 #include "shapeline/io/internal/audio/plain_wav.h"
 #include "shapeline/io/read_limits.h"
 #include "shapeline/storage/internal/byte_source.h"
@@ -19,7 +20,8 @@
 namespace shapeline::internal {
 
 // An audio file that is open in libsndfile, in an AudioDecoder, or as a
-// PlainWav. One thread at a time; after an error it is of no more use.
+// PlainWav or PlainFlac. One thread at a time; after an error it is of no more
+// use.
 class AudioFile {
  public:
   static absl::StatusOr<std::unique_ptr<AudioFile>> Open(
@@ -43,7 +45,7 @@ class AudioFile {
   int64_t stated_samples() const { return info_.frames; }
 
   // In each channel, once it has made sure that they are all there. Unless
-  // exact(), the first call decodes the file. It never trusts a PlainWav.
+  // exact(), the first call decodes the file. It never trusts a plain reader.
   // If it decodes, it keeps `count` samples from `first` on for Read.
   absl::StatusOr<int64_t> Measure(int64_t first = 0, int64_t count = 0);
 
@@ -54,6 +56,7 @@ class AudioFile {
  private:
   int container() const { return info_.format & SF_FORMAT_TYPEMASK; }
 
+  absl::Status OpenPlainly();
   absl::Status OpenInLibrary();
   absl::Status Start();
   absl::Status StartLibsndfile();
@@ -73,7 +76,9 @@ class AudioFile {
 
   std::unique_ptr<ByteSource> bytes_;
   ReadLimits limits_;
-  std::optional<PlainWav> plain_;
+  bool plain_ = false;  // No library has opened the file yet.
+  std::optional<PlainWav> wav_;
+  std::optional<PlainFlac> flac_;
   // These two kinds of file have a `decoder_`.
   bool mpeg_ = false;
   std::optional<AudioTrack> track_;

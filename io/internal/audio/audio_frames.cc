@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "shapeline/base/errors.h"
+#include "shapeline/io/internal/audio/flac_kernels.h"
 
 namespace shapeline::internal {
 namespace {
@@ -188,10 +189,8 @@ absl::Status CheckFlacFrames(ByteSource& bytes) {
   while (at < bytes.size()) {
     SL_ASSIGN_OR_RETURN(const std::string& block, bytes.Peek(at, 1 << 16));
     at += std::ssize(block);
-    for (const char byte : block) {
-      crc ^= static_cast<uint8_t>(byte) << 8;
-      for (int bit = 0; bit < 8; ++bit) crc = crc << 1 ^ (crc >> 15) * 0x8005;
-    }
+    crc = FlacCrc16(
+        {reinterpret_cast<const uint8_t*>(block.data()), block.size()}, crc);
   }
   if (crc == 0 && at == bytes.size()) return absl::OkStatus();
   return BadData("it is truncated or damaged: its FLAC frames are not whole");

@@ -11,12 +11,12 @@ namespace shapeline::internal {
 void Convolver::SetFilter(absl::Span<const float> taps) {
   const auto block = static_cast<int64_t>(
       std::bit_ceil(std::max<size_t>((taps.size() + kLanes - 1) / kLanes, 64)));
-  if (block != block_) fft_ = RealFft(2 * block);
+  fft_ = &ffts_.try_emplace(block, 2 * block).first->second;
   block_ = block;
   signals_.resize(4 * block_ * kLanes);
   filter_.resize((2 * block_ + 2) * kLanes);
   Gather(taps, 0, block_);
-  fft_.Transform(signals_.data(), Spectrum::kComplex, filter_.data());
+  fft_->Transform(signals_.data(), Spectrum::kComplex, filter_.data());
 }
 
 void Convolver::Run(absl::Span<const float> signal, int64_t first,
@@ -27,12 +27,12 @@ void Convolver::Run(absl::Span<const float> signal, int64_t first,
   for (int64_t start = 0; start < first + std::ssize(out);
        start += block_ * kLanes) {
     Gather(signal, start - block_, 2 * block_);
-    fft_.Transform(signals_.data(), Spectrum::kComplex, spectra_.data());
+    fft_->Transform(signals_.data(), Spectrum::kComplex, spectra_.data());
     MultiplySpectra(filter_.data(), previous_.data(), spectra_.data(), block_,
                     signals_.data());
     previous_.swap(spectra_);
     // The Hartley transform is its own inverse, so no inverse FFT is needed.
-    fft_.Transform(signals_.data(), Spectrum::kComplex, spectra_.data());
+    fft_->Transform(signals_.data(), Spectrum::kComplex, spectra_.data());
     // Value block_ + i follows from the conjugate of bin block_ - i.
     for (int64_t i = 0; i < block_; ++i) {
       const float* const bin = &spectra_[2 * (block_ - i) * kLanes];
@@ -59,12 +59,14 @@ void Convolver::Gather(absl::Span<const float> values, int64_t first,
   const int64_t size = (kLanes - 1) * block_ + count;
   const int64_t begin = std::max<int64_t>(first, 0);
   const int64_t end = std::min(first + size, std::ssize(values));
-  blocks_.assign(size, 0);
-  if (begin < end) {
+  const bool inside = end - begin == size;
+  if (!inside) blocks_.assign(size, 0);
+  if (!inside && begin < end) {
     std::copy_n(&values[begin], end - begin, &blocks_[begin - first]);
   }
-  TransposeMatrix({blocks_.data(), block_ * kFloatBytes, signals_.data(),
-                   kLanes * kFloatBytes, kLanes, count, kFloatBytes});
+  TransposeMatrix({inside ? &values[first] : blocks_.data(),
+                   block_ * kFloatBytes, signals_.data(), kLanes * kFloatBytes,
+                   kLanes, count, kFloatBytes});
   std::fill_n(&signals_[count * kLanes], (2 * block_ - count) * kLanes, 0.0F);
 }
 

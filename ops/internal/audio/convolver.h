@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "absl/types/span.h"
@@ -24,8 +25,9 @@ class Convolver {
   // Values outside them, and after `count` of each run, are zeros.
   void Gather(absl::Span<const float> values, int64_t first, int64_t count);
 
-  int64_t block_ = 1;  // Half the FFT's size.
-  RealFft fft_{2};
+  int64_t block_ = 1;                // Half the FFT's size.
+  std::map<int64_t, RealFft> ffts_;  // By block, since planning is slow.
+  RealFft* fft_ = nullptr;
   std::vector<float> signals_;
   std::vector<float> filter_;    // The partitions' spectra.
   std::vector<float> spectra_;   // Of kLanes blocks of the signal.

@@ -2,6 +2,8 @@
 
 #include <soxr.h>
 
+#include <algorithm>
+#include <memory>
 #include <mutex>
 #include <numeric>
 
@@ -30,17 +32,34 @@ absl::Status ResampleInto(const TensorRef& in, int from_rate,
   std::call_once(first_use, [&] {
     soxr_delete(soxr_create(3, 2, 1, nullptr, nullptr, &quality, &one_thread));
   });
-  size_t written = 0;
   const auto channels =
       static_cast<unsigned>(in.shape.WithoutFirst().elements());
-  if (const soxr_error_t error = soxr_oneshot(
-          from_rate, to_rate, channels, in.data, in.shape[0], nullptr, out.data,
-          out.shape[0], &written, nullptr, &quality, &one_thread)) {
+  soxr_error_t error = nullptr;
+  const std::unique_ptr<soxr, decltype(&soxr_delete)> resampler(
+      soxr_create(from_rate, to_rate, channels, &error, nullptr, &quality,
+                  &one_thread),
+      &soxr_delete);
+  // libsoxr copies its input from stage to stage, which short pieces keep in
+  // the cache. A null input flushes it.
+  constexpr int64_t kPiece = 4096;
+  int64_t written = 0;
+  for (int64_t first = 0; error == nullptr; first += kPiece) {
+    const int64_t count = std::clamp<int64_t>(in.shape[0] - first, 0, kPiece);
+    size_t got = 0;
+    error =
+        soxr_process(resampler.get(),
+                     count > 0 ? Rows(in, first, first + count).data : nullptr,
+                     count, nullptr, Rows(out, written, out.shape[0]).data,
+                     out.shape[0] - written, &got);
+    written += static_cast<int64_t>(got);
+    if (count == 0) break;
+  }
+  if (error != nullptr) {
     return BadData("cannot resample from ", from_rate, " to ", to_rate,
                    " Hz: ", error);
   }
   // It rounds the length to the nearest, and we round up.
-  Clear(Rows(out, static_cast<int64_t>(written), out.shape[0]));
+  Clear(Rows(out, written, out.shape[0]));
   return absl::OkStatus();
 }
 
