@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "shapeline/ops/internal/simd/frames.h"
 #include "shapeline/ops/internal/simd/shuffle.h"
@@ -13,26 +14,28 @@ void Convolver::SetFilter(absl::Span<const float> taps) {
       std::bit_ceil(std::max<size_t>((taps.size() + kLanes - 1) / kLanes, 64)));
   fft_ = &ffts_.try_emplace(block, 2 * block).first->second;
   block_ = block;
-  signals_.resize(4 * block_ * kLanes);
-  filter_.resize((2 * block_ + 2) * kLanes);
+  const int64_t spectrum = (2 * block_ + 2) * kLanes;
+  memory_.Reset(DType::kF32, {3 * spectrum + 4 * block_ * kLanes});
+  filter_ = reinterpret_cast<float*>(memory_.ref().data);
+  spectra_ = filter_ + spectrum;
+  previous_ = spectra_ + spectrum;
+  signals_ = previous_ + spectrum;
   Gather(taps, 0, block_);
-  fft_->Transform(signals_.data(), Spectrum::kComplex, filter_.data());
+  fft_->Transform(signals_, Spectrum::kComplex, filter_);
 }
 
 void Convolver::Run(absl::Span<const float> signal, int64_t first,
                     absl::Span<float> out) {
   const float scale = 0.5F / static_cast<float>(block_);
-  spectra_.resize(filter_.size());
-  previous_.assign(filter_.size(), 0);
+  std::fill_n(previous_, (2 * block_ + 2) * kLanes, 0.0F);
   for (int64_t start = 0; start < first + std::ssize(out);
        start += block_ * kLanes) {
     Gather(signal, start - block_, 2 * block_);
-    fft_->Transform(signals_.data(), Spectrum::kComplex, spectra_.data());
-    MultiplySpectra(filter_.data(), previous_.data(), spectra_.data(), block_,
-                    signals_.data());
-    previous_.swap(spectra_);
+    fft_->Transform(signals_, Spectrum::kComplex, spectra_);
+    MultiplySpectra(filter_, previous_, spectra_, block_, signals_);
+    std::swap(previous_, spectra_);
     // The Hartley transform is its own inverse, so no inverse FFT is needed.
-    fft_->Transform(signals_.data(), Spectrum::kComplex, spectra_.data());
+    fft_->Transform(signals_, Spectrum::kComplex, spectra_);
     // Value block_ + i follows from the conjugate of bin block_ - i.
     for (int64_t i = 0; i < block_; ++i) {
       const float* const bin = &spectra_[2 * (block_ - i) * kLanes];
@@ -43,7 +46,7 @@ void Convolver::Run(absl::Span<const float> signal, int64_t first,
       std::ranges::copy(values, &signals_[i * kLanes]);
     }
     blocks_.resize(kLanes * block_);
-    TransposeMatrix({signals_.data(), kLanes * kFloatBytes, blocks_.data(),
+    TransposeMatrix({signals_, kLanes * kFloatBytes, blocks_.data(),
                      block_ * kFloatBytes, block_, kLanes, kFloatBytes});
     const int64_t begin = std::max(start, first);
     const int64_t end =
@@ -65,8 +68,8 @@ void Convolver::Gather(absl::Span<const float> values, int64_t first,
     std::copy_n(&values[begin], end - begin, &blocks_[begin - first]);
   }
   TransposeMatrix({inside ? &values[first] : blocks_.data(),
-                   block_ * kFloatBytes, signals_.data(), kLanes * kFloatBytes,
-                   kLanes, count, kFloatBytes});
+                   block_ * kFloatBytes, signals_, kLanes * kFloatBytes, kLanes,
+                   count, kFloatBytes});
   std::fill_n(&signals_[count * kLanes], (2 * block_ - count) * kLanes, 0.0F);
 }
 

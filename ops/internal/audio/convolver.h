@@ -6,6 +6,7 @@
 
 #include "absl/types/span.h"
 #include "shapeline/ops/internal/simd/real_fft.h"
+#include "shapeline/pipeline/tensor.h"
 
 namespace shapeline::internal {
 
@@ -28,11 +29,13 @@ class Convolver {
   int64_t block_ = 1;                // Half the FFT's size.
   std::map<int64_t, RealFft> ffts_;  // By block, since planning is slow.
   RealFft* fft_ = nullptr;
-  std::vector<float> signals_;
-  std::vector<float> filter_;    // The partitions' spectra.
-  std::vector<float> spectra_;   // Of kLanes blocks of the signal.
-  std::vector<float> previous_;  // Of the kLanes blocks before those.
-  std::vector<float> blocks_;    // One after another, not side by side.
+  // Holds the next four. It is aligned, so no vector spans two cache lines.
+  Tensor memory_;
+  float* signals_ = nullptr;
+  float* filter_ = nullptr;    // The partitions' spectra.
+  float* spectra_ = nullptr;   // Of kLanes blocks of the signal.
+  float* previous_ = nullptr;  // Of the kLanes blocks before those.
+  std::vector<float> blocks_;  // One after another, not side by side.
 };
 
 }  // namespace shapeline::internal

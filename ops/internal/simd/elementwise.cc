@@ -1,5 +1,5 @@
-// These are plain loops, which the compiler vectorises for each instruction
-// set.
+// Most of these are plain loops, which the compiler vectorises for each
+// instruction set.
 #include "shapeline/ops/internal/simd/elementwise.h"
 
 #include <algorithm>
@@ -19,17 +19,28 @@ HWY_BEFORE_NAMESPACE();
 namespace shapeline::internal::HWY_NAMESPACE {
 namespace {
 
-template <typename T>
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <bool Divides, typename T>
 void ScaleFrom(const T* in, float multiply, float divide, float add,
                std::span<float> out) {
-  if (divide == 1) {
-    for (size_t i = 0; i < out.size(); ++i) {
-      out[i] = static_cast<float>(in[i]) * multiply + add;
+  size_t i = 0;
+  // The compiler's way to widen bytes takes twice as long.
+  if constexpr (std::is_same_v<T, uint8_t>) {
+    const hn::ScalableTag<float> floats;
+    const hn::RebindToSigned<decltype(floats)> ints;
+    const hn::Rebind<uint8_t, decltype(floats)> bytes;
+    for (; i + hn::Lanes(floats) <= out.size(); i += hn::Lanes(floats)) {
+      auto values =
+          hn::ConvertTo(floats, hn::PromoteTo(ints, hn::LoadU(bytes, in + i))) *
+          hn::Set(floats, multiply);
+      if (Divides) values = values / hn::Set(floats, divide);
+      hn::StoreU(values + hn::Set(floats, add), floats, &out[i]);
     }
-    return;
   }
-  for (size_t i = 0; i < out.size(); ++i) {
-    out[i] = static_cast<float>(in[i]) * multiply / divide + add;
+  for (; i < out.size(); ++i) {
+    const float value = static_cast<float>(in[i]) * multiply;
+    out[i] = (Divides ? value / divide : value) + add;
   }
 }
 
@@ -37,7 +48,9 @@ void ScaleToFloats(DType dtype, const std::byte* in, float multiply,
                    float divide, float add, std::span<float> out) {
   VisitAnyDType(dtype, [&]<typename T>(std::type_identity<T>) {
     if constexpr (!std::is_same_v<T, std::string>) {
-      ScaleFrom(reinterpret_cast<const T*>(in), multiply, divide, add, out);
+      (divide == 1 ? ScaleFrom<false, T>
+                   : ScaleFrom<true, T>)(reinterpret_cast<const T*>(in),
+                                         multiply, divide, add, out);
     }
   });
 }

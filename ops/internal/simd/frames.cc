@@ -151,7 +151,7 @@ void MultiplySpectra(const float* filter, const float* before, const float* now,
   // Several bins are laid out before any is read, since a load that spans two
   // recent stores has to wait for them.
   constexpr int64_t kBins = 32;
-  float blocks[2 * kBins][2 * kLanes];
+  alignas(64) float blocks[2 * kBins][2 * kLanes];
   for (int64_t first = 0; first <= block; first += kBins) {
     const int64_t bins = std::min(kBins, block + 1 - first);
     for (int64_t i = 0; i < 2 * bins; ++i) {

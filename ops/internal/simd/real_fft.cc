@@ -13,6 +13,8 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include <span>
+
 HWY_BEFORE_NAMESPACE();
 namespace shapeline::internal::HWY_NAMESPACE {
 namespace {
@@ -184,8 +186,18 @@ void TransformLanes(const RealFft::Plan& plan, float* signals,
   for (int64_t i = plan.points - 1; !packed && i >= 0; --i) {
     StorePoint({LoadLanes(signals, i), Splat(0)}, signals, i);
   }
-  for (const RealFft::Pass& pass : plan.passes) {
-    RunPass(pass, plan.points, signals, spare);
+  // Once a pass has left blocks that fit in the L1 cache, each of them goes
+  // through all other passes.
+  constexpr int64_t kCachedPoints = 256;
+  std::span<const RealFft::Pass> passes = plan.passes;
+  int64_t block = plan.points;
+  for (; block > kCachedPoints; passes = passes.subspan(1)) {
+    RunPass(passes.front(), plan.points, signals, spare);
+    block = passes.front().stride;
+  }
+  for (int64_t first = 0; first < plan.points; first += block) {
+    for (const RealFft::Pass& pass : passes)
+      RunPass(pass, block, signals + 2 * kLanes * first, spare);
   }
   const bool complex = spectrum == Spectrum::kComplex;
   const int64_t count = plan.size / 2 + 1;
