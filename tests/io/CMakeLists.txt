@@ -8,5 +8,3 @@ list(FILTER sources EXCLUDE REGEX "/sample_files.cc$")
 shapeline_data_test(io ${sources})
 target_link_libraries(io_test PRIVATE sample_files PkgConfig::shapeline_compression
   nlohmann_json::nlohmann_json)
-# Each source would spend most of its time on the same headers.
-set_target_properties(io_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
