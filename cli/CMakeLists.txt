@@ -27,7 +27,7 @@ if(SHAPELINE_MPI)
 endif()
 # Optimising the argument parser fully costs more time than it saves. At -O0 the
 # linker would give its slow copies of std::string's functions to the whole program.
-set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+set_source_files_properties(arguments.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 
 add_executable(shapeline_command)
 set_target_properties(shapeline_command PROPERTIES

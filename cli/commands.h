@@ -32,7 +32,6 @@ struct Flags {
 
   // For `train`. Each flag about validation also sets `validate`.
   bool validate = false;
-  std::string validation = {};
   int64_t validate_every = 0;
   int64_t patience = 0;
   std::string minimize = {};

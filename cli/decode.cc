@@ -163,9 +163,10 @@ absl::StatusOr<Json> Decode(const DecodeFlags& flags) {
   }
 
   if (!MayReplace(flags.out)) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "\"", flags.out,
-        "\" exists and is no .npy file; give another output, or remove it"));
+    return absl::InvalidArgumentError(
+        absl::StrCat("\"", flags.out,
+                     "\" exists and is not an .npy file; give another output, "
+                     "or remove it"));
   }
 
   Json json = {{"kind", kind == FileKind::kAudio   ? "audio"

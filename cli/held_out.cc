@@ -1,45 +1,11 @@
 #include "shapeline/cli/held_out.h"
 
-#include <functional>
-#include <set>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
+#include "shapeline/recipes/corpus.h"
 
 namespace shapeline::cli {
-namespace {
-
-// Of the first epoch. An epoch that cannot be planned fails where it is loaded.
-void ForEachSourceFile(const Loader& loader,
-                       const std::function<void(const std::string&)>& visit) {
-  for (int64_t step = 0; step < loader.steps(); ++step) {
-    const absl::StatusOr<BatchLayout> batch = loader.Plan(0, step);
-    for (int64_t row = 0; batch.ok() && row < batch->rows(); ++row) {
-      for (const std::string& file : batch->sources(row)) visit(file);
-    }
-  }
-}
-
-std::string SharedSourceFile(const Loader& train, const Loader& validation) {
-  std::set<std::string> held_out;
-  ForEachSourceFile(validation,
-                    [&](const std::string& file) { held_out.insert(file); });
-  std::string shared;
-  ForEachSourceFile(train, [&](const std::string& file) {
-    if (held_out.contains(file)) shared = file;
-  });
-  return shared;
-}
-
-absl::Status AboutValidationData(const absl::Status& error) {
-  return {error.code(), "cannot use --validation: " +
-                            absl::StrReplaceAll(error.message(),
-                                                {{"--test", "--validation"}})};
-}
-
-}  // namespace
-
 RecipeScorer::RecipeScorer(const Flags& flags, const nn::Communicator& world,
                            Job& job, Dataset data)
     : flags_(flags), rank_(world.rank()), job_(job), data_(std::move(data)) {}
@@ -82,16 +48,15 @@ absl::StatusOr<ValidationData> OpenValidationData(const Flags& flags,
                                                   const nn::Communicator& world,
                                                   const Job& job) {
   recipes::DataOptions options = flags.data;
-  options.validation = flags.validation;
+  options.understood = job.data.understanding.validation;
   options.settings = job.data.settings;
   const absl::StatusOr<recipes::Data> data = job.recipe.make_data(options);
-  if (!data.ok()) return AboutValidationData(data.status());
+  if (!data.ok()) return recipes::AboutValidationData(data.status());
   options.loader.rank = world.rank();
   options.loader.ranks = world.ranks();
   absl::StatusOr<Loader> loader = data->test.Open(options.loader);
-  if (!loader.ok()) return AboutValidationData(loader.status());
-  std::string shared = SharedSourceFile(job.train, *loader);
-  return ValidationData{data->test, *std::move(loader), std::move(shared)};
+  if (!loader.ok()) return recipes::AboutValidationData(loader.status());
+  return ValidationData{data->test, *std::move(loader)};
 }
 
 }  // namespace shapeline::cli

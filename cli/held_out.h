@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "absl/status/statusor.h"
 #include "shapeline/cli/commands.h"
@@ -37,8 +36,6 @@ absl::StatusOr<nn::Evaluation> EvaluateTestData(const Flags& flags,
 struct ValidationData {
   Dataset data;
   Loader loader;
-  // Of this rank's first epochs, a file that is trained on too, or empty.
-  std::string shared_file;
 };
 absl::StatusOr<ValidationData> OpenValidationData(const Flags& flags,
                                                   const nn::Communicator& world,

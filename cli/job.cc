@@ -246,7 +246,7 @@ std::vector<std::pair<std::string, std::vector<std::string>>> Omissions(
   std::vector<std::pair<std::string, std::vector<std::string>>> all = {
       {"Training data", OmissionsIn(train)},
       {"Test data", OmissionsIn(test)},
-      {"Unfit for the model", OmissionsIn(unfit)}};
+      {"Records that the model cannot use", OmissionsIn(unfit)}};
   std::erase_if(all, [](const auto& part) { return part.second.empty(); });
   return all;
 }

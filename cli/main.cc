@@ -1,411 +1,16 @@
-#include <CLI/CLI.hpp>
-#include <algorithm>
 #include <cstdio>
 #include <exception>
 #include <iostream>
-#include <limits>
 #include <nlohmann/json.hpp>
-#include <sstream>
+#include <optional>
 #include <string>
-#include <vector>
 
-#include "absl/strings/str_join.h"
-#include "shapeline/cli/choose_device.h"
-#include "shapeline/cli/commands.h"
-#include "shapeline/cli/decode.h"
-#include "shapeline/cli/index.h"
+#include "shapeline/cli/arguments.h"
 #include "shapeline/cli/printable.h"
 #include "shapeline/cli/remedies.h"
-#include "shapeline/cli/scan.h"
-#include "shapeline/cli/storage_flags.h"
-#include "shapeline/recipes/layouts/labels.h"
 
 namespace shapeline::cli {
 namespace {
-
-constexpr int kBadData = 1;
-constexpr int kBadUsage = 2;
-constexpr char kForSomeRecipes[] = "Options of some recipes";
-constexpr char kAllowLargeHelp[] = "Accept finite values of any magnitude";
-
-// CLI11's own checks print the limits of a double, and let NaN pass.
-template <typename Number>
-CLI::Validator AtLeast(Number least, const std::string& wanted) {
-  const auto check = [=](const std::string& text) {
-    std::istringstream in(text);
-    Number number = 0;
-    const bool valid = (in >> number) && in.eof() && number >= least;
-    return valid ? "" : "expected " + wanted + ", but found " + text;
-  };
-  return {check, ""};
-}
-
-CLI::Validator Count() { return AtLeast<int64_t>(0, "a whole number"); }
-
-CLI::Validator PositiveCount() {
-  return AtLeast<int64_t>(1, "a whole number above 0");
-}
-
-std::string CheckDevice(const std::string& name) {
-  if (name == "auto" || name == "cpu" || name == "cuda" || CudaIndexOf(name))
-    return "";
-  return "expected auto, cpu or cuda:N, but found " + name;
-}
-
-// A subcommand that works on a recipe.
-CLI::App& AddCommand(CLI::App& app, const std::string& name,
-                     const std::string& description, Flags& flags) {
-  CLI::App& command = *app.add_subcommand(name, description);
-  std::vector<std::string> names;
-  std::string footer = "Recipes:";
-  for (const recipes::Recipe& recipe : recipes::AllRecipes()) {
-    names.push_back(recipe.name);
-    footer += "\n  " + recipe.name + ": " + recipe.summary;
-    for (const std::string& option : recipe.options)
-      footer += " [" + option + "]";
-    if (!recipe.layouts.empty())
-      footer += " [--layout " + absl::StrJoin(recipe.layouts, "|") + "]";
-  }
-  command.footer(footer);
-
-  LoaderOptions& loader = flags.data.loader;
-  command.add_option("recipe", flags.recipe, "What to learn")
-      ->required()
-      ->check(CLI::IsMember(names));
-  command.add_option("--seed", loader.seed, "For the weights and all draws")
-      ->check(Count());
-  command
-      .add_option("--threads", loader.threads, "By default, one for each CPU")
-      ->check(CLI::Range(1, 1024));
-  command.add_option("--device", flags.device, "auto, cpu or cuda:N")
-      ->check(CheckDevice);
-  command.add_flag(
-      "--tf32", flags.tf32,
-      "On a GPU, trade precision in matrix multiplications for speed");
-  command.add_flag("--allow-large-values", flags.allow_large, kAllowLargeHelp);
-  command.add_flag("--json", flags.json, "End the output with a JSON object");
-  return command;
-}
-
-void AddCorpusOptions(CLI::App& command, recipes::CorpusOptions& corpus) {
-  command
-      .add_option("--split", corpus.split,
-                  "corpus for its own test set, or tenth to hold out a tenth "
-                  "of all files")
-      ->check(CLI::IsMember({"corpus", "tenth"}));
-  const auto add = [&](const char* name, std::string& value, const char* type,
-                       const char* help) {
-    return command.add_option(name, value, help)
-        ->type_name(type)
-        ->group(kForSomeRecipes);
-  };
-  add("--layout", corpus.layout, "NAME",
-      "Where the corpus can be read in several ways");
-  CLI::Option* const pattern =
-      add("--label-pattern", corpus.label_pattern, "REGEX",
-          "Its one group finds the label in a file's name; with a /, in its "
-          "path")
-          ->check([](const std::string& text) {
-            return std::string(recipes::CheckLabelPattern(text).message());
-          });
-  for (CLI::Option* option :
-       {add("--manifest", corpus.manifest, "FILE",
-            "The list of labels or texts for training"),
-        add("--file-column", corpus.file_column, "NAME",
-            "Its column of files; without a header, a number from 1"),
-        add("--label-column", corpus.label_column, "NAME",
-            "Its column of labels"),
-        add("--text-column", corpus.label_column, "NAME",
-            "Its column of texts")}) {
-    option->excludes(pattern);
-  }
-}
-
-void AddJobOptions(CLI::App& command, Flags& flags) {
-  command
-      .add_option("--data", flags.data.data,
-                  "The corpus: a folder, archive, file, glob or manifest, here "
-                  "or at a URL")
-      ->type_name("DIR")
-      ->required();
-  command
-      .add_option(
-          "--test", flags.data.test,
-          "The test data; by default the corpus's own, or a stable tenth of it")
-      ->type_name("DIR");
-  AddCorpusOptions(command, flags.data.corpus);
-  AddStorageOptions(command, flags.data.loader.storage);
-  command
-      .add_option("--skip-bad", flags.data.loader.skip_bad,
-                  "Bad records to go without")
-      ->check(Count());
-  command
-      .add_option("--memory-limit", flags.memory_limit,
-                  "For the model and a step, as 4GiB; larger batches run in "
-                  "micro-batches")
-      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true))
-      ->check(PositiveCount());
-  recipes::Settings& settings = flags.data.settings;
-  command
-      .add_option(
-          "--scale", settings.scale,
-          "How many times to enlarge; by default that of the pairs, or 3")
-      ->check(CLI::Range(2, 8))
-      ->group(kForSomeRecipes);
-  command.add_option("--groups", settings.groups, "Of a group LSTM")
-      ->check(CLI::IsMember({1, 2, 4, 8, 16}))
-      ->group(kForSomeRecipes);
-  command
-      .add_option("--tokenizer", flags.data.tokenizer,
-                  "A SentencePiece model; by default texts are characters")
-      ->type_name("FILE")
-      ->group(kForSomeRecipes);
-  command
-      .add_flag("--normalize-text", flags.data.normalize_text,
-                "Lower the case of transcripts, and drop their punctuation")
-      ->group(kForSomeRecipes);
-}
-
-void AddPredictionOptions(CLI::App& command, Flags& flags) {
-  recipes::Request& request = flags.request;
-  command.add_option("input", request.inputs, "Files, or texts")->required();
-  command.add_option("--from", flags.from, "The --out of a training run")
-      ->type_name("DIR")
-      ->check(CheckIsLocal)
-      ->required();
-  command
-      .add_option("--out", flags.out,
-                  "For results that are files; by default here")
-      ->type_name("DIR")
-      ->check(CheckIsLocal);
-  command
-      .add_option("--length", request.length,
-                  "Characters or frames to generate")
-      ->check(PositiveCount())
-      ->group(kForSomeRecipes);
-  command
-      .add_option("--temperature", request.temperature,
-                  "0 for the likeliest text")
-      ->capture_default_str()
-      ->check(AtLeast(0.0, "a number from 0"))
-      ->group(kForSomeRecipes);
-}
-
-// An option that the recipe would not read is a mistake.
-void RefuseUnreadOptions(const CLI::App& command, const Flags& flags) {
-  for (const CLI::Option* option : command.get_options()) {
-    if (option->get_group() == kForSomeRecipes && option->count() > 0 &&
-        option->get_name() != "--layout" &&
-        std::ranges::count(RecipeOf(flags).options, option->get_name()) == 0) {
-      throw CLI::ValidationError(option->get_name(),
-                                 flags.recipe + " has no such option");
-    }
-  }
-}
-
-void RefuseOtherLayouts(const Flags& flags) {
-  const recipes::CorpusOptions& corpus = flags.data.corpus;
-  if (corpus.layout.empty()) return;
-  const std::vector<std::string> layouts = RecipeOf(flags).layouts;
-  if (std::ranges::count(layouts, corpus.layout) == 0) {
-    throw CLI::ValidationError(
-        "--layout",
-        flags.recipe + (layouts.empty() ? " has no such option"
-                                        : " has the layouts " +
-                                              absl::StrJoin(layouts, ", ")));
-  }
-  const bool columns =
-      !(corpus.manifest + corpus.file_column + corpus.label_column).empty();
-  if ((columns && corpus.layout != "manifest") ||
-      (!corpus.label_pattern.empty() && corpus.layout != "names")) {
-    throw CLI::ValidationError(
-        "--layout",
-        columns ? "a manifest and its columns are for the layout manifest"
-                : "--label-pattern is for the layout names");
-  }
-}
-
-void AddValidationOptions(CLI::App& command, Flags& flags) {
-  command.add_flag("--validate", flags.validate,
-                   "Validate after each epoch, and keep the best model");
-  CLI::Option* const minimize =
-      command
-          .add_option("--minimize", flags.minimize,
-                      "The best model has the lowest of this; by default loss")
-          ->type_name("METRIC");
-  for (CLI::Option* option :
-       {minimize,
-        command
-            .add_option("--maximize", flags.maximize,
-                        "The best model has the highest of this")
-            ->type_name("METRIC")
-            ->excludes(minimize),
-        command
-            .add_option("--validation", flags.validation,
-                        "The validation data; by default the test data")
-            ->type_name("DIR"),
-        command
-            .add_option("--validate-every", flags.validate_every,
-                        "Steps between validations")
-            ->check(PositiveCount()),
-        command
-            .add_option("--patience", flags.patience,
-                        "Stop after this many validations with no improvement")
-            ->check(PositiveCount())}) {
-    option->each([&flags](const std::string&) { flags.validate = true; });
-  }
-}
-
-void AddTrainingOptions(CLI::App& command, Flags& flags) {
-  command.add_option("--steps", flags.steps, "Stop after this many steps")
-      ->check(PositiveCount());
-  command.add_option("--epochs", flags.epochs, "Stop after this many epochs")
-      ->check(PositiveCount());
-  command.add_option("--minutes", flags.minutes, "Stop after this long")
-      ->check(AtLeast(std::numeric_limits<double>::min(), "a number above 0"));
-  CLI::Option* const out =
-      command
-          .add_option(
-              "--out", flags.out,
-              "Save the model, a checkpoint and a report here, and resume")
-          ->type_name("DIR")
-          ->check(CheckIsLocal);
-  command
-      .add_option("--save-every", flags.save_every, "Steps between checkpoints")
-      ->check(PositiveCount())
-      ->needs(out);
-  command
-      .add_flag("--allow-changed-data", flags.allow_changed_data,
-                "Resume although files were added, removed or changed")
-      ->needs(out);
-  AddValidationOptions(command, flags);
-  CLI::Option* const init_from =
-      command
-          .add_option("--init-from", flags.init_from,
-                      "Start from the weights of a run or a safetensors file")
-          ->type_name("PATH")
-          ->check(CheckIsLocal);
-  command
-      .add_option("--init-skip", flags.init_skip,
-                  "Do not load the weights whose names start with this")
-      ->type_name("PREFIX")
-      ->allow_extra_args(false)
-      ->needs(init_from);
-  command.add_flag("--single-process", flags.single_process,
-                   "Train alone, although a launcher started several tasks");
-}
-
-CLI::App& AddScan(CLI::App& app, ScanFlags& flags, bool& json) {
-  CLI::App& command = *app.add_subcommand(
-      "scan", "List the kinds, lengths and rates of files, and every bad one");
-  command
-      .add_option("path", flags.paths,
-                  "Files, folders, archives or globs, here or at URLs")
-      ->required();
-  AddStorageOptions(command, flags.storage);
-  command.add_flag("--deep", flags.deep, "Also decode every file");
-  command
-      .add_option("--threads", flags.threads, "By default, one for each CPU")
-      ->check(CLI::Range(1, 1024));
-  command.add_flag("--allow-large-values", flags.allow_large, kAllowLargeHelp);
-  command.add_flag("--json", json, "End the output with a JSON object");
-  return command;
-}
-
-CLI::App& AddDecode(CLI::App& app, DecodeFlags& flags, bool& json) {
-  CLI::App& command = *app.add_subcommand(
-      "decode", "Save what a pipeline would get from one file");
-  command.add_option("file", flags.file, "Audio, an image or an array")
-      ->required();
-  command.add_option("out", flags.out, "The .npy file to write")->required();
-  command.add_option("--rate", flags.rate, "Resample audio to this rate")
-      ->check(PositiveCount());
-  command.add_option("--start", flags.start, "Of a segment, in seconds")
-      ->check(AtLeast(0.0, "a number from 0"));
-  command.add_option("--duration", flags.duration, "Of a segment, in seconds")
-      ->check(AtLeast(std::numeric_limits<double>::min(), "a number above 0"));
-  command
-      .add_option(
-          "--channels", flags.channels,
-          "1 to mix audio, or 1 to 4 for an image; by default the file's")
-      ->check(PositiveCount());
-  command
-      .add_option(
-          "--alpha", flags.alpha,
-          "With 1 or 3 channels: drop it, or lay the image over a colour")
-      ->check(CLI::IsMember({"drop", "white", "black"}));
-  command.add_option("--crop", flags.crop, "The centre of an image")
-      ->type_name("HEIGHT WIDTH")
-      ->expected(2)
-      ->allow_extra_args(false)
-      ->check(PositiveCount());
-  command.add_flag("--indices", flags.indices,
-                   "A mask's numbers, not its colours");
-  command.add_option("--member", flags.member, "Which array of an .npz file");
-  command
-      .add_option_function<std::string>(
-          "--dtype",
-          [&flags](const std::string& name) {
-            flags.dtype = NpyTypes().at(name);
-          },
-          "The type to give an array; by default f32")
-      ->check(CLI::IsMember(NpyTypes()));
-  command.add_flag("--json", json, "End the output with a JSON object");
-  return command;
-}
-
-CLI::App& AddIndex(CLI::App& app, IndexFlags& flags, bool& json) {
-  CLI::App& command = *app.add_subcommand(
-      "index",
-      "Write a sidecar for each archive, so that it opens in a few requests");
-  command
-      .add_option("shards", flags.shards,
-                  "Tar or zip files, folders, patterns or URLs")
-      ->required();
-  command
-      .add_option("--out", flags.options.out,
-                  "For the sidecars; by default each goes beside its archive")
-      ->type_name("DIR");
-  command
-      .add_option("--text-bytes", flags.options.text_bytes,
-                  "Copy texts of up to this size into the sidecars")
-      ->check(CLI::Range(0, 1000));
-  command
-      .add_option("--threads", flags.options.threads,
-                  "By default, one for each CPU")
-      ->check(CLI::Range(1, 1024));
-  command.add_flag("--json", json, "End the output with a JSON object");
-  return command;
-}
-
-CLI::App& AddDoctor(CLI::App& app, Flags& flags) {
-  CLI::App& command = *app.add_subcommand(
-      "doctor", "Say whether the GPU can be used, and if not, why");
-  command.add_option("--device", flags.device, "cuda:N; by default cuda:0")
-      ->check([](const std::string& name) {
-        return CudaIndexOf(name) ? "" : "expected cuda:N, but found " + name;
-      });
-  command.add_flag("--json", flags.json, "End the output with a JSON object");
-  return command;
-}
-
-// CLI11 takes "[a,b]" for a list, but to us it is a prompt or a glob. So such
-// an argument is parsed with a NUL after it, which no other can hold.
-void ParseLiterally(CLI::App& app, int argc, char** argv) {
-  std::vector<std::string> reversed;
-  for (int i = argc - 1; i > 0; --i) {
-    std::string& word = reversed.emplace_back(argv[i]);
-    if (word.starts_with('[')) word += '\0';
-  }
-  for (CLI::App* command : app.get_subcommands({})) {
-    for (CLI::Option* option : command->get_options()) {
-      option->transform([](const std::string& word) {
-        return word.substr(0, word.find('\0'));
-      });
-    }
-  }
-  app.parse(reversed);
-}
 
 void PrintJson(const Json& json) {
   // File names need not be UTF-8.
@@ -413,63 +18,35 @@ void PrintJson(const Json& json) {
             << '\n';
 }
 
-int Main(int argc, char** argv) {
-  CLI::App app("Turns folders of data into trained models.", "shapeline");
-  app.set_version_flag("--version", "shapeline " SHAPELINE_VERSION);
-  app.require_subcommand(1);
-  Flags flags;
-  CLI::App& train =
-      AddCommand(app, "train", "Train a recipe, then evaluate it", flags);
-  AddJobOptions(train, flags);
-  AddTrainingOptions(train, flags);
-  CLI::App& predict = AddCommand(app, "predict", "Run a trained model", flags);
-  AddPredictionOptions(predict, flags);
-  CLI::App& explain = AddCommand(
-      app, "explain",
-      "Show a recipe's stages, layers and plan, without training", flags);
-  AddJobOptions(explain, flags);
-  explain
-      .add_option("--html", flags.html,
-                  "Also write a page with a sample batch and stage times")
-      ->type_name("FILE")
-      ->check(CheckIsLocal);
-  ScanFlags scan_flags;
-  const CLI::App& scan = AddScan(app, scan_flags, flags.json);
-  DecodeFlags decode_flags;
-  const CLI::App& decode = AddDecode(app, decode_flags, flags.json);
-  IndexFlags index_flags;
-  const CLI::App& index = AddIndex(app, index_flags, flags.json);
-  const CLI::App& doctor = AddDoctor(app, flags);
-  try {
-    ParseLiterally(app, argc, argv);
-    RefuseUnreadOptions(*app.get_subcommands().front(), flags);
-    RefuseOtherLayouts(flags);
-  } catch (const CLI::ParseError& error) {
-    std::ostringstream message;  // It may quote an argument.
-    const int status = app.exit(error, std::cout, message);
-    std::cerr << recipes::WithoutSecretsInUrls(message.str());
-    return status == 0 ? 0 : kBadUsage;
-  }
+absl::StatusOr<Json> RunSubcommand(const Arguments& arguments) {
+  const std::string& name = arguments.subcommand;
+  if (name == "scan") return Scan(arguments.scan);
+  if (name == "decode") return Decode(arguments.decode);
+  if (name == "index") return Index(arguments.index);
+  if (name == "doctor") return Doctor(arguments.flags);
+  if (name == "train") return Train(arguments.flags);
+  if (name == "predict") return Predict(arguments.flags);
+  return Explain(arguments.flags);
+}
 
-  const absl::StatusOr<Json> result = scan.parsed()      ? Scan(scan_flags)
-                                      : decode.parsed()  ? Decode(decode_flags)
-                                      : index.parsed()   ? Index(index_flags)
-                                      : doctor.parsed()  ? Doctor(flags)
-                                      : train.parsed()   ? Train(flags)
-                                      : predict.parsed() ? Predict(flags)
-                                                         : Explain(flags);
+int Main(int argc, char** argv) {
+  Arguments arguments;
+  if (const std::optional<int> status = ParseArguments(argc, argv, arguments))
+    return *status;
+  const std::string& name = arguments.subcommand;
+  const absl::StatusOr<Json> result = RunSubcommand(arguments);
   if (!result.ok()) {
-    const std::string message =
-        InCommandTerms(std::string(result.status().message()), decode.parsed());
+    const std::string message = InCommandTerms(
+        std::string(result.status().message()), name == "decode");
     std::cerr << "shapeline: " << Printable(message, "\n") << '\n';
-    if (flags.json) PrintJson({{"error", message}});
-    const bool misused = (decode.parsed() || index.parsed()) &&
+    if (arguments.flags.json) PrintJson({{"error", message}});
+    const bool misused = (name == "decode" || name == "index") &&
                          absl::IsInvalidArgument(result.status());
     return misused ? kBadUsage : kBadData;
   }
-  if (flags.json) PrintJson(*result);
-  const bool found_fault = (scan.parsed() && !result->at("bad").empty()) ||
-                           (doctor.parsed() && !result->at("usable"));
+  if (arguments.flags.json) PrintJson(*result);
+  const bool found_fault = (name == "scan" && !result->at("bad").empty()) ||
+                           (name == "doctor" && !result->at("usable"));
   return found_fault ? kBadData : 0;
 }
 

@@ -83,11 +83,10 @@ absl::Status MetricsLog::Read() {
       const Kind kind = ReadLine(line);
       earlier_.push_back({line.at("step"), kind, offset});
     } catch (const std::exception& exception) {
-      return absl::DataLossError(
-          absl::StrFormat("line %d of \"%s\" is no line of metrics of version "
-                          "1 or %d: %s; move "
-                          "the file away, and the run goes on without it",
-                          number, path_, kMetricsVersion, exception.what()));
+      return absl::DataLossError(absl::StrFormat(
+          "line %d of \"%s\" is not a line of metrics of version 1 or %d: %s; "
+          "move the file away, and the run continues without it",
+          number, path_, kMetricsVersion, exception.what()));
     }
     valid_bytes_ = offset + text.size() + 1;
   }

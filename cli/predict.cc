@@ -42,12 +42,12 @@ absl::StatusOr<std::vector<recipes::Request>> MakeRequests(
     recipes::Request& request = requests.emplace_back(flags.request);
     request.inputs.assign(first, first + std::ssize(names));
     request.seed = flags.data.loader.seed;
-    if (recipe.output_ending.empty()) continue;
+    if (recipe.output_extension.empty()) continue;
     const std::string stem =
         recipe.takes_text ? std::to_string(requests.size())
                           : fs::path(WithoutSecrets(*first)).stem().string();
     request.output = fs::path(flags.out) /
-                     (stem + '.' + recipe.name + '.' + recipe.output_ending);
+                     (stem + '.' + recipe.name + '.' + recipe.output_extension);
     if (taken.insert(fs::weakly_canonical(request.output)).second) continue;
     return absl::AlreadyExistsError(absl::StrFormat(
         "the result for \"%s\" would overwrite \"%s\", which is an input or "
@@ -74,7 +74,7 @@ absl::StatusOr<Json> Answer(const Flags& flags, const recipes::Recipe& recipe,
                             const recipes::Trained& trained) {
   const auto requests = MakeRequests(flags, recipe, trained.spec);
   if (!requests.ok()) return requests.status();
-  if (!recipe.output_ending.empty() && !flags.out.empty()) {
+  if (!recipe.output_extension.empty() && !flags.out.empty()) {
     fs::create_directories(flags.out);
   }
   Json predictions = Json::array();

@@ -5,6 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "shapeline/cli/commands.h"
 #include "shapeline/cli/count_of.h"
@@ -19,6 +21,7 @@
 #include "shapeline/cli/run_metadata.h"
 #include "shapeline/cli/understood.h"
 #include "shapeline/storage/byte_source.h"
+#include "shapeline/train/saved_model.h"
 
 namespace shapeline::cli {
 namespace {
@@ -80,21 +83,20 @@ absl::Status LoadInitialWeights(const Flags& flags, Job& job) {
 }
 
 nn::FitOptions FitOptionsOf(const Flags& flags, const Job& job) {
-  nn::FitOptions options = {
-      .steps = flags.steps,
-      .epochs = flags.epochs,
-      .minutes = flags.minutes,
-      .warm_up = 0.05,
-      .cosine_decay = true,
-      .out = flags.out,
-      .save_every = flags.save_every,
-      .metadata = ToMetadata(job.recipe, job.data.settings),
-      .stop = &stop_requested,
-      .validation = {.every = flags.validate_every,
-                     .metric = WatchedMetric(flags),
-                     .maximize = !flags.maximize.empty(),
-                     .patience = flags.patience},
-      .allow_changed_data = flags.allow_changed_data};
+  nn::FitOptions options = {.steps = flags.steps,
+                            .epochs = flags.epochs,
+                            .minutes = flags.minutes,
+                            .warm_up = 0.05,
+                            .cosine_decay = true,
+                            .out = flags.out,
+                            .save_every = flags.save_every,
+                            .metadata = ToMetadata(flags, job.data.settings),
+                            .stop = &stop_requested,
+                            .validation = {.every = flags.validate_every,
+                                           .metric = WatchedMetric(flags),
+                                           .maximize = !flags.maximize.empty(),
+                                           .patience = flags.patience},
+                            .allow_changed_data = flags.allow_changed_data};
   if (flags.steps == 0 && flags.epochs == 0 && flags.minutes == 0) {
     if (job.recipe.default_epochs * job.train.steps() >=
         job.recipe.default_steps) {
@@ -104,6 +106,17 @@ nn::FitOptions FitOptionsOf(const Flags& flags, const Job& job) {
     }
   }
   return options;
+}
+
+// The trainer knows which layer or data differs, but not which flag did that.
+absl::Status WithChangedFlags(const absl::Status& error,
+                              const nn::FitOptions& options) {
+  if (!absl::StartsWith(error.message(), "cannot resume from")) return error;
+  const absl::StatusOr<nn::SavedModel> saved = nn::ReadSavedModel(options.out);
+  const std::string changed =
+      saved.ok() ? DescribeChangedFlags(saved->metadata, options.metadata) : "";
+  if (changed.empty()) return error;
+  return {error.code(), absl::StrCat(error.message(), "\n", changed)};
 }
 
 // `own` is null unless --validation names data of its own.
@@ -138,6 +151,7 @@ absl::StatusOr<nn::Progress> Fit(const Flags& flags,
   HandleStopSignals(flags.out.empty() ? SIG_DFL : RequestStop);
   absl::StatusOr<nn::Progress> run = job.trainer.Fit(job.train, options);
   HandleStopSignals(SIG_DFL);
+  if (!run.ok()) return WithChangedFlags(run.status(), options);
   return run;
 }
 
@@ -154,12 +168,11 @@ Facts ValidationFacts(const Flags& flags, const nn::Progress& run) {
   facts.emplace_back("Best model",
                      absl::StrFormat("after step %d, with %s", run.best->step,
                                      MetricsInWords(run.best->metrics)));
-  facts.emplace_back(
-      "Validated on",
-      flags.validation.empty()
-          ? "the test data, so its metrics are a little too good; "
-            "--validation names other data"
-          : WithoutSecrets(flags.validation));
+  facts.emplace_back("Validated on",
+                     flags.data.validation.empty()
+                         ? "the test data, so its metrics are slightly "
+                           "optimistic; --validation names other data"
+                         : WithoutSecrets(flags.data.validation));
   return facts;
 }
 
@@ -211,17 +224,11 @@ absl::StatusOr<Json> TrainOn(const nn::Communicator& world,
   if (absl::Status loaded = LoadInitialWeights(flags, *job); !loaded.ok())
     return loaded;
   std::optional<ValidationData> own;
-  if (!flags.validation.empty()) {
+  if (!flags.data.validation.empty()) {
     absl::StatusOr<ValidationData> opened =
         OpenValidationData(flags, world, *job);
     if (!opened.ok()) return opened.status();
     own = *std::move(opened);
-    if (!own->shared_file.empty()) {
-      std::cerr << WarningLine(
-                       "training also uses files of --validation, such as \"" +
-                       own->shared_file + '"')
-                << '\n';
-    }
   }
   const absl::StatusOr<nn::Progress> run =
       Fit(flags, world, *job, own ? &*own : nullptr, log);
@@ -232,7 +239,7 @@ absl::StatusOr<Json> TrainOn(const nn::Communicator& world,
         log ? WriteReport(flags, *job, *log, *run, nullptr) : absl::OkStatus());
     if (!written.ok()) return written;
     std::cerr << "Stopped after step " << run->steps << ", and saved in "
-              << flags.out << ". The same command goes on from there.\n";
+              << flags.out << ". The same command resumes from there.\n";
     std::raise(stop_signal);  // So that a calling script stops too.
   }
   const absl::StatusOr<nn::Evaluation> test =
@@ -247,9 +254,9 @@ absl::StatusOr<Json> TrainOn(const nn::Communicator& world,
               << '\n';
   }
   PrintStorage(*job, std::cout);
-  std::cout << absl::StrFormat("Trained for %s in %.1f s, to loss %.4f\n",
-                               CountOf(run->steps, "step"), run->seconds,
-                               run->loss);
+  std::cout << absl::StrFormat(
+      "Trained for %s in %.1f s. Training loss: %.4f\n",
+      CountOf(run->steps, "step"), run->seconds, run->loss);
   for (const auto& [heading, text] : ValidationFacts(flags, *run))
     std::cout << heading << ": " << Printable(text) << '\n';
   if (!flags.out.empty()) std::cout << "Saved in " << flags.out << '\n';

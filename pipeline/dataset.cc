@@ -12,7 +12,8 @@ namespace shapeline {
 using internal::Node;
 
 Dataset::Dataset(absl::Status error)
-    : status_(error.ok() ? internal::Invalid("a Dataset was made from no error")
+    : status_(error.ok() ? internal::Invalid(
+                               "a Dataset was constructed from an OK status")
                          : std::move(error)) {}
 
 Dataset::Dataset(std::shared_ptr<const Node> node) : node_(std::move(node)) {}

@@ -65,7 +65,7 @@ absl::Status Loader::Resume(const LoaderState& state,
     return absl::FailedPreconditionError(
         "cannot resume: the data has changed since the state was saved "
         "(records were added, removed, renamed or resized); set "
-        "allow_changed_data to go on all the same");
+        "allow_changed_data to resume anyway");
   }
   core_->ranges.NextRange();
   core_->state.seed = state.seed;

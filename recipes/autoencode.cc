@@ -75,7 +75,7 @@ Recipe Autoencode() {
           .make_model = autoencode::MakeModel,
           .score = autoencode::Score,
           .predict = autoencode::Predict,
-          .output_ending = "png",
+          .output_extension = "png",
           .trainer = {.optimizer = nn::Adam({.rate = 1e-2})},
           .default_epochs = 1,
           .default_steps = 4000};

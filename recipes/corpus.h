@@ -41,10 +41,13 @@ struct Corpus {
                                 &Reading::Records) const;
 };
 
-// Lists --data once, and --test once unless it lies within. It reads manifests
-// and a few headers, but decodes nothing.
+// Lists --data once, and --test and --validation once unless they lie within.
+// It reads manifests and a few headers, but decodes nothing.
 absl::StatusOr<Corpus> Understand(const DataOptions& options,
                                   const CorpusKind& kind);
+
+// Validation data is read as test data is, so its errors need its own flag.
+absl::Status AboutValidationData(const absl::Status& error);
 
 // Files in `field`, whose texts are in a manifest or in a .txt for each.
 CorpusKind WithTranscripts(const std::string& field, const Strings& extensions);

@@ -156,7 +156,7 @@ Recipe Enhance() {
           .make_model = enhance::MakeModel,
           .score = enhance::Score,
           .predict = enhance::Predict,
-          .output_ending = "wav",
+          .output_extension = "wav",
           .input_names = enhance::InputNames,
           .trainer = {.optimizer = nn::Adam({.rate = 3e-3}),
                       .clip = 1,

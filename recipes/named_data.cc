@@ -67,6 +67,15 @@ class DataLister {
     return NamedSets{*std::move(data), *std::move(test)};
   }
 
+  absl::StatusOr<NamedData> ListValidation(const NamedData& data) {
+    absl::StatusOr<NamedData> named = List(options_.validation, &data);
+    if (!named.ok() || named->listing == data.listing) return named;
+    absl::Status clear = AccountForArchives(*named->listing, "--validation",
+                                            !named->manifest.empty());
+    if (!clear.ok()) return clear;
+    return named;
+  }
+
  private:
   // Listing a URL leaves its secrets in the listing cache.
   absl::StatusOr<std::string> NamedManifest() const {
@@ -230,6 +239,13 @@ absl::StatusOr<NamedSets> ListNamedSets(const DataOptions& options,
                                         const CorpusKind& kind,
                                         FileTally& tally) {
   return DataLister(options, kind, tally).ListBoth();
+}
+
+absl::StatusOr<NamedData> ListValidationSet(const DataOptions& options,
+                                            const CorpusKind& kind,
+                                            const NamedData& data) {
+  FileTally not_shown;
+  return DataLister(options, kind, not_shown).ListValidation(data);
 }
 
 absl::Status NoFiles(const std::string& path, const Listing& listing,

@@ -34,6 +34,11 @@ absl::StatusOr<NamedSets> ListNamedSets(const DataOptions& options,
                                         const CorpusKind& kind,
                                         FileTally& tally);
 
+// What --validation names. It shares the listing of `data` if it lies there.
+absl::StatusOr<NamedData> ListValidationSet(const DataOptions& options,
+                                            const CorpusKind& kind,
+                                            const NamedData& data);
+
 // The error for a `path` that has no records of this kind.
 absl::Status NoFiles(const std::string& path, const Listing& listing,
                      const CorpusKind& kind, const LoaderOptions& options);

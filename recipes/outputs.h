@@ -15,6 +15,8 @@ absl::StatusOr<Vocabulary> VocabularyOf(const Trained& trained,
                                         const std::string& field);
 
 // The model's output for the one record of an unbatched dataset, rows first.
+// Trainer::PredictOne would refuse an input that is made in another way than
+// in training, as `upscale`'s small image is: read from a file, not shrunk.
 absl::StatusOr<nn::Prediction> PredictRecord(const Trained& trained,
                                              const Dataset& record);
 

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -40,9 +41,11 @@ struct DataOptions {
   // characters; and whether to drop case and punctuation.
   std::string tokenizer = {};
   bool normalize_text = false;
-  // If it is given, Data::test reads this instead. Training, and what is fitted
-  // to it, stay as they are without it.
+  // More held-out data, for Understanding::validation. Training, and what is
+  // fitted to it, stay as they are without it.
   std::string validation = {};
+  // If it is set, it is the corpus, and nothing is listed.
+  std::shared_ptr<const Corpus> understood = {};
 };
 
 // All are batched, and fit the same model.
@@ -93,7 +96,7 @@ struct Recipe {
   // Gives a text, or writes a file with this extension and gives nothing.
   absl::StatusOr<std::string> (*predict)(const Trained& trained,
                                          const Request& request);
-  std::string output_ending = {};
+  std::string output_extension = {};
   // Whether its inputs are texts, and not paths.
   bool takes_text = false;
   // Names the inputs of one prediction. It is null if there is just one.

@@ -153,7 +153,7 @@ Recipe Tagger() {
       .make_data = tagger::MakeData,
       .make_model = tagger::MakeModel,
       .predict = tagger::Predict,
-      .output_ending = "npy",
+      .output_extension = "npy",
       .trainer = {.optimizer = nn::Adam({.rate = 4e-3}), .clip = 1},
       .default_epochs = 10,
       .default_steps = 500};

@@ -202,7 +202,7 @@ Recipe Tts() {
       .make_model = tts::MakeModel,
       .score = tts::Score,
       .predict = tts::Predict,
-      .output_ending = "npy",
+      .output_extension = "npy",
       .takes_text = true,
       .trainer = {.optimizer = nn::Adam({.rate = 2e-3}), .clip = 1},
       .default_epochs = 5,

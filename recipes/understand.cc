@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "shapeline/recipes/corpus.h"
 #include "shapeline/recipes/layouts/choose_layout.h"
 #include "shapeline/recipes/layouts/file_tally.h"
@@ -75,13 +76,21 @@ class CorpusReader {
       AddCounts(test.listing->report.storage, corpus_.understanding.listing);
     }
     tally_.WriteTo(corpus_.understanding);
-    WarnOfOverlap(listing, test.listing ? *test.listing : listing);
+    if (corpus_.test) {
+      WarnOfOverlap(listing, test.listing ? *test.listing : listing,
+                    *corpus_.test, "test");
+    }
     if (!corpus_.test && flags_.split == "corpus") {
       return absl::NotFoundError(Quoted(options_.data) +
                                  " has no test set of its own; name one with "
                                  "--test, or use --split tenth");
     }
-    return Finish();
+    if (absl::Status finished = Finish(); !finished.ok()) return finished;
+    if (!options_.validation.empty()) {
+      if (absl::Status read = ReadValidationSet(data); !read.ok())
+        return AboutValidationData(read);
+    }
+    return std::move(corpus_);
   }
 
  private:
@@ -163,9 +172,16 @@ class CorpusReader {
     return absl::OkStatus();
   }
 
-  absl::Status ReadNamedTestSet(const NamedData& data,
-                                const std::string& training_manifest) {
-    const Splits splits = SplitsOf(data).value_or(Splits());
+  // What --test or --validation names.
+  struct HeldOutSet {
+    Splits splits;
+    CorpusPart part;
+    Reading reading;
+  };
+
+  absl::StatusOr<HeldOutSet> ReadHeldOutSet(
+      const NamedData& data, const std::string& training_manifest) const {
+    Splits splits = SplitsOf(data).value_or(Splits());
     CorpusPart part =
         PartOf(data, splits,
                splits.empty()                      ? SplitName::kNone
@@ -181,12 +197,35 @@ class CorpusReader {
         reading = std::move(shared);
     }
     if (!reading.ok()) return reading.status();
+    return HeldOutSet{std::move(splits), std::move(part), *std::move(reading)};
+  }
+
+  absl::Status ReadNamedTestSet(const NamedData& data,
+                                const std::string& training_manifest) {
+    absl::StatusOr<HeldOutSet> test = ReadHeldOutSet(data, training_manifest);
+    if (!test.ok()) return test.status();
     corpus_.understanding.split = "given";
     corpus_.understanding.split_description =
         "--test " + ShellWord(WithoutSecrets(options_.test));
-    corpus_.test = *std::move(reading);
-    Account(part, *corpus_.test, "for testing");
-    LeaveOutOtherSplits(*data.listing, splits);
+    corpus_.test = std::move(test->reading);
+    Account(test->part, *corpus_.test, "for testing");
+    LeaveOutOtherSplits(*data.listing, test->splits);
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadValidationSet(const NamedData& data) {
+    const absl::StatusOr<NamedData> named =
+        ListValidationSet(options_, kind_, data);
+    if (!named.ok()) return named.status();
+    absl::StatusOr<HeldOutSet> set = ReadHeldOutSet(*named, data.manifest);
+    if (!set.ok()) return set.status();
+    WarnOfOverlap(*data.listing, *named->listing, set->reading, "validation");
+    UnifySpellings(corpus_.train, &set->reading);
+    corpus_.understanding.validation = std::make_shared<const Corpus>(
+        Corpus{.train = corpus_.train,
+               .test = std::move(set->reading),
+               .understanding = {},
+               .leaves_out_tenth = !corpus_.test});
     return absl::OkStatus();
   }
 
@@ -215,24 +254,26 @@ class CorpusReader {
     }
   }
 
-  void WarnOfOverlap(const Listing& train, const Listing& test) {
-    if (!corpus_.test) return;
+  // `role` is "test" or "validation".
+  void WarnOfOverlap(const Listing& train, const Listing& other,
+                     const Reading& held_out, const std::string& role) {
     std::set<std::string> trained;
     for (const std::string& name : corpus_.train.used) {
       if (kind_.running_text || !MayBeManifest(name))
         trained.insert(train.root + name);
     }
     Strings both;
-    for (const std::string& name : corpus_.test->used) {
-      if (trained.contains(test.root + name)) both.push_back(name);
+    for (const std::string& name : held_out.used) {
+      if (trained.contains(other.root + name)) both.push_back(name);
     }
     if (both.empty()) return;
     corpus_.understanding.warnings.push_back(absl::StrCat(
-        "the metrics will be too good, as training also uses ",
-        CountOf(std::ssize(both), "test file"), ": ", FewOf(test.root, both)));
+        "the ", role, " metrics will be too optimistic, as training also uses ",
+        CountOf(std::ssize(both), role + " file"), ": ",
+        FewOf(other.root, both)));
   }
 
-  absl::StatusOr<Corpus> Finish() {
+  absl::Status Finish() {
     Understanding& understood = corpus_.understanding;
     Reading* const test = corpus_.test ? &*corpus_.test : nullptr;
     UnifySpellings(corpus_.train, test);
@@ -253,7 +294,7 @@ class CorpusReader {
     }
     for (std::string& warning : WarningsOfLookalikes(understood.classes))
       understood.warnings.push_back(std::move(warning));
-    return std::move(corpus_);
+    return absl::OkStatus();
   }
 
   const DataOptions& options_;
@@ -267,15 +308,14 @@ class CorpusReader {
 
 absl::StatusOr<Corpus> Understand(const DataOptions& options,
                                   const CorpusKind& kind) {
-  absl::StatusOr<Corpus> corpus = CorpusReader(options, kind).Read();
-  if (!corpus.ok() || options.validation.empty()) return corpus;
-  DataOptions validating = options;
-  validating.test = options.validation;
-  absl::StatusOr<Corpus> other = CorpusReader(validating, kind).Read();
-  if (!other.ok()) return other;
-  other->train = std::move(corpus->train);
-  other->leaves_out_tenth = !corpus->test;
-  return other;
+  if (options.understood) return *options.understood;
+  return CorpusReader(options, kind).Read();
+}
+
+absl::Status AboutValidationData(const absl::Status& error) {
+  return {error.code(), "cannot use --validation: " +
+                            absl::StrReplaceAll(error.message(),
+                                                {{"--test", "--validation"}})};
 }
 
 }  // namespace shapeline::recipes

@@ -128,7 +128,7 @@ Recipe Upscale() {
           .make_model = upscale::MakeModel,
           .score = upscale::Score,
           .predict = upscale::Predict,
-          .output_ending = "png",
+          .output_extension = "png",
           .trainer = {.optimizer = nn::Adam({.rate = 2e-3})},
           .default_epochs = 1,
           .default_steps = 6000};

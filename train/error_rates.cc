@@ -4,17 +4,12 @@
 #include <numeric>
 #include <vector>
 
-#include "absl/strings/str_replace.h"
 #include "shapeline/train/internal/errors.h"
-#include "shapeline/train/internal/word_boundaries.h"
+#include "shapeline/train/internal/words.h"
 
 namespace shapeline::nn {
 namespace internal {
 namespace {
-
-using TextParts = std::vector<std::string_view>;
-
-constexpr char kPieceWordMark[] = "\u2581";
 
 // Levenshtein's distance.
 template <typename Items>
@@ -30,51 +25,6 @@ ErrorCount CountEditsBetween(const Items& reference, const Items& hypothesis) {
     }
   }
   return {costs.back(), std::ssize(reference)};
-}
-
-// Unicode's property White_Space, at which TokenUnit::kWord cuts too.
-bool IsUnicodeSpace(std::string_view code_point) {
-  if (code_point.size() == 1)
-    return code_point == " " || (code_point >= "\t" && code_point <= "\r");
-  constexpr std::string_view kOthers[] = {"\xC2\x85", "\u00A0", "\u1680",
-                                          "\u2028",   "\u2029", "\u202F",
-                                          "\u205F",   "\u3000"};
-  return (code_point >= "\u2000" && code_point <= "\u200A") ||
-         std::ranges::count(kOthers, code_point) > 0;
-}
-
-// Removes it from the text, which must not be empty.
-std::string_view TakeCodePoint(std::string_view& text) {
-  size_t size = 1;
-  while (size < text.size() && (text[size] & 0xC0) == 0x80) ++size;
-  const std::string_view first = text.substr(0, size);
-  text.remove_prefix(size);
-  return first;
-}
-
-TextParts SplitIntoWords(std::string_view text) {
-  TextParts words;
-  for (bool within = false; !text.empty();) {
-    const std::string_view next = TakeCodePoint(text);
-    if (IsUnicodeSpace(next)) {
-      within = false;
-    } else if (within) {
-      words.back() = {words.back().data(), words.back().size() + next.size()};
-    } else {
-      words.push_back(next);
-      within = true;
-    }
-  }
-  return words;
-}
-
-TextParts SplitIntoCharacters(std::string_view text) {
-  TextParts characters;
-  for (std::string_view word : SplitIntoWords(text)) {
-    if (!characters.empty()) characters.emplace_back(" ");
-    while (!word.empty()) characters.push_back(TakeCodePoint(word));
-  }
-  return characters;
 }
 
 absl::StatusOr<double> CorpusErrorRate(
@@ -93,19 +43,7 @@ absl::StatusOr<double> CorpusErrorRate(
   return total.rate();
 }
 
-bool HasSentencePieces(const Vocabulary& vocabulary) {
-  return std::ranges::any_of(vocabulary.tokens(), [](const std::string& token) {
-    return token.starts_with(kPieceWordMark);
-  });
-}
-
 }  // namespace
-
-bool HasWordBoundaries(const Vocabulary& vocabulary) {
-  return vocabulary.options().unit == TokenUnit::kWord ||
-         vocabulary.Find(" ").has_value() || HasSentencePieces(vocabulary);
-}
-
 }  // namespace internal
 
 double ErrorCount::rate() const {
@@ -151,14 +89,7 @@ absl::StatusOr<double> CharacterErrorRate(
 
 std::string DecodeWords(const Vocabulary& vocabulary,
                         absl::Span<const int32_t> ids) {
-  std::string text = vocabulary.Decode(ids);
-  if (internal::HasSentencePieces(vocabulary)) {
-    // Decode puts a space between any tokens but characters.
-    const bool spaced = vocabulary.options().unit != TokenUnit::kCharacter;
-    text = absl::StrReplaceAll(
-        text, {{" ", spaced ? "" : " "}, {internal::kPieceWordMark, " "}});
-  }
-  return internal::Join(internal::SplitIntoWords(text), " ");
+  return internal::WordDecoder(vocabulary).Decode(ids);
 }
 
 }  // namespace shapeline::nn

@@ -95,11 +95,11 @@ Html StageTimes(const Report& report) {
   }
   return Section(
       "Time per stage",
-      Tag("p", absl::StrFormat(
-                   "Summed over threads, for %s and those "
-                   "loaded ahead. The training loop waited %.3f s for them.",
-                   CountOf(report.batches, "batch", "batches"),
-                   report.waited_seconds)) +
+      Tag("p",
+          absl::StrFormat("Summed over threads, for %s and those prefetched. "
+                          "The training loop waited %.3f s for them.",
+                          CountOf(report.batches, "batch", "batches"),
+                          report.waited_seconds)) +
           Tag("table", rows));
 }
 

@@ -58,7 +58,7 @@ class DecodedStream : public ByteStream {
       if (size > 0) return std::string_view(output_.data(), size);
       if (ended && in_frame_) {
         return BadData("it is truncated: its ", format_,
-                       " data breaks off; copy or download it again");
+                       " data ends early; copy or download it again");
       }
     }
   }

@@ -144,7 +144,7 @@ absl::StatusOr<ShardSamples> ShardSamples::Of(
     }
   }
   if (matcher.taken().size() > kTwoMembers) {
-    return BadData("it spells the fields' extensions in more than ",
+    return BadData("the fields' extensions are written in more than ",
                    int{kTwoMembers}, " ways");
   }
 

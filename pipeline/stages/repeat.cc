@@ -59,7 +59,7 @@ Dataset Dataset::Repeat(int64_t count, Where where) const {
       [&](internal::Node& node) {
         if (count < 1) {
           return internal::Invalid(
-              "the count must be at least 1; to go on for ever, call NextEpoch "
+              "the count must be at least 1; to repeat forever, call NextEpoch "
               "again");
         }
         node.lineage.Reorder(node.identity.name);

@@ -104,7 +104,8 @@ Stream AddStreamStage(
 }  // namespace internal
 
 Stream::Stream(absl::Status error)
-    : status_(error.ok() ? internal::Invalid("a Stream was made from no error")
+    : status_(error.ok() ? internal::Invalid(
+                               "a Stream was constructed from an OK status")
                          : std::move(error)),
       graph_(std::make_shared<internal::StreamGraph>()) {}
 

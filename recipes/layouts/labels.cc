@@ -294,7 +294,8 @@ absl::Status CheckLabelPattern(const std::string& pattern) {
       return absl::OkStatus();
     }
   } catch (const std::regex_error& error) {
-    cause = absl::StrCat("it is no regular expression: ", error.what());
+    cause =
+        absl::StrCat("it is not a valid regular expression: ", error.what());
   }
   return absl::InvalidArgumentError(cause);
 }

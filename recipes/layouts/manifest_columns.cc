@@ -252,7 +252,7 @@ absl::Status ChooseValueColumn(const std::string& path,
          place < row.size() ? "such as " + Quoted(row[place]) : ""});
   }
   absl::Status doubt =
-      Ambiguous(absl::StrCat("it is not plain which column of ", Quoted(path),
+      Ambiguous(absl::StrCat("it is unclear which column of ", Quoted(path),
                              " holds the ", field),
                 choices);
   const bool rivals =

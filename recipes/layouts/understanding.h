@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -24,6 +25,8 @@ struct CorpusOptions {
   // plausible readings, the one that needs no flag is tried.
   bool resuming = false;
 };
+
+struct Corpus;
 
 struct Understanding {
   struct Files {
@@ -59,6 +62,9 @@ struct Understanding {
   std::vector<std::string> warnings;
   // What it took to list the files.
   StorageCounts listing;
+  // With --validation: the same corpus with that as its test set. Given this as
+  // DataOptions::understood, a recipe prepares it as it would test data.
+  std::shared_ptr<const Corpus> validation;
 };
 
 }  // namespace shapeline::recipes

@@ -166,6 +166,22 @@ TEST_F(CommandTest, BadUsageHasItsOwnStatus) {
       {"train classify --data data --scale 2", "classify has no such option"},
       {"train classify --data data --memory-limit lots", "--memory-limit"},
       {"predict classify a.wav", "--from"},
+      {"trian classify", "but found \"trian\"; did you mean train?"},
+      {"train classify --data data --lr 0.001", "train has no option --lr\n"},
+      {"train --lr=0.1 classify", "train has no option --lr\n"},
+      {"train --lr 0.1 classify --data data", "train has no option --lr\n"},
+      {"train classify --data data --epoch 3", "did you mean --epochs?"},
+      {"--json scan data", "--json must come after scan"},
+      {"train classify --data a b c", "unexpected argument \"b\""},
+      {"train classify --data", "--data needs a value"},
+      {"decode a.png a.npy --crop 3", "--crop needs 2 values"},
+      {"train classify --data a --data b", "--data is given more than once"},
+      {"scan data --threads 0", "from 1 to 1024, but found 0"},
+      {"train ocr --data data --groups 3",
+       "one of 1, 2, 4, 8, 16, but found 3"},
+      {"scan data --disk-cache c --disk-cache-size 0", "a size above 0"},
+      {"train transcribe --data data --maximize wer", "use --minimize wer"},
+      {"train upscale --data data --minimize psnr", "use --maximize psnr"},
   };
   for (const auto& [arguments, message] : cases) {
     const Outcome outcome = Shapeline(arguments);

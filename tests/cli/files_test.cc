@@ -94,7 +94,7 @@ TEST_F(FileCommands, DecodeSavesWhatAPipelineWouldSee) {
 TEST_F(FileCommands, DecodeReplacesOnlyAnNpyFile) {
   const std::string recording = folder_.Read("data/b");
   EXPECT_EQ(Run("decode data/a.wav data/b"), 2);
-  ExpectIn("err", "is no .npy file");
+  ExpectIn("err", "is not an .npy file");
   EXPECT_EQ(folder_.Read("data/b"), recording);
   EXPECT_EQ(Run("decode data/a.wav data/d.npy"), 0);
 }

@@ -70,15 +70,21 @@ TEST_F(MpirunTest, ScoresTheWholeTestSetAndEndsOnTime) {
 // Only rank 0 takes the recipe's own metric, yet all must choose and stop
 // alike.
 TEST_F(MpirunTest, AllStopEarlyTogetherAndResume) {
-  WritePictures(folder_, "in");
+  for (const std::string name : {"0.png", "1.png", "2.png"}) {
+    const size_t size = size_t{70} * 80 * 3;
+    folder_.WritePng("white/" + name, {70, 80, 3},
+                     std::vector<uint8_t>(size, 255));
+    folder_.WritePng("black/" + name, {70, 80, 3},
+                     std::vector<uint8_t>(size, 0));
+  }
   const std::string job =
-      "train upscale --data in --test in --out run --validate-every 1 "
-      "--maximize loss --steps 9 --patience ";
+      "train autoencode --data white --test black --out run --validate-every 1 "
+      "--maximize psnr --steps 9 --patience ";
   ASSERT_EQ(On(2, job + "1").LastLine()["steps"], 1);
   const Outcome run = On(3, job + "3");
   ASSERT_EQ(run.status, 0) << run.err;
   const Json result = run.LastLine();
-  EXPECT_EQ(result["steps"], 3);  // Each step lowers the loss.
+  EXPECT_EQ(result["steps"], 3);  // Each step brightens the output.
   EXPECT_EQ(result["best"]["step"], 0);
   EXPECT_EQ(result["best"]["metrics"]["psnr"], result["metrics"]["psnr"]);
 }

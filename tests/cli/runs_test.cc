@@ -79,10 +79,10 @@ TEST_F(RunsTest, StopsEarlyOnDataOfItsOwn) {
   EXPECT_TRUE(result["stopped_early"]);
   EXPECT_EQ(result["steps"], result["best"]["step"].get<int>() + 2);
   EXPECT_THAT(run.out, HasSubstr("no better loss in 2 validations"));
-  EXPECT_THAT(run.err, Not(HasSubstr("also uses files")));
+  EXPECT_THAT(run.out, Not(HasSubstr("also uses")));
 
-  EXPECT_THAT(Train("--steps 1 --validation data").err,
-              HasSubstr("training also uses files of --validation"));
+  EXPECT_THAT(Train("--steps 1 --validation data").out,
+              HasSubstr("training also uses 8 validation files"));
   EXPECT_THAT(Train("--steps 1 --validation nowhere").err,
               HasSubstr("cannot use --validation"));
 }
@@ -169,6 +169,35 @@ TEST_F(RunsTest, ARerunSaysWhatItDoes) {
   EXPECT_THAT(changed.err, AllOf(HasSubstr("previous.safetensors\" instead"),
                                  HasSubstr("the data has changed"),
                                  HasSubstr("Resumed after step 2")));
+}
+
+TEST_F(RunsTest, ARefusedResumeNamesTheFlagThatChanged) {
+  WritePictures(folder_, "in");
+  const std::string job = "train upscale --data in --steps 1 --out run ";
+  ASSERT_EQ(Shapeline(job + "--scale 2 --test in/").status, 0);
+  EXPECT_THAT(
+      Shapeline(job + "--scale 4 --test in").err,
+      AllOf(HasSubstr("with --scale 2, but this command has --scale 4."),
+            HasSubstr("another model, which has {"), Not(HasSubstr("ReLU"))));
+  EXPECT_THAT(
+      Shapeline(job + "--scale 2").err,
+      AllOf(HasSubstr("with --test \"in\", but this command lacks that."),
+            HasSubstr("another --out): the graph has changed")));
+  EXPECT_THAT(Train("--steps 1 --out run").err,
+              HasSubstr("started with the recipe upscale."));
+}
+
+// docs/command.md gives this way to score a saved model.
+TEST_F(RunsTest, ValidationAfterStepZeroScoresTheInitialWeights) {
+  const Json trained = Train("--steps 3 --out base").LastLine()["metrics"];
+  ASSERT_EQ(
+      Train("--steps 1 --init-from base --validation test --out run").status,
+      0);
+  std::istringstream lines(folder_.Read("run/metrics.jsonl"));
+  Json first;
+  for (std::string text; first.is_null() && std::getline(lines, text);)
+    first = Json::parse(text).value("validation", Json());
+  EXPECT_EQ(first, trained);
 }
 
 TEST_F(RunsTest, RefusesAFolderThatAnotherRunStillWritesIn) {

@@ -25,6 +25,21 @@ class Images : public ::testing::Test {
         .status();
   }
 
+  // In "all": each chroma sampling, baseline and progressive.
+  void WriteEachKindOfJpeg(int width) const {
+    int count = 0;
+    for (const auto& sampling :
+         {std::pair{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}}) {
+      for (const bool progressive : {false, true}) {
+        ++count;
+        folder.Write(
+            "all/" + std::to_string(count) + ".jpg",
+            JpegBytes({70, width, NoiseBytes(70L * width * 3), JpegColors::kYcc,
+                       sampling, progressive, true, count % 9}));
+      }
+    }
+  }
+
   const TempFolder folder;
 };
 
@@ -175,17 +190,7 @@ TEST_F(Images, ReduceAJpegAsFarAsAsked) {
 }
 
 TEST_F(Images, GiveCropsOfAReducedJpegAsFromTheWhole) {
-  int count = 0;
-  for (const auto& sampling :
-       {std::pair{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}}) {
-    for (const bool progressive : {false, true}) {
-      ++count;
-      folder.Write(
-          "all/" + std::to_string(count) + ".jpg",
-          JpegBytes({70, 199, NoiseBytes(70L * 199 * 3), JpegColors::kYcc,
-                     sampling, progressive, true, count % 9}));
-    }
-  }
+  WriteEachKindOfJpeg(/*width=*/199);
   for (const int side : {9, 18, 35}) {
     const Dataset crops =
         Decoded(folder / "all", DecodeImage({.reduce_to = side}))
@@ -210,17 +215,7 @@ TEST_F(Images, GiveCropsAsFromTheWhole) {
     }
   }
   folder.Write("all/woven.png", PngBytes(woven));
-  int count = 0;
-  for (const auto& sampling :
-       {std::pair{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}}) {
-    for (const bool progressive : {false, true}) {
-      ++count;
-      folder.Write(
-          "all/" + std::to_string(count) + ".jpg",
-          JpegBytes({70, 99, NoiseBytes(70L * 99 * 3), JpegColors::kYcc,
-                     sampling, progressive, true, count % 9}));
-    }
-  }
+  WriteEachKindOfJpeg(/*width=*/99);
   const Dataset images =
       Decoded(folder / "all", DecodeImage({.alpha = AlphaPolicy::kComposite}));
   const Records whole = ReadRows(images);

@@ -142,7 +142,7 @@ TEST_F(ManifestColumns, ComeFromAJsonListOfObjects) {
   EXPECT_THAT(open("[{\"t\": 1}]\n[{\"t\": 2}]"),
               FailsWith("line 2: more follows"));
   EXPECT_THAT(open("[\n{\"t\": 1}\n{\"t\": 2}]"),
-              FailsWith("element at line 2", "goes wrong"));
+              FailsWith("element at line 2", "syntax error"));
   EXPECT_THAT(open("[[1, 2]]"),
               FailsWith("expected a JSON object, but found a list"));
   EXPECT_THAT(open("// made today\n[\n{\n\"t\": 1}]"),

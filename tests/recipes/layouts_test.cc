@@ -267,7 +267,7 @@ TEST_F(LayoutsTest, APatternGivesTheLabel) {
   EXPECT_THAT(Make(recipes::Classify(), {.label_pattern = "D."}),
               FailsWith("one group"));
   EXPECT_THAT(Make(recipes::Classify(), {.label_pattern = "(("}),
-              FailsWith("no regular expression"));
+              FailsWith("not a valid regular expression"));
 }
 
 TEST_F(LayoutsTest, AFolderAroundEverythingIsNoClass) {

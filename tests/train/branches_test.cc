@@ -90,7 +90,7 @@ TEST(BranchesTest, ATargetMustNotBeLearned) {
   Model model(SequenceSpec());
   model.Minimize(MeanSquaredError(), model.Input("x"),
                  model.Apply(Dense({.units = kWidth}), model.Input("x")));
-  EXPECT_THAT(model, FailsWith("follows from the weights of Dense"));
+  EXPECT_THAT(model, FailsWith("depends on the weights of Dense"));
 }
 
 TEST(BranchesTest, EqualLengthsMayBePaddedDifferently) {

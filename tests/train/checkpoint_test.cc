@@ -134,7 +134,9 @@ TEST_F(CheckpointTest, AFinishedRunLeavesItsWeightsAndCanBeExtended) {
 TEST_F(CheckpointTest, RefusesAnotherModelOrOtherData) {
   Unwrap(FitAnew(Options()));
   EXPECT_THAT(FitAnew(Options(), Chain({MeanOverTime(), Dense({.units = 3})})),
-              FailsWith("cannot resume", "another model", "Gru(units=20"));
+              FailsWith("cannot resume",
+                        "another model, which has {conv1d0: Conv1D(filters=8",
+                        "} where this one has {meanovertime0: "));
   EXPECT_THAT(FitAnew(Options(), Classifier(), 31), FailsWith("cannot resume"));
 }
 
@@ -156,7 +158,7 @@ TEST_F(CheckpointTest, RefusesDamageAndOtherVersions) {
   EXPECT_THAT(FitAnew(Options()), FailsWith("version is \"9\""));
 
   folder_.Write(name, valid.substr(0, valid.size() / 2));
-  EXPECT_THAT(FitAnew(Options()), FailsWith("cut short"));
+  EXPECT_THAT(FitAnew(Options()), FailsWith("truncated"));
 }
 
 TEST_F(CheckpointTest, ADamagedCheckpointGivesWayToTheOneBefore) {

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include "shapeline/ops/fit_vocabulary.h"
+#include "shapeline/pipeline/sources.h"
 #include "shapeline/testing/status_matchers.h"
 #include "shapeline/train/internal/word_boundaries.h"
 
@@ -22,6 +24,26 @@ TEST(ErrorRatesTest, CountsSubstitutionsDeletionsAndInsertions) {
   EXPECT_EQ(CountCharacterErrors("kitten", "sitting"), (ErrorCount{3, 6}));
   EXPECT_EQ(CountCharacterErrors("日本語 é", "日本 e"), (ErrorCount{2, 5}));
   EXPECT_EQ(CountTokenErrors({1, 2, 3}, {2, 3, 3, 3}), (ErrorCount{3, 3}));
+}
+
+TEST(ErrorRatesTest, WordsEndWhereWordTokensDo) {
+  // Each code point up to beyond the last space, between two numbers.
+  std::string text;
+  for (int code = 1; code < 0x3100; ++code) {
+    text += std::to_string(code);
+    const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : 2;
+    text +=
+        static_cast<char>(std::array{0, 0xC0, 0xE0}[more] | code >> 6 * more);
+    for (int i = more - 1; i >= 0; --i)
+      text += static_cast<char>(0x80 | (code >> 6 * i & 0x3F));
+  }
+  const Vocabulary words = Unwrap(
+      FitVocabulary(FromVector(std::vector{text}, {.field = "text"}), "text",
+                    {.vocabulary = {.unit = TokenUnit::kWord,
+                                    .normalization = Normalization::kNone}}));
+  EXPECT_EQ(CountWordErrors(text, "").length, words.size());
+  for (const std::string& word : words.tokens())
+    EXPECT_EQ(CountWordErrors(word, "").length, 1);
 }
 
 TEST(ErrorRatesTest, AnyWhiteSpaceSeparatesWords) {

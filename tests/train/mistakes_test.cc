@@ -88,14 +88,14 @@ TEST(MistakeTest, AnInputCroppedAndItsTargetNot) {
   const OpPtr crop = PairedRandomCrop({.height = 8, .width = 8});
   EXPECT_THAT(Denoiser(ImagePairs().Map("noisy", crop)),
               FailsWith("MeanSquaredError at mistakes_test.cc:",
-                        "\"conv2d0\" follows from a random crop or flip, and "
+                        "\"conv2d0\" comes from a random crop or flip, and "
                         "\"clean\" does not",
                         "one Map"));
   // Here the shapes agree, and the model would learn nothing.
   EXPECT_THAT(Denoiser(ImagePairs().Map("noisy", crop).Map("clean", crop)),
               FailsWith("different random draws"));
   EXPECT_THAT(Denoiser(ImagePairs().Map("clean", RandomFlip())),
-              FailsWith("\"clean\" follows from a random crop or flip"));
+              FailsWith("\"clean\" comes from a random crop or flip"));
   EXPECT_THAT(Denoiser(ImagePairs().Map({"noisy", "clean"}, crop)), IsOk());
 }
 

@@ -94,7 +94,7 @@ TEST(SharingTest, MistakesAreNamed) {
   EXPECT_THAT(error([](Model& m, V, V y) { m.Freeze(m.Apply(ReLU(), y)); }),
               FailsWith("Freeze at ", "FreezeUpTo"));
   EXPECT_THAT(error([](Model& m, V x, V) { m.FreezeUpTo(x); }),
-              FailsWith("follows from none"));
+              FailsWith("depends on none"));
   EXPECT_THAT(error([](Model& m, V, V y) { m.Apply(LastState(), y); }),
               FailsWith("a Gru or an Lstm"));
   EXPECT_THAT(error([](Model& m, V x, V y) {

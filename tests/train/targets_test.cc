@@ -68,7 +68,7 @@ TEST_F(TargetsTest, AccuracyLeavesOutIgnoredIdsAndIsNotWeightedByClass) {
       1);
   EXPECT_THAT(Score(CrossEntropy({.ignored_id = -1}),
                     PerStep<int32_t>{{-1, -1, -1}, {-1, -1}}),
-              FailsWith("nothing to measure"));
+              FailsWith("no targets to evaluate"));
 }
 
 TEST_F(TargetsTest, AMaskOfAnyTypeWeighsTheMetrics) {

@@ -248,7 +248,7 @@ TEST(TrainerTest, SavesAndLoadsItsWeights) {
   for (const size_t size :
        {size_t{0}, size_t{5}, size_t{99}, bytes.size() - 1}) {
     EXPECT_THAT(loaded.LoadWeights(folder.Write("cut", bytes.substr(0, size))),
-                FailsWith("cut short"));
+                FailsWith("truncated"));
   }
   EXPECT_THAT(loaded.LoadWeights(folder / "none"), FailsWith("cannot read"));
   EXPECT_THAT(saved.SaveWeights(folder / "none/model"),

@@ -154,6 +154,12 @@ TEST(ValidationTest, RefusesMistakesBeforeTheFirstStep) {
   ValidatedRun ours;
   EXPECT_THAT(ours.Fit({.steps = 9, .validation = {.metric = "wer"}}),
               FailsWith("no metric \"wer\"", "\"accuracy\", \"loss\""));
+  EXPECT_THAT(
+      ours.Fit({.steps = 9, .validation = {.metric = "accuracy"}}),
+      FailsWith("a higher \"accuracy\" is better", ".maximize to true"));
+  EXPECT_THAT(ours.Fit({.steps = 9,
+                        .validation = {.metric = "ctc/wer", .maximize = true}}),
+              FailsWith("a lower \"ctc/wer\" is better"));
   EXPECT_THAT(ours.Fit({.steps = 9, .validation = {.every = -1}}),
               FailsWith("0 or more"));
   EXPECT_THAT(

@@ -1,9 +1,10 @@
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "shapeline/train/error_rates.h"
 #include "shapeline/train/internal/graph/loss.h"
-#include "shapeline/train/internal/word_boundaries.h"
+#include "shapeline/train/internal/words.h"
 #include "shapeline/train/losses.h"
 
 namespace shapeline::nn {
@@ -22,11 +23,11 @@ std::vector<int32_t> DecodeGreedily(const float* logits, int64_t frames,
   return labels;
 }
 
-// Null unless the target's ids spell words.
-const Vocabulary* VocabularyOfWords(const FieldSpec& target) {
-  return target.vocabulary && HasWordBoundaries(*target.vocabulary)
-             ? &*target.vocabulary
-             : nullptr;
+// Empty unless the target's ids spell words.
+std::optional<WordDecoder> WordDecoderFor(const FieldSpec& target) {
+  if (!target.vocabulary) return std::nullopt;
+  const WordDecoder decoder(*target.vocabulary);
+  return decoder.HasWordBoundaries() ? std::optional(decoder) : std::nullopt;
 }
 
 class CtcObjective final : public Loss {
@@ -37,7 +38,7 @@ class CtcObjective final : public Loss {
     return blank_ ? Cat("Ctc(blank=", *blank_, ")") : "Ctc";
   }
   std::vector<std::string> Metrics(const FieldSpec& target) const override {
-    if (VocabularyOfWords(target) == nullptr) return {"cer"};
+    if (!WordDecoderFor(target)) return {"cer"};
     return {"cer", "wer"};
   }
 
@@ -89,15 +90,15 @@ class CtcObjective final : public Loss {
   LossSums Count(const LossTargets& targets) const override {
     LossSums counts = {targets.CountRows()};
     const Extents& labels = targets.target;
-    const Vocabulary* const words = VocabularyOfWords(targets.target_spec);
+    const std::optional<WordDecoder> words =
+        targets.training ? std::nullopt : WordDecoderFor(targets.target_spec);
     for (int64_t row = 0; row < labels.rows; ++row) {
       const double weight = targets.mask.At(row);
       counts[1] += weight * static_cast<double>(labels.lengths[row]);
-      if (words == nullptr) continue;
-      const std::string text = DecodeWords(
-          *words, targets.ids.subspan(labels.Offset(row), labels.lengths[row]));
-      counts[2] +=
-          weight * static_cast<double>(CountWordErrors(text, "").length);
+      if (!words) continue;
+      const std::string text = words->Decode(
+          targets.ids.subspan(labels.Offset(row), labels.lengths[row]));
+      counts[2] += weight * static_cast<double>(SplitIntoWords(text).size());
     }
     return counts;
   }
@@ -117,7 +118,7 @@ class CtcObjective final : public Loss {
     std::vector<float> logits(in.elements());
     SL_RETURN_IF_ERROR(
         call.backend.Download(call.output.values, absl::MakeSpan(logits)));
-    const Vocabulary* const words = VocabularyOfWords(call.target_spec);
+    const std::optional<WordDecoder> words = WordDecoderFor(call.target_spec);
     for (int64_t row = 0; row < in.rows; ++row) {
       const double weight = call.results.host_mask.At(row);
       const absl::Span<const int32_t> wanted =
@@ -126,9 +127,9 @@ class CtcObjective final : public Loss {
           logits.data() + in.Offset(row), in.lengths[row], in.width, blank);
       (*call.host_sums)[1] +=
           weight * static_cast<double>(CountTokenErrors(wanted, decoded).edits);
-      if (words == nullptr) continue;
-      const ErrorCount errors = CountWordErrors(DecodeWords(*words, wanted),
-                                                DecodeWords(*words, decoded));
+      if (!words) continue;
+      const ErrorCount errors =
+          CountWordErrors(words->Decode(wanted), words->Decode(decoded));
       (*call.host_sums)[2] += weight * static_cast<double>(errors.edits);
     }
     return absl::OkStatus();

@@ -104,7 +104,7 @@ CudaDiagnosis CheckDriver(int index) {
       Cat("for CUDA ", CUDART_VERSION / 1000, " or later");
   if (counted == cudaErrorStubLibrary) {
     return With(found, CudaProblem::kNoDriver,
-                "libcuda.so is the toolkit's stub, and no driver",
+                "libcuda.so is the toolkit's stub, not a driver",
                 "take the stubs folder out of LD_LIBRARY_PATH");
   }
   if (counted == cudaErrorInsufficientDriver && driver == 0) {

@@ -58,7 +58,7 @@ absl::StatusOr<ArrayFile> ArrayFile::OpenRaw(std::unique_ptr<ByteSource> bytes,
   SL_ASSIGN_OR_RETURN(const std::string& start,
                       file.bytes_->Peek(0, kNpySignature.size()));
   if (start == kNpySignature && options.skip_bytes == 0) {
-    return BadData("it is an .npy file, not bare numbers; use DecodeArray");
+    return BadData("it is an .npy file, not raw numbers; use DecodeArray");
   }
   SL_ASSIGN_OR_RETURN(file.layout_,
                       RawLayout(file.bytes_->size(), stored, options));

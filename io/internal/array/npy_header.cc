@@ -175,7 +175,7 @@ absl::StatusOr<ArrayLayout> ReadNpyHeader(ByteSource& bytes,
   if (start[0] == '\x80') return RefusePickle();
   if (!start.starts_with(kNpySignature)) {
     return BadData("expected an .npy or .npz file, but it starts with \"",
-                   absl::CHexEscape(start), "\"; DecodeRaw reads bare numbers");
+                   absl::CHexEscape(start), "\"; DecodeRaw reads raw numbers");
   }
   if (start.size() < 12) return BadData("it is truncated within its header");
   const int version = static_cast<uint8_t>(start[6]);

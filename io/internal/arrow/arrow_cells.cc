@@ -31,10 +31,10 @@ class CellMeasurer {
       }
       if (shortest_[axis] == longest) continue;
       if (!field_.pad) {
-        return BadData("it has lengths from ", shortest_[axis], " to ", longest,
-                       " along axis ", axis,
-                       ", so it is no array; to fill them up, set the "
-                       "column's `pad`");
+        return BadData(
+            "it has lengths from ", shortest_[axis], " to ", longest,
+            " along axis ", axis,
+            ", so it is not an array; to fill them up, set the column's `pad`");
       }
       shape_.padded = true;
     }

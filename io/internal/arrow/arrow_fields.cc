@@ -55,8 +55,7 @@ absl::StatusOr<DType> ChooseDType(const Leaf& leaf, const ArrowColumn& column) {
   const bool fractional = values.type.kind == 'f' || values.scale != 0;
   if (!column.dtype && !leaf.foreign_type.empty()) {
     return Invalid("its type ", leaf.foreign_type,
-                   " is none of Shapeline's; to convert it, give it the "
-                   "`dtype` ",
+                   " is not supported; to convert it, give it the `dtype` ",
                    fractional ? DType::kF32 : DType::kI64, " in `columns`");
   }
   if (column.dtype == DType::kString) {

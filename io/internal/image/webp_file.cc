@@ -68,8 +68,8 @@ class WebpFile final : public ImageFile {
       return absl::OkStatus();
     }
     return BadData(
-        "it is damaged: its pixels give way to zeros, as when a download was "
-        "broken off");
+        "it is damaged: its pixel data ends in zeros, as after an interrupted "
+        "download");
   }
 
   absl::Status Read(const Region& region, bool, TakeRow take) override {
@@ -122,7 +122,8 @@ class WebpFile final : public ImageFile {
           begin + static_cast<int64_t>(LittleEndian(head.substr(4)));
       // Zeros may have taken the place of the orientation.
       if (end > end_ || head[0] == '\0') {
-        return BadData("it is damaged: its WebP chunks break off at byte ", at);
+        return BadData("it is damaged: its WebP chunks are invalid from byte ",
+                       at);
       }
       SL_RETURN_IF_ERROR(NoteChunk(head.substr(0, 4), begin, end));
       at = end + end % 2;

@@ -141,8 +141,9 @@ class JsonMembers final : public nlohmann::json::json_sax_t {
 
   bool parse_error(size_t position, const std::string& token,
                    const nlohmann::json::exception&) override {
-    fault_ = BadData("expected one JSON object, but it goes wrong at byte ",
-                     position, ", after ", ShowText(token));
+    fault_ =
+        BadData("expected one JSON object, but found a syntax error at byte ",
+                position, ", after ", ShowText(token));
     return false;
   }
 

@@ -44,9 +44,10 @@ absl::Status SettleOutput(const Spec& before, const BoundOp& op,
     if (!axis.has_lengths()) continue;
     const std::optional<InputAxis> place = FindInputAxis(axis, before, op);
     if (!place) {
-      return Invalid("axis ", index, " of ", output,
-                     " is no number and no axis of an input, so its lengths "
-                     "are unknown; change lengths with a Map before batching");
+      return Invalid(
+          "axis ", index, " of ", output,
+          " is neither a number nor an axis of an input, so its lengths are "
+          "unknown; change lengths with a Map before batching");
     }
     axis = before.fields[place->field].axes[place->axis];
   }

@@ -71,7 +71,7 @@ class TarWalker {
     }
     if (zeros > kMostPaddingBytes) {
       return BadData("it is damaged: it has only zeros from byte ", at_ - zeros,
-                     " on, as after a broken download");
+                     " on, as after an interrupted download");
     }
     if (zeros == 0) {
       return BadData(

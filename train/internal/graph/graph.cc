@@ -140,7 +140,7 @@ absl::Status Connect(Graph& graph, const Value& output, const Value& target,
   }
   for (const int index : graph.Ancestry({objective.target})) {
     if (!graph.nodes[index].learns()) continue;
-    return Invalid("the target follows from the weights of ",
+    return Invalid("the target depends on the weights of ",
                    graph.nodes[index].label,
                    "; give the output first, and then the target, or Freeze "
                    "that layer before this call");

@@ -29,6 +29,8 @@ struct LossTargets {
   absl::Span<const int32_t> ids;        // The target's, if it has ids.
   absl::Span<const float> row_weights;  // 0 for filler.
   LossMask mask;
+  // If so, the metrics that the host computes need no counts.
+  bool training = false;
 
   // The mask's sums over the real rows, and over the output's real numbers.
   double CountRows() const;

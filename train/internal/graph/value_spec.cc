@@ -59,7 +59,7 @@ absl::Status CheckInput(const FieldSpec& field) {
        field.range->end > Limits::max())) {
     return Invalid("ids need a range that fits in 32 bits, but found ", field,
                    "; give the stage that makes them a .range, or, if they are "
-                   "no ids, turn them into f32");
+                   "not ids, turn them into f32");
   }
   return absl::OkStatus();
 }
@@ -130,7 +130,7 @@ absl::Status ExpectAligned(const FieldSpec& a, const FieldSpec& b) {
         a.draw != 0 && b.draw != 0
             ? "they were cropped or flipped by different random draws"
             : Cat(Quote(a.draw != 0 ? a.name : b.name),
-                  " follows from a random crop or flip, and ",
+                  " comes from a random crop or flip, and ",
                   Quote(a.draw != 0 ? b.name : a.name), " does not");
     return Invalid(a, " and ", b, " do not line up: ", cause,
                    "; give both fields to one Map, so that they share a draw");

@@ -106,7 +106,7 @@ absl::Status Freeze(Graph& graph, const Value& value, bool with_ancestors) {
   if (found) return absl::OkStatus();
   return Invalid(graph.nodes[last].label, " has no weights",
                  with_ancestors
-                     ? ", and follows from none"
+                     ? ", and depends on none"
                      : "; FreezeUpTo freezes the layers that lead to a value");
 }
 

@@ -1,5 +1,6 @@
 #include "shapeline/train/internal/persist/checkpoint.h"
 
+#include <algorithm>
 #include <iomanip>
 #include <limits>
 #include <nlohmann/json.hpp>
@@ -10,6 +11,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
 #include "shapeline/train/internal/graph/weights.h"
 
 namespace shapeline::nn::internal {
@@ -43,11 +45,26 @@ void VisitNumbers(auto& seed, auto& updates, auto& run, const auto& visit) {
         run.progress.seconds, run.progress.loss, run.steps_in_epoch);
 }
 
+// Of two results of DescribeModel that differ, the first layer, input or loss
+// that does.
+std::string FirstDifference(const std::string& saved, const std::string& now) {
+  const std::vector<std::string> theirs = absl::StrSplit(saved, "; ");
+  const std::vector<std::string> ours = absl::StrSplit(now, "; ");
+  const auto [their, our] = std::ranges::mismatch(theirs, ours);
+  const auto in_words = [](auto part, const std::vector<std::string>& parts) {
+    std::string text;
+    if (part == parts.end()) return Cat("nothing more");
+    return Cat("{", absl::CUnescape(*part, &text) ? text : *part, "}");
+  };
+  return Cat(in_words(their, theirs), " where this one has ",
+             in_words(our, ours));
+}
+
 absl::Status CheckSameModel(ModelFile& file, const Graph& graph) {
   const std::string& theirs = file.contents.metadata["model"];
   if (const std::string ours = DescribeModel(graph); theirs != ours) {
-    return Invalid("it is of another model, {", theirs, "}, than this one, {",
-                   ours, "}");
+    return Invalid("it is for another model, which has ",
+                   FirstDifference(theirs, ours));
   }
   for (const int index : graph.LossOrder()) {
     const Node& node = graph.nodes[index];
@@ -147,7 +164,8 @@ absl::StatusOr<RunState> RestoreCheckpoint(ModelFile file,
   text.imbue(std::locale::classic());
   VisitNumbers(seed, updates, run,
                [&](auto&... each) { (text >> ... >> each); });
-  if (!text) return BadData("it does not say where its run stands");
+  if (!text)
+    return BadData("its step and epoch counters are missing or damaged");
   run.progress.resumed_steps = run.progress.steps;
 
   run.best_weights = TakeTensors(kBestPrefix, tensors);
@@ -174,7 +192,7 @@ absl::StatusOr<RunState> RestoreCheckpoint(ModelFile file,
   std::vector<std::string>& warnings = run.progress.warnings;
   const bool same_order = position.seed == opened.seed;
   if (!same_order || seed != config.options.seed) {
-    warnings.push_back(Cat("the run goes on with its checkpoint's seed, ",
+    warnings.push_back(Cat("the run continues with its checkpoint's seed, ",
                            same_order ? seed : position.seed, ", and not with ",
                            same_order ? config.options.seed : opened.seed,
                            "; a run with another seed needs another folder"));

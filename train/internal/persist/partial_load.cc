@@ -81,7 +81,7 @@ absl::Status CheckStoredWeight(const std::string& name, const TensorRef& stored,
   if (stored.shape != shape) {
     return Invalid(Quote(name), " is ", stored.shape, ", but the model's ",
                    Quote(weight), " is ", shape,
-                   "; to go without it, name it in LoadWeightsOptions::skip");
+                   "; to leave it out, name it in LoadWeightsOptions::skip");
   }
   const absl::Span<const float> values(
       reinterpret_cast<const float*>(stored.data), shape.elements());

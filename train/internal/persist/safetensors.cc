@@ -62,13 +62,13 @@ absl::StatusOr<Tensor> ParseTensor(const Json& entry, const FileTail& data) {
   const auto begin = entry.at("data_offsets").at(0).get<uint64_t>();
   const auto end = entry.at("data_offsets").at(1).get<uint64_t>();
   if (begin > end || end > data.size || end - begin != bytes) {
-    return BadData("its values are cut short");
+    return BadData("its values are truncated");
   }
   Tensor tensor(DType::kF32, shape);
   std::string narrow(dtype == "F32" ? 0 : bytes, '\0');
   void* const to =
       narrow.empty() ? static_cast<void*>(tensor.ref().data) : narrow.data();
-  if (!data.Read(begin, bytes, to)) return BadData("its values are cut short");
+  if (!data.Read(begin, bytes, to)) return BadData("its values are truncated");
   (dtype == "F16" ? Widen<Float16> : Widen<BFloat16>)(narrow, tensor.ref());
   return tensor;
 }
@@ -81,12 +81,12 @@ absl::StatusOr<Safetensors> Parse(
   uint64_t header_size = 0;
   if (!whole.Read(0, sizeof header_size, &header_size) || header_size == 0 ||
       header_size > whole.size - sizeof header_size) {
-    return BadData("its header is cut short");
+    return BadData("its header is truncated");
   }
   if (header_size > kMaxHeaderBytes) return BadData("its header is too large");
   std::string text(header_size, '\0');
   if (!whole.Read(sizeof header_size, header_size, text.data())) {
-    return BadData("its header is cut short");
+    return BadData("its header is truncated");
   }
   const uint64_t start = sizeof header_size + header_size;
   const FileTail data = {whole.in, start, whole.size - start};

@@ -57,7 +57,7 @@ absl::StatusOr<Evaluation> Evaluate(TrainerCore& core, BatchSource& source) {
   core.state.evaluation = {};
   SL_RETURN_IF_ERROR(epoch.status());
   if (IsEmpty(epoch->totals)) {
-    return BadData("Evaluate: the epoch has nothing to measure");
+    return BadData("Evaluate: the epoch has no targets to evaluate");
   }
   return MeansOf(core.config->graph, *epoch);
 }

@@ -24,6 +24,20 @@ using Clock = std::chrono::steady_clock;
 // The span of Progress::loss.
 constexpr int64_t kAveragedSteps = 50;
 
+// The wrong direction for a built-in metric would keep the worst model.
+absl::Status CheckMetricDirection(const ValidationOptions& options) {
+  // With several losses it is "LOSS/METRIC".
+  const std::string name = options.metric.substr(options.metric.rfind('/') + 1);
+  const bool lower_is_better = name == "loss" || name == "wer" ||
+                               name == "cer" || name == "mse" || name == "mae";
+  if (options.maximize ? !lower_is_better : name != "accuracy")
+    return absl::OkStatus();
+  return Invalid("a ", lower_is_better ? "lower " : "higher ",
+                 Quote(options.metric),
+                 " is better; set the validation's .maximize to ",
+                 lower_is_better ? "false" : "true");
+}
+
 absl::Status CheckValidationOptions(const FitOptions& options,
                                     const BatchSource& training) {
   const ValidationOptions& given = options.validation;
@@ -39,7 +53,7 @@ absl::Status CheckValidationOptions(const FitOptions& options,
       (given.every > 0 || given.patience > 0 || given.metric != "loss")) {
     return Invalid("the validation needs a .source or a .score");
   }
-  return absl::OkStatus();
+  return CheckMetricDirection(given);
 }
 
 absl::Status CheckFitOptions(const FitOptions& options, bool has_loader) {

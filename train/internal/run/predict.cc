@@ -42,7 +42,7 @@ absl::StatusOr<std::string> OnlyInputOf(const TrainerCore& core, int node) {
     if (!graph.nodes[index].layer) fields.insert(graph.nodes[index].spec.name);
   }
   if (fields.size() == 1) return *fields.begin();
-  return Invalid("PredictOne: the value follows from the inputs ",
+  return Invalid("PredictOne: the value depends on the inputs ",
                  Join(fields, ", "), "; give a Dataset that holds them all");
 }
 
@@ -103,8 +103,9 @@ absl::StatusOr<std::vector<Prediction>> Predict(TrainerCore& core,
     }
   }
   carried.Commit(computation.order);
-  for (Prediction& prediction : predictions)
-    prediction.warnings = ComparePreprocessing(core, batch.spec());
+  const std::vector<std::string> warnings =
+      ComparePreprocessing(core, batch.spec());
+  for (Prediction& prediction : predictions) prediction.warnings = warnings;
   return predictions;
 }
 

@@ -28,6 +28,7 @@ std::string PreprocessingInWords(const FieldSpec& field) {
 std::string DescribeDifference(const FieldSpec& trained, const FieldSpec& given,
                                bool any_size) {
   if (trained.vocabulary && given.vocabulary &&
+      trained.vocabulary != given.vocabulary &&
       trained.vocabulary->tokens() != given.vocabulary->tokens()) {
     const int32_t before = trained.vocabulary->size();
     const int32_t now = given.vocabulary->size();
@@ -39,6 +40,10 @@ std::string DescribeDifference(const FieldSpec& trained, const FieldSpec& given,
                ? Cat(ids, now, " tokens here, and ", before, " in the file")
                : "";
   }
+  // Predict asks at each call, and this is the usual case.
+  if (trained.preprocessing == given.preprocessing &&
+      trained.rate == given.rate)
+    return "";
   const std::string before = PreprocessingInWords(trained);
   const std::string now = PreprocessingInWords(given);
   if (given.dtype != DType::kF32 || before.empty() || now.empty() ||

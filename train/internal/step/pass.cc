@@ -233,7 +233,8 @@ LossSums Pass::Count(const Objective& objective, const Batch& batch) const {
        .target_spec = target,
        .ids = ids,
        .row_weights = feed_.weights,
-       .mask = MaskOf(objective, ConstFloats(mask.data()))});
+       .mask = MaskOf(objective, ConstFloats(mask.data())),
+       .training = computation_->training});
 }
 
 absl::Status Pass::Backward(const PassContext& context, int node) {

@@ -17,8 +17,8 @@ absl::Status SkipList::Admit(absl::Span<const BadRecord> bad_records,
   if (total > limit_) {
     return BadData(
         shapeline::internal::ListLines(
-            messages.size() == 1 ? "record that the model cannot take"
-                                 : "records that the model cannot take",
+            messages.size() == 1 ? "record that the model cannot use"
+                                 : "records that the model cannot use",
             messages),
         "\nFix them, or set skip_bad (--skip-bad) to ", total,
         " to go on without them.", hint);

@@ -105,8 +105,8 @@ absl::StatusOr<StepResult> StepRunner::Run(const Computation& computation,
       CheckFinite(result, norms.local, plan.whole.feed(), batch));
   SL_RETURN_IF_ERROR(AllReduceSums(computation.training, result));
   if (!std::isfinite(norms.global)) {
-    return BadData("Step: the sum of the ranks' gradients is not finite after ",
-                   state_.updates, " steps; lower the rate");
+    return BadData("Step: the all-reduced gradient is not finite after ",
+                   state_.updates, " steps; lower the learning rate");
   }
   carried.Commit(computation.order);
   return result;
@@ -211,9 +211,10 @@ absl::Status StepRunner::CheckFinite(const StepResult& result, float local_norm,
   for (int64_t row = 0; row < feed.rows(); ++row) {
     if (feed.weights[row] > 0) real.push_back(Quote(keys[row]));
   }
-  return BadData(culprit, " is not finite after ", state_.updates,
-                 " steps, on the records ", Join(real, ", "),
-                 "; lower the rate, or look for unusual values in them");
+  return BadData(
+      culprit, " is not finite after ", state_.updates,
+      " steps, on the records ", Join(real, ", "),
+      "; lower the learning rate, or look for unusual values in them");
 }
 
 absl::Status StepRunner::AllReduceSums(bool training, StepResult& result) {
