@@ -83,7 +83,10 @@ TEST(SavedModelTest, KeepsTheSpecVocabulariesAndMetadata) {
                   0,
                   true,
                   77},
-                 {"other", DType::kString, {rows, Axis::Padded("words", 5)}}},
+                 {"other", DType::kString, {rows, Axis::Padded("words", 5)}},
+                 {"mask", DType::kBool, {rows, steps}},
+                 {"half", DType::kF16, {rows}},
+                 {"brain", DType::kBF16, {rows}}},
       .batched = true,
       .row_order = RowOrder::kContinuing};
   const std::vector<LayerPtr> layers = {Gru({.units = 4, .stateful = true})};

@@ -74,7 +74,7 @@ Axis AxisFromJson(const nlohmann::json& item,
 }
 
 absl::StatusOr<DType> DTypeNamed(const std::string& name) {
-  for (int index = 0; index <= static_cast<int>(DType::kString); ++index) {
+  for (int index = 0; index <= static_cast<int>(DType::kBool); ++index) {
     const auto dtype = static_cast<DType>(index);
     if (Cat(dtype) == name) return dtype;
   }
