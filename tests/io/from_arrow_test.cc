@@ -20,7 +20,7 @@ Arrow Ints(const std::vector<int32_t>& values) {
   return Arrow::Numbers("i", values);
 }
 
-Arrow Counting(int count) {
+Arrow CountingArray(int count) {
   std::vector<int32_t> values(count);
   std::iota(values.begin(), values.end(), 0);
   return Ints(values);
@@ -82,9 +82,9 @@ Arrow SpeechTable() {
 
 TEST(FromArrow, ReadsChunksThatAreSlicedOrEmpty) {
   const Arrow table = Arrow::Struct(
-      {Counting(9).Slice(2, 7).Named("n"),
+      {CountingArray(9).Slice(2, 7).Named("n"),
        Arrow::Texts("u", {"a", "", "c", "d", "e", "f", "g"}).Named("text"),
-       Arrow::List({0, 0, 1, 1, 3, 4, 4, 6, 7}, Counting(9).Slice(1, 8))
+       Arrow::List({0, 0, 1, 1, 3, 4, 4, 6, 7}, CountingArray(9).Slice(1, 8))
            .Slice(1, 7)
            .Named("ids")});
   const Dataset data =
@@ -187,7 +187,7 @@ TEST(FromArrow, ReadsEveryLayoutOfText) {
 TEST(FromArrow, ReadsEveryLayoutOfLists) {
   const Cells wanted = ListCells({{2, 3}, {}, {4}});
   EXPECT_EQ(
-      CellsOf(FromColumn(Arrow::List<int64_t>({2, 4, 4, 5}, Counting(6)))),
+      CellsOf(FromColumn(Arrow::List<int64_t>({2, 4, 4, 5}, CountingArray(6)))),
       wanted);
   const Arrow view = {
       "+vl",
@@ -205,12 +205,12 @@ TEST(FromArrow, ReadsEveryLayoutOfLists) {
 
 TEST(FromArrow, NestsLists) {
   const Cells wanted = {{{2, 2}, {2, 3, 4, 5}}, {{1, 2}, {6, 7}}};
-  const Dataset fixed = FromColumn(
-      Arrow::List({0, 2, 3}, Arrow::FixedList(2, Counting(8)).Slice(1, 3)));
+  const Dataset fixed = FromColumn(Arrow::List(
+      {0, 2, 3}, Arrow::FixedList(2, CountingArray(8)).Slice(1, 3)));
   EXPECT_THAT(fixed, HasSpec("x: i32[length, 2]"));
   EXPECT_EQ(CellsOf(fixed), wanted);
   const Arrow nested =
-      Arrow::List({0, 2, 3}, Arrow::List({2, 4, 6, 8}, Counting(8)));
+      Arrow::List({0, 2, 3}, Arrow::List({2, 4, 6, 8}, CountingArray(8)));
   EXPECT_THAT(FromColumn(nested), HasSpec("x: i32[length, axis1]"));
   EXPECT_EQ(CellsOf(FromColumn(nested)), wanted);
   const Dataset declared =
@@ -226,7 +226,7 @@ TEST(FromArrow, NestsLists) {
 
 TEST(FromArrow, PadsRaggedListsOnlyWhenAsked) {
   const Arrow ragged =
-      Arrow::List({0, 2, 2, 3}, Arrow::List({1, 2, 5, 6}, Counting(6)));
+      Arrow::List({0, 2, 2, 3}, Arrow::List({1, 2, 5, 6}, CountingArray(6)));
   EXPECT_THAT(FromColumn(ragged).Open(),
               FailsWith("column \"x\", row 0", "from 1 to 3", "`pad`"));
   const Dataset padded = FromColumn(ragged, {.pad = true});
@@ -240,7 +240,7 @@ TEST(FromArrow, PadsRaggedListsOnlyWhenAsked) {
 
 TEST(FromArrow, MembersOfAListOfStructsShareItsLength) {
   const Dataset data = FromColumn(
-      Arrow::List({0, 1, 3}, Arrow::Struct({Counting(4).Named("a"),
+      Arrow::List({0, 1, 3}, Arrow::Struct({CountingArray(4).Named("a"),
                                             Ints({9, 8, 7, 6}).Named("b")})
                                  .Slice(1, 3)),
       {.field = "y"});
@@ -251,7 +251,7 @@ TEST(FromArrow, MembersOfAListOfStructsShareItsLength) {
 }
 
 TEST(FromArrow, GivesWindows) {
-  const Arrow lists = Arrow::List({0, 5, 9}, Counting(9));
+  const Arrow lists = Arrow::List({0, 5, 9}, CountingArray(9));
   for (const DType dtype : {DType::kI32, DType::kF32}) {
     EXPECT_EQ(CellsOf(FromColumn(lists, {.dtype = dtype})
                           .Map("x", Frame({.length = 2}))
@@ -274,7 +274,7 @@ TEST(FromArrow, HandsOpsArrowsOwnMemory) {
               NumberCells({1}));
   };
   expect(Arrow::Texts("z", {"some bytes"}), uint8_t{});
-  expect(Arrow::List({0, 3}, Counting(3)), int32_t{});
+  expect(Arrow::List({0, 3}, CountingArray(3)), int32_t{});
 }
 
 TEST(FromArrow, NullsFollowThePolicy) {
@@ -312,7 +312,7 @@ TEST(FromArrow, FindsNullsAtAnyDepth) {
   std::vector<bool> valid(40, true);
   valid[29] = false;
   const Arrow lists =
-      Arrow::List({0, 20, 27, 39}, Counting(40).Valid(valid).Slice(1, 39));
+      Arrow::List({0, 20, 27, 39}, CountingArray(40).Valid(valid).Slice(1, 39));
   EXPECT_THAT(FromColumn(lists).Open(), FailsWith("1 bad record", "row 2"));
   EXPECT_EQ(
       CellsOf(FromColumn(lists, {.nulls = NullPolicy::kFill}))[2].numbers[1],
@@ -349,7 +349,7 @@ TEST(FromArrow, ChecksRanges) {
 TEST(FromArrow, TakesKeysFromAColumn) {
   const auto keyed = [](const Arrow& keys) {
     return FromChunks(
-        {Arrow::Struct({keys.Named("id"), Counting(3).Named("x")})},
+        {Arrow::Struct({keys.Named("id"), CountingArray(3).Named("x")})},
         {.columns = {{"x"}}, .key = "id"});
   };
   const Dataset named = keyed(Arrow::Views("vu", {"b", "a.b", "c"}));
@@ -418,15 +418,16 @@ TEST(FromArrow, RefusesDamagedArrays) {
   Arrow views = Arrow::Views("vu", {"more than twelve"});
   views.buffers.back() = BytesOf<int64_t>({4});
   for (const Arrow& array :
-       {texts, views, Arrow::List({0, 4}, Counting(3)),
-        Arrow::List({-1, 2}, Counting(3)), Ints({3}).Into(Counting(3)),
+       {texts, views, Arrow::List({0, 4}, CountingArray(3)),
+        Arrow::List({-1, 2}, CountingArray(3)),
+        Ints({3}).Into(CountingArray(3)),
         Arrow{"+r", 3, {}, {Ints({2}), Ints({7})}}}) {
     EXPECT_THAT(FromColumn(array).Open(), FailsWith("\"x\", row", "damaged"));
   }
   for (const Arrow& array :
        {Arrow{"i", 2, {""}}, Arrow{"i", 2, {"", ""}},
-        Arrow::FixedList(2, Counting(4)).Slice(1, 2),
-        Arrow::Struct({Counting(2).Named("a")}).Slice(0, 3)}) {
+        Arrow::FixedList(2, CountingArray(4)).Slice(1, 2),
+        Arrow::Struct({CountingArray(2).Named("a")}).Slice(0, 3)}) {
     EXPECT_THAT(FromColumn(array).Open(), FailsWith("do not fit the schema"));
   }
 }

@@ -5,7 +5,7 @@
 #include "shapeline/ops/fit_vocabulary.h"
 #include "shapeline/pipeline/sources.h"
 #include "shapeline/testing/status_matchers.h"
-#include "shapeline/train/internal/word_boundaries.h"
+#include "shapeline/train/internal/words.h"
 
 namespace shapeline::nn {
 namespace {
@@ -66,7 +66,9 @@ TEST(ErrorRatesTest, ACorpusPoolsItsEdits) {
 
 TEST(ErrorRatesTest, DecodesTheWordsOfEachKindOfVocabulary) {
   using enum TokenUnit;
-  using internal::HasWordBoundaries;
+  const auto has_words = [](const Vocabulary& vocabulary) {
+    return internal::WordDecoder(vocabulary).HasWordBoundaries();
+  };
   const auto make = [](std::vector<std::string> tokens, TokenUnit unit) {
     return Unwrap(
         Vocabulary::Create(std::move(tokens), {.unit = unit, .blank = true}));
@@ -77,10 +79,9 @@ TEST(ErrorRatesTest, DecodesTheWordsOfEachKindOfVocabulary) {
   EXPECT_EQ(DecodeWords(letters, {1, 2, 0, 3, 1, 1, 2, 1}), "ab a");
   EXPECT_EQ(DecodeWords(words, {2, 0, 1}), "stop go");
   EXPECT_EQ(DecodeWords(pieces, {1, 0, 2, 3, 2, 1, 3}), "read ad re");
-  EXPECT_TRUE(HasWordBoundaries(letters) && HasWordBoundaries(words) &&
-              HasWordBoundaries(pieces));
-  EXPECT_FALSE(HasWordBoundaries(make({"a", "b"}, kCharacter)));
-  EXPECT_FALSE(HasWordBoundaries(make({"cat", "dog"}, kWhole)));
+  EXPECT_TRUE(has_words(letters) && has_words(words) && has_words(pieces));
+  EXPECT_FALSE(has_words(make({"a", "b"}, kCharacter)));
+  EXPECT_FALSE(has_words(make({"cat", "dog"}, kWhole)));
 }
 
 }  // namespace
