@@ -47,7 +47,7 @@ std::string NoSubcommand(const CLI::App& app) {
   for (const CLI::App* command : app.get_subcommands({}))
     names.push_back(command->get_name());
   const std::vector<std::string> unused = UnusedArguments(app);
-  const std::string expected =
+  std::string expected =
       "expected a subcommand (" + absl::StrJoin(names, ", ") + ")";
   if (unused.empty()) return expected;
   return absl::StrCat(expected, ", but found ", recipes::Quoted(unused.front()),

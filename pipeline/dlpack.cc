@@ -15,7 +15,7 @@ struct Exported {
   Batch batch;
   std::array<int64_t, kMaxRank> extents = {};
   std::array<int64_t, kMaxRank> strides = {};
-  DLManagedTensor managed = {};
+  DLManagedTensor managed = {.dl_tensor = {.device = {kDLCPU, 0}}};
 };
 
 // kDLBool, which dlpack.h has only from version 0.8.

@@ -106,6 +106,7 @@ using BFloat16 = BasicFloat16<8>;
 }  // namespace shapeline
 
 template <int ExponentBits>
+// NOLINTNEXTLINE(bugprone-std-namespace-modification): a specialisation.
 class std::numeric_limits<shapeline::BasicFloat16<ExponentBits>>
     : public std::numeric_limits<float> {
   using Number = shapeline::BasicFloat16<ExponentBits>;

@@ -54,6 +54,8 @@ absl::StatusOr<LoaderState> LoaderState::Parse(std::string_view text) {
   int version = 0;
   int length = 0;
   const std::string line(text.substr(tag + kTag.size()));
+  // The checksum catches a number that overflowed.
+  // NOLINTBEGIN(bugprone-unchecked-string-to-number-conversion)
   const int read = std::sscanf(
       line.c_str(),
       "%9d seed=%20" SCNu64 " epoch=%19" SCNd64 " consumed=%19" SCNd64
@@ -72,6 +74,7 @@ absl::StatusOr<LoaderState> LoaderState::Parse(std::string_view text) {
           ? std::sscanf(rest, " check=%16" SCNx64, &check) == 1
           : std::sscanf(rest, " options=%16" SCNx64 " check=%16" SCNx64,
                         &state.options_fingerprint, &check) == 2;
+  // NOLINTEND(bugprone-unchecked-string-to-number-conversion)
   if (read != 6 || !whole || check != Checksum(state)) {
     return internal::BadData("the loader state is damaged");
   }

@@ -17,6 +17,7 @@ Epoch::Item EpochReader::Next() {
   Wait(std::nullopt);
   if (absl::Status ended = Check(); !ended.ok() || !next_) return ended;
   if (--steps_left_ == 0) LeaveReadAhead();
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): checked above.
   LoadedStep step = *std::move(next_);
   next_.reset();
   return Deliver(std::move(step));

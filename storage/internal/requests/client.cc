@@ -208,6 +208,7 @@ absl::StatusOr<int64_t> Client::Read(File& file, int64_t offset,
   if (state.type != FileType::kFile || state.version == 0) {
     return Fetch(file, offset, out);
   }
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): checked above.
   return FetchThroughCache(*disk_cache_, file, state, offset, out);
 }
 

@@ -48,9 +48,11 @@ nlohmann::json SpecToJson(const Spec& spec) {
       item["variable"] =
           Renumber(shapeline::internal::AxisIdentity(axis), variables);
     }
-    if (field.range) stored["range"] = {field.range->begin, field.range->end};
-    if (field.vocabulary) {
-      stored["vocabulary"] = Escape(field.vocabulary->Serialize());
+    if (const auto& range = field.range; range) {
+      stored["range"] = {range->begin, range->end};
+    }
+    if (const auto& vocabulary = field.vocabulary; vocabulary) {
+      stored["vocabulary"] = Escape(vocabulary->Serialize());
     }
     for (const std::string& step : field.preprocessing)
       stored["preprocessing"].push_back(Escape(step));
