@@ -15,7 +15,8 @@ struct Exported {
   Batch batch;
   std::array<int64_t, kMaxRank> extents = {};
   std::array<int64_t, kMaxRank> strides = {};
-  DLManagedTensor managed = {.dl_tensor = {.device = {kDLCPU, 0}}};
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): set later.
+  DLManagedTensor managed = {};
 };
 
 // kDLBool, which dlpack.h has only from version 0.8.

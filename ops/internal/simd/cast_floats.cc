@@ -56,39 +56,51 @@ int64_t ToI32(std::span<const float> in, int32_t* out) {
 }
 
 // Highway's own conversions round to the nearest only where the processor does.
-template <bool kHalf>
-int64_t ToShortFloats(std::span<const float> in, uint16_t* out) {
+// This drops the last `kBits` bits of a float's pattern, with ties to even.
+template <int kBits, typename Vector>
+HWY_INLINE Vector RoundBitsAway(Vector bits) {
+  const auto odd = hn::ShiftRight<kBits>(bits) & hn::Set(kIntegers, 1);
+  return hn::ShiftRight<kBits>(bits + odd +
+                               hn::Set(kIntegers, (1 << (kBits - 1)) - 1));
+}
+
+int64_t ToBF16(std::span<const float> in, int16_t* out) {
+  const hn::Rebind<int16_t, decltype(kFloats)> d;
+  const auto overflow = hn::Set(kFloats, 0x1.ffp127F);
+  int64_t i = 0;
+  for (; i + kWidth <= std::ssize(in); i += kWidth) {
+    const auto values = hn::LoadU(kFloats, &in[i]);
+    if (!hn::AllTrue(kFloats, hn::Abs(values) < overflow)) break;
+    const auto narrow = RoundBitsAway<16>(hn::BitCast(kIntegers, values));
+    hn::StoreU(hn::DemoteTo(d, narrow), d, out + i);
+  }
+  return i;
+}
+
+int64_t ToF16(std::span<const float> in, uint16_t* out) {
   const hn::Rebind<uint16_t, decltype(kFloats)> d;
-  constexpr int kShift = kHalf ? 13 : 16;
-  constexpr int32_t kRebias = kHalf ? (127 - 15) << 23 : 0;
-  const auto overflow = hn::Set(kFloats, kHalf ? 65520.0F : 0x1.ffp127F);
-  const auto half = hn::Set(kFloats, 0.5F);
   int64_t i = 0;
   for (; i + kWidth <= std::ssize(in); i += kWidth) {
     const auto values = hn::LoadU(kFloats, &in[i]);
     const auto magnitudes = hn::Abs(values);
-    if (!hn::AllTrue(kFloats, magnitudes < overflow)) break;
+    if (!hn::AllTrue(kFloats, magnitudes < hn::Set(kFloats, 65520.0F))) break;
 #if HWY_TARGET == HWY_AVX2
-    if (kHalf) {
-      const hn::Rebind<hwy::float16_t, decltype(kFloats)> halves;
-      hn::StoreU(hn::BitCast(d, hn::DemoteTo(halves, values)), d, out + i);
-      continue;
-    }
-#endif
-    const auto bits = hn::BitCast(kIntegers, magnitudes);
-    const auto odd = hn::ShiftRight<kShift>(bits) & hn::Set(kIntegers, 1);
-    auto narrow = hn::ShiftRight<kShift>(
-        bits + odd + hn::Set(kIntegers, (1 << (kShift - 1)) - 1 - kRebias));
-    if (kHalf) {
-      // Adding a half rounds to units of 2^-24, as a subnormal f16 needs.
-      narrow = hn::IfThenElse(bits < hn::Set(kIntegers, kRebias + (1 << 23)),
-                              hn::BitCast(kIntegers, magnitudes + half) -
-                                  hn::BitCast(kIntegers, half),
-                              narrow);
-    }
+    const hn::Rebind<hwy::float16_t, decltype(kFloats)> halves;
+    hn::StoreU(hn::BitCast(d, hn::DemoteTo(halves, values)), d, out + i);
+#else
+    const auto bits = hn::BitCast(kIntegers, magnitudes) -
+                      hn::Set(kIntegers, (127 - 15) << 23);
+    // Adding a half rounds to units of 2^-24, as a subnormal f16 needs.
+    const auto half = hn::Set(kFloats, 0.5F);
+    const auto narrow =
+        hn::IfThenElse(bits < hn::Set(kIntegers, 1 << 23),
+                       hn::BitCast(kIntegers, magnitudes + half) -
+                           hn::BitCast(kIntegers, half),
+                       RoundBitsAway<13>(bits));
     const auto sign = hn::ShiftRight<16>(hn::BitCast(kIntegers, values)) &
                       hn::Set(kIntegers, 0x8000);
     hn::StoreU(hn::DemoteTo(d, narrow | sign), d, out + i);
+#endif
   }
   return i;
 }
@@ -109,9 +121,9 @@ int64_t CastFloats(std::span<const float> in, DType to, bool saturate,
     case DType::kI32:
       return ToI32(in, static_cast<int32_t*>(out));
     case DType::kF16:
-      return ToShortFloats<true>(in, static_cast<uint16_t*>(out));
+      return ToF16(in, static_cast<uint16_t*>(out));
     case DType::kBF16:
-      return ToShortFloats<false>(in, static_cast<uint16_t*>(out));
+      return ToBF16(in, static_cast<int16_t*>(out));
     default:
       return 0;
   }
