@@ -9,6 +9,7 @@
 // It needs the instruction sets that dispatch.h chooses.
 #include <hwy/targets.h>
 
+#include "shapeline/ops/add_noise.h"
 #include "shapeline/ops/cast.h"
 #include "shapeline/ops/internal/resizer.h"
 #include "shapeline/ops/internal/simd/elementwise.h"
@@ -328,7 +329,7 @@ TEST(Simd, GivesAudioTheSameBitsWithEveryInstructionSet) {
   for (const Dataset& data :
        {clip.Map("x", WhisperLogMel({.seconds = 1})),
         clip.Map("x", KaldiFbank({.definition = kKaldiFbank})),
-        clip.Map("x", Normalize()),
+        clip.Map("x", Normalize()), clip.Map("x", AddNoise()),
         clip.Map("x", Scale({.divide = 7}), {.into = "room"})
             .Map({"x", "room"}, Reverberate(), {.into = "x"})}) {
     const Numbers best = Result(data).numbers;

@@ -16,6 +16,7 @@ namespace {
 
 // Without repeating the end samples, and back and forth if the audio is short.
 int64_t ReflectIndex(int64_t index, int64_t samples) {
+  if (index >= 0 && index < samples) return index;
   if (samples == 1) return 0;
   const int64_t period = 2 * (samples - 1);
   const int64_t phase = std::abs(index) % period;

@@ -75,8 +75,28 @@ void MultiplyBy(const float* in, float gain, std::span<float> out) {
   for (size_t i = 0; i < out.size(); ++i) out[i] = in[i] * gain;
 }
 
+#if HWY_TARGET == HWY_AVX2
+// The compiler's way to widen floats adds shuffles, and takes half as long
+// again.
+constexpr hn::ScalableTag<double> kDoubles;
+constexpr hn::Rebind<float, decltype(kDoubles)> kNarrow;
+constexpr size_t kDoubleLanes = hn::MaxLanes(kDoubles);
+
+HWY_INLINE auto LoadAsDoubles(const float* from) {
+  return hn::PromoteTo(kDoubles, hn::LoadU(kNarrow, from));
+}
+#endif
+
 void AddToScaled(const float* in, double gain, std::span<float> out) {
-  for (size_t i = 0; i < out.size(); ++i) {
+  size_t i = 0;
+#if HWY_TARGET == HWY_AVX2
+  for (; i + kDoubleLanes <= out.size(); i += kDoubleLanes) {
+    const auto sums = LoadAsDoubles(in + i) +
+                      hn::Set(kDoubles, gain) * LoadAsDoubles(&out[i]);
+    hn::StoreU(hn::DemoteTo(kNarrow, sums), kNarrow, &out[i]);
+  }
+#endif
+  for (; i < out.size(); ++i) {
     out[i] = static_cast<float>(in[i] + gain * out[i]);
   }
 }
@@ -93,10 +113,18 @@ double EnergyOf(std::span<const float> samples) {
   double sums[kSums] = {};
   size_t first = 0;
   for (; first + kSums <= samples.size(); first += kSums) {
+#if HWY_TARGET == HWY_AVX2
+    for (size_t i = 0; i < kSums; i += kDoubleLanes) {
+      const auto values = LoadAsDoubles(&samples[first + i]);
+      hn::StoreU(hn::LoadU(kDoubles, sums + i) + values * values, kDoubles,
+                 sums + i);
+    }
+#else
     for (size_t i = 0; i < kSums; ++i) {
       const double sample = samples[first + i];
       sums[i] += sample * sample;
     }
+#endif
   }
   double sum = std::accumulate(sums, sums + kSums, 0.0);
   for (const double sample : samples.subspan(first)) sum += sample * sample;

@@ -136,6 +136,8 @@ float StoreColumns(const float* frames, int64_t values, int64_t count,
     Put(largest, peaks + lane);
   }
   for (int64_t i = 0; i < values; ++i) {
+    // There are more rows than the processor prefetches by itself.
+    __builtin_prefetch(out + i * pitch + 2 * kLanes, 1);
     // A size that the compiler knows makes the usual copy a move or two.
     if (count == kLanes) {
       std::memcpy(out + i * pitch, frames + i * kLanes, kLanes * sizeof(float));
