@@ -6,8 +6,8 @@ set(shared_sources
 
 # Outside scripts/fuzz it is never built, but is put before clang-tidy.
 add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL
-  main.cc archive_targets.cc media_targets.cc stored_targets.cc text_targets.cc
-  token_targets.cc)
+  main.cc archive_targets.cc array_targets.cc audio_targets.cc image_targets.cc
+  stored_targets.cc text_targets.cc token_targets.cc)
 shapeline_configure(fuzz_targets)
 target_include_directories(fuzz_targets PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(fuzz_targets PUBLIC shapeline::io shapeline::ops absl::str_format

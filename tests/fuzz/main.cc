@@ -8,6 +8,8 @@
 #include <fstream>
 #include <iostream>
 
+#include "shapeline/ops/crop.h"
+#include "shapeline/pipeline/sources.h"
 #include "tests/fuzz/target.h"
 
 namespace shapeline::fuzz {
@@ -24,8 +26,9 @@ void WriteSeeds(const Target& target, const std::string& folder) {
 const Target& ChosenTarget() {
   static const Target chosen = [] {
     const char* name = std::getenv("SHAPELINE_FUZZ_TARGET");
-    for (const auto& group : {MediaTargets(), TextTargets(), StoredTargets(),
-                              TokenTargets(), ArchiveTargets()}) {
+    for (const auto& group :
+         {AudioTargets(), ImageTargets(), ArrayTargets(), TextTargets(),
+          StoredTargets(), TokenTargets(), ArchiveTargets()}) {
       for (const Target& target : group) {
         if (name == nullptr) std::cout << target.name << '\n';
         if (name != nullptr && target.name == name) return target;
@@ -71,6 +74,11 @@ void LoadAll(const Dataset& data) {
   for (const std::string& error : loader->report().skipped) {
     RequireNoException(error);
   }
+}
+
+void LoadMedia(const std::string& path, const OpPtr& decoder, bool crop) {
+  const Dataset whole = FromVector(std::vector{path}).Map("value", decoder);
+  LoadAll(crop ? whole.Map("value", CenterCrop({.length = 2})) : whole);
 }
 
 }  // namespace shapeline::fuzz

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "shapeline/io/read_limits.h"
 #include "shapeline/pipeline/dataset.h"
 
 namespace shapeline::fuzz {
@@ -18,11 +19,16 @@ struct Target {
   Seeds (*seeds)();
 };
 
-std::vector<Target> MediaTargets();
+std::vector<Target> AudioTargets();
+std::vector<Target> ImageTargets();
+std::vector<Target> ArrayTargets();
 std::vector<Target> TextTargets();
 std::vector<Target> StoredTargets();
 std::vector<Target> TokenTargets();
 std::vector<Target> ArchiveTargets();
+
+// Low, so that each run is quick.
+inline constexpr ReadLimits kSmall = {.pixels = 1 << 16, .samples = 1 << 17};
 
 // Aborts unless `holds`.
 void Require(bool holds, std::string_view what);
@@ -32,5 +38,8 @@ const std::string& FileOf(std::string_view bytes);
 
 // Loads an epoch, past bad records. No error may come from an exception.
 void LoadAll(const Dataset& data);
+
+// Loads the file whole, or through a window if `crop` is set.
+void LoadMedia(const std::string& path, const OpPtr& decoder, bool crop);
 
 }  // namespace shapeline::fuzz
